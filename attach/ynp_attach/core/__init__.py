@@ -1,0 +1,1 @@
+"""The C core: the sampling loop and the frame walk."""

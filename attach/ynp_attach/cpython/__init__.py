@@ -1,0 +1,1 @@
+"""Finding and decoding a CPython runtime in another process's memory."""

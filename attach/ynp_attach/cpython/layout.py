@@ -1,0 +1,85 @@
+"""Where one CPython build keeps the fields that we read."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+ABSENT = -1
+
+
+class LineFormat(IntEnum):
+    LNOTAB = 0  # 3.8 and 3.9
+    LINETABLE = 1  # 3.10
+    LOCATIONS = 2  # from 3.11
+
+
+@dataclass(frozen=True, slots=True)
+class Layout:
+    """Byte offsets, unless a comment says otherwise. A field that a build lacks is ABSENT."""
+
+    # _PyRuntimeState
+    runtime_finalizing: int
+    runtime_interpreters_head: int
+    runtime_gil: int  # ceval.gil, embedded, while all interpreters shared it
+
+    # PyInterpreterState
+    interp_next: int
+    interp_id: int
+    interp_threads_head: int
+    interp_next_thread_id: int  # tstate_next_unique_id, later threads.next_unique_id
+    interp_gil: int  # ceval.gil, a pointer
+
+    # struct _gil_runtime_state
+    gil_size: int
+    gil_last_holder: int
+    gil_locked: int
+    gil_switch_number: int
+    gil_enabled: int  # free-threaded only
+
+    # PyThreadState
+    tstate_prev: int
+    tstate_next: int
+    tstate_interp: int
+    tstate_id: int
+    tstate_pthread: int  # thread_id
+    tstate_native_id: int
+    tstate_frame: int  # frame, cframe or current_frame
+    tstate_attached: int  # state, which is 1 when attached; free-threaded only
+    cframe_frame: int  # current_frame, where tstate_frame points to a _PyCFrame that has it
+
+    # PyFrameObject, from 3.11 _PyInterpreterFrame
+    frame_previous: int
+    frame_code: int
+    frame_globals: int
+    frame_lasti: int  # a 32-bit index, where there is no frame_instruction
+    frame_lasti_unit: int  # bytes per step of frame_lasti: 1 or 2
+    frame_instruction: int  # prev_instr or instr_ptr
+    frame_owner: int
+    frame_is_entry: int
+    frame_tlbc_index: int  # free-threaded only
+    owner_generator: int  # the value of FRAME_OWNED_BY_GENERATOR
+    owner_first_shim: int  # the lowest value of frame_owner that marks an entry shim
+
+    # PyCodeObject
+    code_name: int  # co_qualname, or co_name where there is none
+    code_filename: int
+    code_first_line: int
+    code_line_table: int
+    code_line_format: int  # a LineFormat
+    code_first_traceable: int
+    code_bytecode: int  # co_code_adaptive, embedded
+    code_version: int
+    code_tlbc: int  # free-threaded only
+    tlbc_entries: int
+
+    # Objects
+    object_type: int
+    object_size: int  # ob_size
+    type_name: int
+    bytes_data: int
+    str_length: int
+    str_state: int
+    str_kind_shift: int  # bit positions within the 32 bits at str_state
+    str_compact_shift: int
+    str_ascii_shift: int
+    str_ascii_data: int  # sizeof(PyASCIIObject)
+    str_compact_data: int  # sizeof(PyCompactUnicodeObject), also the data pointer of the others

@@ -1,0 +1,1 @@
+"""What the kernel knows and allows about a process."""

@@ -1,0 +1,1 @@
+"""The ynpd daemon and the ynp command."""

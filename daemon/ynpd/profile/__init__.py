@@ -1,0 +1,1 @@
+"""The neutral data model, and the snapshot file."""

@@ -1,0 +1,1 @@
+"""Options, listeners and gRPC handlers."""

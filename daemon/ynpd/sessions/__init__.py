@@ -1,0 +1,1 @@
+"""Sessions, their recorders and the snapshot library."""
