@@ -177,12 +177,15 @@ class ThreadStack(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     HOLDS_GIL_FIELD_NUMBER: _builtins.int
     FRAMES_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
     tid: _builtins.int
     """As the daemon's host sees it."""
     name: _builtins.str
     """The name in `threading`, or else the kernel's."""
     state: _common_pb2.ThreadState.ValueType
     holds_gil: _builtins.bool
+    continued: _builtins.bool
+    """The stack was too long for one message: append these frames to those of the entry before."""
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackFrame]:
         """Innermost first. Empty for a thread that is in no Python code."""
@@ -195,10 +198,11 @@ class ThreadStack(_message.Message):
         state: _common_pb2.ThreadState.ValueType = ...,
         holds_gil: _builtins.bool = ...,
         frames: _abc.Iterable[Global___StackFrame] | None = ...,
+        continued: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["frames", b"frames", "holds_gil", b"holds_gil", "name", b"name", "state", b"state", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "frames", b"frames", "holds_gil", b"holds_gil", "name", b"name", "state", b"state", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

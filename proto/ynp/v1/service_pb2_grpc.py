@@ -30,7 +30,8 @@ if _version_not_supported:
 
 class ProfilerServiceStub:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -119,7 +120,8 @@ class ProfilerServiceStub:
 
 class ProfilerServiceServicer:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -311,7 +313,8 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class ProfilerService:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 

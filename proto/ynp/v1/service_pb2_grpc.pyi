@@ -31,7 +31,8 @@ GRPC_VERSION: str
 
 class ProfilerServiceStub:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -68,7 +69,8 @@ class ProfilerServiceStub:
 @_typing.type_check_only
 class ProfilerServiceAsyncStub(ProfilerServiceStub):
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -101,7 +103,8 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
 
 class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
-    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate.
+    in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
+    and so do the frames of a `ThreadStack` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 

@@ -123,9 +123,12 @@ class RecordingStatus(_message.Message):
     SAMPLES_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
+    FAILURE_FIELD_NUMBER: _builtins.int
     recording: _common_pb2.Recording.ValueType
     state: Global___RecordingState.ValueType
     samples: _builtins.int
+    failure: _builtins.str
+    """Why it stopped, if an error stopped it."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The range held. Unset while nothing is."""
@@ -146,10 +149,11 @@ class RecordingStatus(_message.Message):
         samples: _builtins.int = ...,
         settings: Global___SamplingSettings | None = ...,
         health: _common_pb2.SamplingHealth | None = ...,
+        failure: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "settings", b"settings", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "failure", b"failure", "health", b"health", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -205,7 +209,12 @@ class AttachRequest(_message.Message):
     PID_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
+    SHARED_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
+    shared: _builtins.bool
+    """Join the process's one shared session and apply the options to it, or else begin it, as
+    `ynp attach` does. Without this the session is a new one that affects no other.
+    """
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Session options, one `name=value` or flag each, unquoted and with variables already expanded."""
@@ -220,10 +229,11 @@ class AttachRequest(_message.Message):
         pid: _builtins.int = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
         wait: _duration_pb2.Duration | None = ...,
+        shared: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "pid", b"pid", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -257,7 +267,7 @@ class DetachRequest(_message.Message):
     DISCARD_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     discard: _builtins.bool
-    """Do not save a snapshot."""
+    """Save no snapshot, and forget the session with all that it recorded."""
     def __init__(
         self,
         *,
