@@ -27,9 +27,11 @@ class Layout:
     interp_threads_head: int
     interp_next_thread_id: int  # tstate_next_unique_id, later threads.next_unique_id
     interp_gil: int  # ceval.gil, a pointer
+    interp_modules: int  # sys.modules
 
     # struct _gil_runtime_state
     gil_size: int
+    gil_interval: int  # an unsigned long of microseconds
     gil_last_holder: int
     gil_locked: int
     gil_switch_number: int
@@ -83,3 +85,28 @@ class Layout:
     str_ascii_shift: int
     str_ascii_data: int  # sizeof(PyASCIIObject)
     str_compact_data: int  # sizeof(PyCompactUnicodeObject), also the data pointer of the others
+    int_tag: int  # lv_tag, where ob_size no longer holds the sign and the number of digits
+    int_digits: int
+
+    # Dicts
+    dict_keys: int
+    dict_values: int  # not null in a split table
+    keys_slots: int  # dk_size, where there is no keys_log2_index_bytes
+    keys_log2_index_bytes: int
+    keys_kind: int
+    keys_entry_count: int
+    keys_indices: int
+    values_items: int
+    values_capacity: int
+    values_valid: int
+
+    # Instance attributes
+    type_flags: int
+    type_basic_size: int
+    type_item_size: int
+    type_dict_offset: int
+    type_cached_keys: int
+    flag_managed_dict: int  # masks for type_flags
+    flag_inline_values: int
+    managed_dict_before: int  # bytes before the object
+    managed_values_before: int  # equal to managed_dict_before where one tagged pointer is both
