@@ -1,0 +1,167 @@
+"""Accumulates a live recording in bounded memory, and gives it back as samples."""
+
+import threading
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ynp.v1 import common_pb2
+from ynpd.profile.chunk import RUN_COLUMNS, TICK_COLUMNS
+from ynpd.profile.merge import merge
+from ynpd.profile.model import Clock, Function, Samples, Thread
+from ynpd.profile.segment import RecordTypes, Segment
+
+DEFAULT_LIMIT_BYTES = 64 << 20
+BUFFER_FULL = "buffer_full"  # the reason under which health counts the ticks that made room
+
+_CHUNK_BYTES = 256 << 10
+_FUNCTION_BYTES = 400
+_SEGMENT_BYTES = 2048
+_PLAIN_RECORDS = RecordTypes(np.dtype([*TICK_COLUMNS.items()]), np.dtype([*RUN_COLUMNS.items()]))
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What a buffer holds."""
+
+    span_ns: tuple[int, int] | None  # the times of the first and last tick
+    samples: int
+    health: common_pb2.SamplingHealth
+    size_bytes: int
+
+
+class SampleBuffer:
+    """One recording, across its starts and stops. Any thread may call any method.
+
+    Past `limit_bytes` the oldest samples go, and with them the tables that only they used. The
+    tables of the current numbering must stay, so the sampler bounds them by renumbering.
+    """
+
+    def __init__(self, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> None:
+        self._limit_bytes = limit_bytes
+        self._chunk_bytes = min(_CHUNK_BYTES, limit_bytes // 8)
+        self._lock = threading.Lock()
+        self._segments = deque([Segment(_PLAIN_RECORDS)])
+        self._functions: dict[Function, tuple[Function, int]] = {}  # the one copy, and its uses
+        self._size_bytes = _SEGMENT_BYTES
+        self._clock: Clock = common_pb2.CLOCK_WALL
+        self._rate_hz = 0.0
+        self._lost_ticks: Counter[str] = Counter()
+        self._failed_reads: Counter[str] = Counter()
+
+    def configure(self, *, rate_hz: float, clock: Clock) -> None:
+        """Note the rate asked of the sampler, and the clock that views should use by default."""
+        with self._lock:
+            self._rate_hz, self._clock = rate_hz, clock
+
+    def renumber(self, types: RecordTypes) -> None:
+        """Number functions, stacks, threads and ticks from 0 again."""
+        with self._lock:
+            self._size_bytes += self._segments[-1].seal() + _SEGMENT_BYTES
+            self._segments.append(Segment(types))
+            self._make_room()
+
+    def define(
+        self,
+        functions: Iterable[Function],
+        stacks: Iterable[tuple[int, int, int]],
+        threads: Mapping[int, Thread],
+    ) -> None:
+        """Add functions, stacks (parent, function, line), and new or renamed threads by number."""
+        with self._lock:
+            segment = self._segments[-1]
+            before = segment.table_bytes
+            segment.define(map(self._share, functions), stacks, threads)
+            self._size_bytes += segment.table_bytes - before
+            self._make_room()
+
+    def append(self, ticks: bytes, runs: bytes, *, samples: int, complete: bool) -> None:
+        """Add packed records. `complete` says that every tick so far now has all its runs."""
+        with self._lock:
+            segment = self._segments[-1]
+            segment.append(ticks, runs, samples, complete)
+            if segment.open_bytes >= self._chunk_bytes:
+                self._size_bytes += segment.seal()
+                self._make_room()
+
+    def count_faults(self, lost_ticks: Mapping[str, int], failed_reads: Mapping[str, int]) -> None:
+        with self._lock:
+            self._lost_ticks.update(lost_ticks)
+            self._failed_reads.update(failed_reads)
+
+    def clear(self) -> None:
+        """Forget the samples and the health. A running sampler may go on with its numbering."""
+        with self._lock:
+            self._size_bytes += self._segments[-1].seal()
+            while len(self._segments) > 1 or self._segments[0].chunk_count:
+                self._drop_oldest()
+            self._lost_ticks.clear()
+            self._failed_reads.clear()
+
+    def summary(self) -> Summary:
+        """Describe all that is held, with ticks that are not complete yet. Nothing is unpacked."""
+        with self._lock:
+            return self._summary()
+
+    def samples(self) -> Samples:
+        """Return the samples up to the last complete tick. Appends go on while it unpacks."""
+        with self._lock:
+            segments = [segment.copy() for segment in self._segments]
+            clock, health = self._clock, self._summary().health
+        return merge([segment.samples(clock, health) for segment in segments])
+
+    def _summary(self) -> Summary:
+        held = [extent for s in self._segments for extent in s.extents() if extent.ticks]
+        ticks, weight_ns = sum(e.ticks for e in held), sum(e.weight_ns for e in held)
+        return Summary(
+            span_ns=(min(e.start_ns for e in held), max(e.end_ns for e in held)) if held else None,
+            samples=sum(extent.samples for extent in held),
+            health=common_pb2.SamplingHealth(
+                requested_rate_hz=self._rate_hz,
+                achieved_rate_hz=ticks * 1e9 / weight_ns if weight_ns else 0,
+                ticks=ticks,
+                lost_ticks=+self._lost_ticks,
+                failed_reads=+self._failed_reads,
+            ),
+            size_bytes=self._size_bytes + self._segments[-1].open_bytes,
+        )
+
+    def _make_room(self) -> None:
+        # The newest chunk stays, even if the current tables alone fill the buffer.
+        while self._size_bytes > self._limit_bytes - self._chunk_bytes and (
+            len(self._segments) > 1 or self._segments[0].chunk_count > 1
+        ):
+            self._lost_ticks[BUFFER_FULL] += self._drop_oldest()
+
+    def _drop_oldest(self) -> int:
+        """Drop a chunk, or a segment that has none left. Return the number of ticks that went."""
+        oldest = self._segments[0]
+        if oldest.chunk_count:
+            chunk = oldest.drop_oldest()
+            self._size_bytes -= chunk.size_bytes
+            return chunk.extent.ticks
+        self._segments.popleft()
+        self._size_bytes -= oldest.table_bytes + _SEGMENT_BYTES
+        for function in oldest.functions:
+            self._release(function)
+        return 0
+
+    def _share(self, function: Function) -> Function:
+        function, uses = self._functions.get(function, (function, 0))
+        self._functions[function] = function, uses + 1
+        if not uses:
+            self._size_bytes += _size_of(function)
+        return function
+
+    def _release(self, function: Function) -> None:
+        _, uses = self._functions.pop(function)
+        if uses > 1:
+            self._functions[function] = function, uses - 1
+        else:
+            self._size_bytes -= _size_of(function)
+
+
+def _size_of(function: Function) -> int:
+    return _FUNCTION_BYTES + len(function.name) + len(function.module) + len(function.file)

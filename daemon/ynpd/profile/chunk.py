@@ -1,0 +1,82 @@
+"""Compresses a stretch of ticks and runs, to about four bytes a run."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+TICK_COLUMNS = {"time_ns": "<i8", "weight_ns": "<i8"}
+RUN_COLUMNS = {
+    "first_tick": "<u4",
+    "count": "<i4",
+    "thread": "<i4",
+    "stack": "<i4",
+    "state": "u1",
+    "holds_gil": "?",
+    "cpu_ns": "<i8",
+}
+_COLUMNS = TICK_COLUMNS | RUN_COLUMNS
+_RISING = ("time_ns", "first_tick")  # stored as differences
+
+_OVERHEAD_BYTES = 1024
+# However well rows compress they count for this much, which bounds what reading them takes.
+_LEAST_ROW_BYTES = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Extent:
+    """What can be said of some ticks without unpacking them."""
+
+    ticks: int
+    samples: int
+    weight_ns: int
+    start_ns: int
+    end_ns: int
+
+    @classmethod
+    def of(cls, ticks: NDArray[np.void], samples: int) -> "Extent":
+        if not len(ticks):
+            return cls(0, 0, 0, 0, 0)
+        times, weight_ns = ticks["time_ns"], int(ticks["weight_ns"].sum())
+        return cls(len(ticks), samples, weight_ns, int(times.min()), int(times.max()))
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    extent: Extent
+    columns: Mapping[str, bytes]
+    size_bytes: int
+
+    @classmethod
+    def seal(cls, ticks: NDArray[np.void], runs: NDArray[np.void], samples: int) -> "Chunk":
+        """Pack records that have the fields of TICK_COLUMNS and RUN_COLUMNS."""
+        # Runs arrive as they end, so this also puts each thread's runs in order of time.
+        order = np.argsort(runs["thread"], kind="stable")
+        columns = {name: _pack(name, ticks[name]) for name in TICK_COLUMNS}
+        columns |= {name: _pack(name, runs[name][order]) for name in RUN_COLUMNS}
+        size = max(sum(map(len, columns.values())), _LEAST_ROW_BYTES * (len(ticks) + len(runs)))
+        return cls(Extent.of(ticks, samples), columns, size + _OVERHEAD_BYTES)
+
+
+def unpack(chunks: Sequence[Chunk], name: str) -> NDArray[Any]:
+    """Return one column of consecutive chunks."""
+    dtype = np.dtype(_COLUMNS[name])
+    pieces = [np.empty(0, dtype)]
+    for chunk in chunks:
+        planes = np.frombuffer(zlib.decompress(chunk.columns[name]), np.uint8)
+        values = planes.reshape(dtype.itemsize, -1).T.flatten().view(dtype)
+        pieces.append(np.cumsum(values, dtype=dtype) if name in _RISING else values)
+    return np.concatenate(pieces)
+
+
+def _pack(name: str, column: NDArray[Any]) -> bytes:
+    values = column.astype(_COLUMNS[name])
+    if name in _RISING:
+        values[1:] = np.diff(values)
+    # With all the lowest bytes first, then all the next ones, the high bytes are runs of zeros.
+    planes = values.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
+    packer = zlib.compressobj(memLevel=6, strategy=zlib.Z_RLE)
+    return packer.compress(planes) + packer.flush()

@@ -1,0 +1,107 @@
+"""The profile that live sessions and snapshots both present. Nothing in it is changed once made."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ynp.v1 import common_pb2
+from ynpd.profile.stacks import Amounts, Indexes, Mask, Stacks
+
+Clock: TypeAlias = common_pb2.Clock.ValueType
+Recording: TypeAlias = common_pb2.Recording.ValueType
+
+
+@dataclass(frozen=True, slots=True)
+class Function:
+    name: str
+    module: str = ""
+    file: str = ""
+    line: int = 0  # where it is defined
+    kind: int = common_pb2.FRAME_KIND_PYTHON
+
+
+@dataclass(frozen=True, slots=True)
+class Thread:
+    """A kernel thread. Ids are reused, so it takes all but the name to identify one."""
+
+    tid: int
+    birth: int  # clock ticks since boot
+    name: str
+    process: int = 0  # index into Profile.processes
+
+
+@dataclass(frozen=True, eq=False)
+class Ticks:
+    """The moments at which threads were sampled.
+
+    Each sampler's ticks lie together and in order, but the table as a whole need not be sorted.
+    """
+
+    time_ns: Amounts  # since the Unix epoch
+    weight_ns: Amounts  # the elapsed time, up to time_ns, that the tick's samples stand for
+
+    def __len__(self) -> int:
+        return len(self.time_ns)
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """Equal samples of one thread at consecutive ticks, in no order.
+
+    A run of count 0 is CPU time that no sample saw being spent. It is dated by its first tick.
+    """
+
+    first_tick: Indexes
+    count: Indexes
+    thread: Indexes
+    stack: Indexes
+    state: NDArray[np.uint8]
+    holds_gil: Mask
+    cpu_ns: Amounts
+
+    def __len__(self) -> int:
+        return len(self.count)
+
+    def where(self, keep: Mask) -> "Runs":
+        if keep.all():
+            return self
+        rows = np.flatnonzero(keep)
+        return Runs(*(getattr(self, column.name)[rows] for column in fields(self)))
+
+    def sums(self, per_tick: Amounts | Mask) -> Amounts:
+        """Add up a value of each tick over each run."""
+        before = np.concatenate(([0], np.cumsum(per_tick, dtype=np.int64)))
+        sums: Amounts = before[self.first_tick + self.count] - before[self.first_tick]
+        return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """A data set of sampled stacks, with the tables that its runs point into."""
+
+    threads: tuple[Thread, ...]
+    functions: tuple[Function, ...]
+    stacks: Stacks
+    ticks: Ticks
+    runs: Runs
+    clock: Clock  # what views use unless they name one
+    health: common_pb2.SamplingHealth
+
+    @property
+    def count(self) -> int:
+        return int(self.runs.count.sum())
+
+    @property
+    def span_ns(self) -> tuple[int, int] | None:
+        """The times of the first and last tick, if there is any."""
+        times = self.ticks.time_ns
+        return (int(times.min()), int(times.max())) if len(times) else None
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    processes: tuple[common_pb2.Process, ...]
+    data_sets: Mapping[Recording, Samples]

@@ -1,0 +1,25 @@
+"""The part of a profile that a view or an export is about."""
+
+from dataclasses import dataclass
+
+from ynp.v1 import view_pb2
+from ynpd.profile.model import Samples
+from ynpd.profile.stacks import Amounts, sum_by
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Samples cut to a range, threads and states, and weighed on one clock.
+
+    The clock removes no run from `samples`: one that is nothing on it has count and weight 0.
+    """
+
+    samples: Samples
+    counts: Amounts  # by run
+    weights_ns: Amounts  # by run
+    coverage: view_pb2.Coverage
+
+    def by_stack(self) -> tuple[Amounts, Amounts]:
+        """Return the count and the weight of the samples that show exactly each stack."""
+        stack, size = self.samples.runs.stack, len(self.samples.stacks)
+        return sum_by(stack, self.counts, size), sum_by(stack, self.weights_ns, size)

@@ -1,0 +1,35 @@
+"""Turns a sampler's batches into appends on a sample buffer."""
+
+import numpy as np
+
+from ynp_attach import records
+from ynpd.profile.buffer import SampleBuffer
+from ynpd.profile.model import Function, Thread
+from ynpd.profile.segment import RecordTypes
+
+_RECORD_TYPES = RecordTypes(np.dtype(records.TICK_FIELDS), np.dtype(records.RUN_FIELDS))
+
+
+def feed(buffer: SampleBuffer, batch: records.Batch) -> None:
+    """Add a batch. A buffer takes the batches of one sampler at a time, in their order."""
+    if batch.renumbered:
+        buffer.renumber(_RECORD_TYPES)
+    if batch.functions or batch.stacks or batch.threads:
+        threads = {
+            number: Thread(thread.tid, thread.birth, valid_text(thread.name))
+            for number, thread in batch.threads.items()
+        }
+        buffer.define([_function(f) for f in batch.functions], batch.stacks, threads)
+    if batch.lost_ticks or batch.failed_reads:
+        buffer.count_faults(batch.lost_ticks, batch.failed_reads)
+    buffer.append(batch.ticks, batch.runs, samples=batch.samples, complete=batch.flushed)
+
+
+def valid_text(text: str) -> str:
+    """Spell out lone surrogates as a traceback does. UTF-8, and so protobuf, cannot hold them."""
+    return text.encode(errors="backslashreplace").decode()
+
+
+def _function(function: records.Function) -> Function:
+    name, module, file = map(valid_text, (function.name, function.module, function.file))
+    return Function(name, module, file, function.first_line, int(function.kind))
