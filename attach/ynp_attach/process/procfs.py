@@ -1,0 +1,74 @@
+"""Parses the `stat` and `status` files of a process or thread."""
+
+import os
+import pwd
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
+
+_PF_EXITING = 0x4
+_PF_KTHREAD = 0x200000
+
+
+@dataclass(frozen=True, slots=True)
+class Stat:
+    name: str
+    parent: int
+    exiting: bool  # a zombie too
+    kernel_thread: bool
+    birth: int  # clock ticks since boot
+    placement: tuple[int, ...]  # of code and stack: an exec chooses them anew, a fork keeps them
+
+
+@dataclass(frozen=True, slots=True)
+class Status:
+    process: int
+    tracer: int  # 0 if there is none
+    uids: tuple[int, ...]  # real, effective, saved, file system
+    gids: tuple[int, ...]
+    groups: tuple[int, ...]
+    permitted: int  # capabilities, as a bit set
+    effective: int
+
+
+def read_stat(folder: Path) -> Stat:
+    # The name is the process's own choice, and may hold spaces and brackets.
+    head, _, tail = (folder / "stat").read_bytes().rpartition(b")")
+    fields = dict(enumerate(tail.split(), start=3))  # numbered as in proc_pid_stat(5)
+    flags = int(fields[9])
+    return Stat(
+        name=os.fsdecode(head.partition(b"(")[2]),
+        parent=int(fields[4]),
+        exiting=bool(flags & _PF_EXITING),
+        kernel_thread=bool(flags & _PF_KTHREAD),
+        birth=int(fields[22]),
+        placement=(int(fields[26]), int(fields[27]), int(fields[28])),
+    )
+
+
+def read_status(folder: Path) -> Status:
+    lines = (line.partition(b":") for line in (folder / "status").read_bytes().split(b"\n"))
+    fields = {name: value for name, _, value in lines}
+    return Status(
+        process=int(fields[b"Tgid"]),
+        tracer=int(fields[b"TracerPid"]),
+        uids=tuple(map(int, fields[b"Uid"].split())),
+        gids=tuple(map(int, fields[b"Gid"].split())),
+        groups=tuple(map(int, fields[b"Groups"].split())),
+        permitted=int(fields[b"CapPrm"], 16),
+        effective=int(fields[b"CapEff"], 16),
+    )
+
+
+def epoch_ns(ticks: int) -> int:
+    """Convert clock ticks since boot to nanoseconds since the Unix epoch."""
+    return time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME) + ticks * TICK_NS
+
+
+def user_name(uid: int) -> str:
+    try:
+        return pwd.getpwuid(uid).pw_name
+    except KeyError:
+        return str(uid)
