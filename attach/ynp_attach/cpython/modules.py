@@ -29,7 +29,8 @@ def module_name(memory: Memory, layout: Layout, globals_address: int, code_filen
             if name in (frozen, _FROZEN_ALIASES.get(frozen)):
                 return name
             # `python -m` runs a frozen module as __main__.
-            return name if _spells(_text(objects, items, "__file__"), frozen) else ""
+            is_main = name == "__main__" and _spells(_text(objects, items, "__file__"), frozen)
+            return name if is_main else ""
         if file := _text(objects, items, "__file__"):
             return name if _same_source(code_filename, file, name) else ""
         return name if name == "__main__" and _is_main(objects, items, code_filename) else ""

@@ -10,6 +10,7 @@ from ynp_attach.process.memory import Memory, read_int
 MAX_CHARACTERS = 1 << 16
 MAX_DIGITS = 64
 MAX_ENTRIES = 1 << 18
+MAX_BYTES = 1 << 26  # in one look, since limits on single objects multiply when they nest
 
 # The addresses of a key and its value.
 Item = tuple[int, int]
@@ -21,6 +22,7 @@ _DIGIT_BITS = 30
 _GENERAL_KEYS = 0  # the one dk_kind whose entries store a hash
 _MAX_LOG2_INDEX_BYTES = 40
 _MAX_SHARED_KEYS = 1 << 12
+_LEAST_READ_COST = 256
 
 
 def decode_text(kind: int, raw: bytes) -> str:
@@ -47,6 +49,18 @@ class _Type:
     dict_offset: int
 
 
+class _Rationed:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._left = MAX_BYTES
+
+    def read(self, address: int, size: int) -> bytes:
+        self._left -= max(size, _LEAST_READ_COST)
+        if self._left < 0:
+            raise BadMemory(f"the objects take more than {MAX_BYTES} bytes to read")
+        return self._memory.read(address, size)
+
+
 class Objects:
     """One short look at a target's objects. Whatever is not as expected raises BadMemory.
 
@@ -54,7 +68,7 @@ class Objects:
     """
 
     def __init__(self, memory: Memory, layout: Layout) -> None:
-        self._memory = memory
+        self._memory = _Rationed(memory)
         self._layout = layout
         self._types: dict[int, _Type] = {}
         self._key_names: dict[int, str | None] = {}

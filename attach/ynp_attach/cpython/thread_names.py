@@ -8,6 +8,8 @@ from ynp_attach.errors import BadMemory
 from ynp_attach.process.memory import Memory, read_int
 
 _MAX_INTERPRETERS = 256
+# A key that was misread, or replaced at the same address, hides the name for no more reads.
+RECHECK_EVERY = 16
 
 
 class ThreadNames:
@@ -31,7 +33,8 @@ class ThreadNames:
                     if name := objects.find(objects.attributes(thread), "_name"):
                         named[ident, thread] = objects.integer(ident), objects.text(name)
             # A thread that ended meanwhile may have left its memory to another.
-            return dict(named[item] for item in objects.items(active) if item in named)
+            remaining = Objects(self._memory, self._layout).items(active)
+            return dict(named[item] for item in remaining if item in named)
         except BadMemory:
             return {}
 
@@ -53,6 +56,7 @@ class _Search:
         self._name = name
         # The items that came before the name last time, or all of them if it was missing.
         self._passed: list[Item | None] = []
+        self._misses = 0
 
     def find(self, objects: Objects, items: list[Item]) -> int | None:
         known, self._passed = self._passed, []
@@ -64,4 +68,7 @@ class _Search:
                 self._passed.append(item)
             except BadMemory:
                 self._passed.append(None)
+        self._misses += 1
+        if self._misses % RECHECK_EVERY == 0:
+            self._passed.clear()
         return None
