@@ -1,0 +1,64 @@
+"""Translates sessions and dumps into the messages of the contract."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
+
+from ynp.v1 import common_pb2, process_pb2, session_pb2
+from ynpd.server.options.parsing import session_items
+from ynpd.server.splitting import split, split_stack
+from ynpd.sessions.processes import Dump
+from ynpd.sessions.text import valid_text
+
+if TYPE_CHECKING:
+    from ynpd.sessions.session import SessionStatus
+
+
+def session_message(status: "SessionStatus") -> session_pb2.Session:
+    message = session_pb2.Session(
+        id=status.id,
+        pid=status.process.pid,
+        app_name=status.process.app_name,
+        state=session_pb2.SESSION_STATE_ATTACHED,
+        process=status.process,
+        recordings=status.recordings,
+        options=map(valid_text, session_items(status.settings)),
+    )
+    message.start_time.FromNanoseconds(status.start_ns)
+    if status.ending:
+        message.state = session_pb2.SESSION_STATE_ENDED
+        message.end_time.FromNanoseconds(status.ending.time_ns)
+        message.end_reason = status.ending.reason
+    return message
+
+
+def dump_messages(dump: Dump) -> Iterator[process_pb2.DumpResponse]:
+    head = process_pb2.DumpResponse(
+        pid=dump.process.pid,
+        python_version=dump.process.python_version,
+        python_flavor=dump.process.python_flavor,
+        command=dump.process.command,
+    )
+    head.time.FromNanoseconds(dump.time_ns)
+    return split(head, "threads", _stacks(dump))
+
+
+def _stacks(dump: Dump) -> Iterator[process_pb2.ThreadStack]:
+    for thread in dump.threads:
+        head = process_pb2.ThreadStack(
+            tid=thread.tid,
+            name=valid_text(thread.name),
+            state=cast(common_pb2.ThreadState.ValueType, thread.state),
+            holds_gil=thread.holds_gil,
+        )
+        frames = (
+            process_pb2.StackFrame(
+                function=valid_text(frame.function.name),
+                file=valid_text(frame.function.file),
+                line=frame.line,
+                module=valid_text(frame.function.module),
+                source=valid_text(frame.source),
+                kind=cast(common_pb2.FrameKind.ValueType, frame.function.kind),
+            )
+            for frame in thread.frames
+        )
+        yield from split_stack(head, frames)

@@ -1,0 +1,148 @@
+"""The handlers of ProfilerService. They only translate."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from grpc import ServicerContext
+
+from ynp.v1 import common_pb2, library_pb2, process_pb2, service_pb2_grpc, session_pb2, view_pb2
+from ynpd.server.messages import dump_messages, session_message
+from ynpd.server.options.parsing import parse_session_options
+from ynpd.server.splitting import PART_BYTES, split
+from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.library import Library
+from ynpd.sessions.processes import dump_process
+from ynpd.sessions.registry import Registry
+from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.sources import Sources
+
+if TYPE_CHECKING:
+    from ynpd.sessions.session import Session
+
+
+class Service(service_pb2_grpc.ProfilerServiceServicer):
+    def __init__(
+        self, registry: Registry, library: Library, sources: Sources, defaults: SessionSettings
+    ) -> None:
+        self._registry = registry
+        self._library = library
+        self._sources = sources
+        self._defaults = defaults
+
+    def ListProcesses(
+        self, request: process_pb2.ListProcessesRequest, context: ServicerContext
+    ) -> Iterator[process_pb2.ListProcessesResponse]:
+        return split(process_pb2.ListProcessesResponse(), "processes", self._registry.processes())
+
+    def Dump(
+        self, request: process_pb2.DumpRequest, context: ServicerContext
+    ) -> Iterator[process_pb2.DumpResponse]:
+        return dump_messages(dump_process(request.pid, request.blocking))
+
+    def Attach(
+        self, request: session_pb2.AttachRequest, context: ServicerContext
+    ) -> session_pb2.AttachResponse:
+        session = self._registry.attach(
+            request.pid,
+            self._defaults,
+            parse_session_options(request.options),
+            shared=request.shared,
+            wait=request.wait.ToNanoseconds() / 1e9,
+        )
+        if not session.shared and not context.is_active():  # nobody will learn its id
+            self._registry.detach(session, discard=True)
+        return session_pb2.AttachResponse(session=session_message(session.status()))
+
+    def Detach(
+        self, request: session_pb2.DetachRequest, context: ServicerContext
+    ) -> session_pb2.DetachResponse:
+        session = self._registry.get(request.session_id)
+        snapshot = self._registry.detach(session, discard=request.discard)
+        message = session_message(session.status())
+        return session_pb2.DetachResponse(session=message, snapshot=snapshot)
+
+    def ListSessions(
+        self, request: session_pb2.ListSessionsRequest, context: ServicerContext
+    ) -> Iterator[session_pb2.ListSessionsResponse]:
+        sessions = (session_message(session.status()) for session in self._registry.sessions())
+        return split(session_pb2.ListSessionsResponse(), "sessions", sessions)
+
+    def GetSession(
+        self, request: session_pb2.GetSessionRequest, context: ServicerContext
+    ) -> session_pb2.GetSessionResponse:
+        session = self._registry.get(request.session_id)
+        return session_pb2.GetSessionResponse(session=session_message(session.status()))
+
+    def WatchSession(
+        self, request: session_pb2.WatchSessionRequest, context: ServicerContext
+    ) -> Iterator[session_pb2.WatchSessionResponse]:
+        feed = self._registry.get(request.session_id).watch()
+        if context.add_callback(feed.close):  # false if the client has gone already
+            for status in feed:
+                yield session_pb2.WatchSessionResponse(session=session_message(status))
+
+    def StartRecording(
+        self, request: session_pb2.StartRecordingRequest, context: ServicerContext
+    ) -> session_pb2.StartRecordingResponse:
+        session = self._sampling_session(request.session_id, request.recording)
+        session.start_sampling(request.sampling)
+        return session_pb2.StartRecordingResponse(session=session_message(session.status()))
+
+    def StopRecording(
+        self, request: session_pb2.StopRecordingRequest, context: ServicerContext
+    ) -> session_pb2.StopRecordingResponse:
+        session = self._sampling_session(request.session_id, request.recording)
+        session.stop_sampling()
+        return session_pb2.StopRecordingResponse(session=session_message(session.status()))
+
+    def ClearRecording(
+        self, request: session_pb2.ClearRecordingRequest, context: ServicerContext
+    ) -> session_pb2.ClearRecordingResponse:
+        session = self._sampling_session(request.session_id, request.recording)
+        session.clear_sampling()
+        return session_pb2.ClearRecordingResponse(session=session_message(session.status()))
+
+    def Capture(
+        self, request: session_pb2.CaptureRequest, context: ServicerContext
+    ) -> session_pb2.CaptureResponse:
+        snapshot = self._registry.get(request.session_id).capture()
+        return session_pb2.CaptureResponse(snapshot=snapshot)
+
+    def ListSnapshots(
+        self, request: library_pb2.ListSnapshotsRequest, context: ServicerContext
+    ) -> Iterator[library_pb2.ListSnapshotsResponse]:
+        return split(library_pb2.ListSnapshotsResponse(), "snapshots", self._library.snapshots())
+
+    def DownloadSnapshot(
+        self, request: library_pb2.DownloadSnapshotRequest, context: ServicerContext
+    ) -> Iterator[library_pb2.DownloadSnapshotResponse]:
+        for data in self._library.download(request.snapshot_id, PART_BYTES):
+            yield library_pb2.DownloadSnapshotResponse(data=data)
+
+    def GetGrid(
+        self, request: view_pb2.GetGridRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.GetGridResponse]:
+        from ynpd.analysis.grid import grid
+
+        whole = grid(self._sources.select(request.source, request.selector), request.limit)
+        head = view_pb2.GetGridResponse(coverage=whole.coverage, total_rows=whole.total_rows)
+        return split(head, "rows", whole.rows)
+
+    def Export(
+        self, request: view_pb2.ExportRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.ExportResponse]:
+        from ynpd.export.registry import export
+
+        selection = self._sources.select(request.source, request.selector)
+        pieces = export(selection, request.format)
+        yield view_pb2.ExportResponse(coverage=selection.coverage, data=next(pieces, b""))
+        for data in pieces:
+            yield view_pb2.ExportResponse(data=data)
+
+    def _sampling_session(
+        self, session_id: str, recording: common_pb2.Recording.ValueType
+    ) -> "Session":
+        if recording != common_pb2.RECORDING_SAMPLING:
+            cause = "The request names no recording that this daemon has."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Name sampling.")
+        return self._registry.get(session_id)

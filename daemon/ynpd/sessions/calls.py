@@ -1,0 +1,69 @@
+"""Hands work to another thread, and gives up on it if that thread is stuck."""
+
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def fulfil(future: Future[T], work: Callable[[], T]) -> None:
+    try:
+        future.set_result(work())
+    except Exception as error:
+        future.set_exception(error)
+
+
+class InboxClosed(Exception):
+    """The thread has ended, and did not do the work."""
+
+
+class Inbox:
+    """Work for one thread, which sleeps in `poll` on this and on whatever else it waits for."""
+
+    def __init__(self) -> None:
+        self._bell = os.eventfd(0, os.EFD_CLOEXEC | os.EFD_NONBLOCK)
+        self._lock = threading.Lock()
+        self._pending: dict[Future[Any], Callable[[], object]] = {}
+        self._closed = False
+
+    def fileno(self) -> int:
+        return self._bell
+
+    def ring(self) -> None:
+        with self._lock:
+            if not self._closed:
+                os.eventfd_write(self._bell, 1)
+
+    def call(self, work: Callable[[], T], timeout: float) -> T:
+        """Return what the work returns. After TimeoutError, work that has not begun never will."""
+        future: Future[T] = Future()
+        with self._lock:
+            if self._closed:
+                raise InboxClosed
+            self._pending[future] = work
+        self.ring()
+        try:
+            return future.result(timeout)
+        finally:
+            with self._lock:
+                self._pending.pop(future, None)
+
+    def answer(self) -> None:
+        """Do the oldest work. Call this whenever `poll` finds the inbox readable."""
+        with self._lock:
+            if not self._pending:
+                os.eventfd_read(self._bell)
+                return
+            future = next(iter(self._pending))
+            work = self._pending.pop(future)
+        fulfil(future, work)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            os.close(self._bell)
+            for future in self._pending:
+                future.set_exception(InboxClosed())
