@@ -11,7 +11,7 @@ from ynp.v1.view_pb2 import Coverage, Selector, TimePoint
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Clock, Profile, Recording, Runs, Samples, Thread, Ticks
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import Amounts, Mask
+from ynpd.profile.stacks import Amounts, Indexes, Mask
 
 IDLE_STATES = (
     common_pb2.THREAD_STATE_LOCK,
@@ -126,7 +126,7 @@ def _cut(samples: Samples, keep: Mask) -> Samples:
     cpu_ns = runs.cpu_ns.copy()
     cpu_ns[shortened] = np.rint(edges.cpu_ns * share)
 
-    kept_before = (np.cumsum(keep) - keep).astype(np.int32)
+    kept_before: Indexes = (np.cumsum(keep) - keep).astype(np.int32)
     first_tick = kept_before[runs.first_tick]
     return replace(
         samples,
