@@ -51,7 +51,7 @@ def test_dicts(console):
     console.run(CLASSES)
     for expression in [
         "{}",
-        "{'a': 1, 'б': None}",
+        "{'a': 1, 'ключ': None}",
         "{1: 2, 'a': 3, (4,): 5}",
         "after({'a': 1, 'b': 2, 'c': 3}, 'del it[\"b\"]')",
         "after({'a': 1}, 'it.clear()')",
