@@ -1,0 +1,1 @@
+"""The commands. Each translates its arguments into calls on the `ynp` client, and prints."""

@@ -1,0 +1,52 @@
+"""`ynp ps`: the Python processes."""
+
+import shlex
+from collections.abc import Iterator
+
+import typer
+
+from ynp.v1.process_pb2 import ListProcessesResponse, ProcessEntry
+from ynpd.cli import wording
+from ynpd.cli.context import any_daemon, show
+from ynpd.cli.tables import Column, table
+from ynpd.cli.terminal import plain
+
+_COLUMNS = (
+    Column("PID", right=True),
+    Column("USER", cut="end"),
+    Column("PYTHON", cut="end"),
+    Column("ATTACH"),
+    Column("RECORDED"),
+    Column("COMMAND", cut="end"),
+)
+
+
+def ps(context: typer.Context) -> None:
+    """List the Python processes."""
+    with any_daemon(context) as client:
+        show(context, ListProcessesResponse(processes=client.processes()), _lines)
+
+
+def _lines(reply: ListProcessesResponse) -> Iterator[str]:
+    if not reply.processes:
+        yield "No Python processes are visible."
+        return
+    yield from table(_COLUMNS, map(_cells, reply.processes))
+    refused = [process for process in reply.processes if not process.attachable]
+    if refused:
+        yield ""
+    for process in refused:
+        yield plain(f"{process.pid}: {process.problem.partition(chr(10))[0]}")
+
+
+def _cells(process: ProcessEntry) -> tuple[object, ...]:
+    # The interpreter's folder would fill the column and hide the script.
+    program = [word.rpartition("/")[2] for word in process.command[:1]]
+    return (
+        process.pid,
+        process.user,
+        wording.python(process.python_version, process.python_flavor),
+        "yes" if process.attachable else "no",
+        wording.moment(process.recorded_since),
+        shlex.join([*program, *process.command[1:]]),
+    )

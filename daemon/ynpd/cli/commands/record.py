@@ -1,0 +1,224 @@
+"""`ynp record`: attach, sample, save and show the hot spots, in one go."""
+
+import os
+import signal
+import tempfile
+from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+import ynp
+from ynp import requests
+from ynp.addresses import listener_pid
+from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
+from ynpd.cli import formats, parameters, terminal
+from ynpd.cli.context import any_daemon, show, wants_json
+from ynpd.cli.destination import Destination, new_file, saved_lines
+from ynpd.cli.grid import grid_lines
+from ynpd.cli.interrupts import Interrupts
+from ynpd.cli.launcher import Launch
+
+_HOT_SPOTS = 15
+# A launched command may be a script that takes its time before it execs Python.
+_STARTUP_SECONDS = 10
+
+
+class Command(TyperCommand):
+    """Sets aside what follows `--`, which the parser would mix with the PID."""
+
+    allow_extra_args = True
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["command"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+
+def record(
+    context: typer.Context,
+    pid: Annotated[
+        str | None,
+        typer.Argument(metavar="PID | -- COMMAND...", help="A process, or a command to launch."),
+    ] = None,
+    duration: parameters.Duration = None,
+    rate: parameters.Rate = None,
+    clock: parameters.Clock = None,
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="FILE",
+            help="The file; - for standard output. Default: a new one here.",
+        ),
+    ] = None,
+    format: parameters.Format = None,
+    blocking: parameters.Blocking = False,
+    options: Annotated[
+        list[str] | None,
+        typer.Option(
+            "-O", "--options", metavar="OPTIONS", help="Session options; see `ynpd --help`."
+        ),
+    ] = None,
+) -> None:
+    """Profile a process, save the result and print the hot spots.
+
+    It ends at the duration, at Ctrl-C or when the target exits. A launched command is never
+    stopped by ynp.
+    """
+    target = _target(pid, context.args, context.meta["command"])
+    format = formats.choose(format, output)
+    items = parameters.session_options(options)
+    hertz = parameters.rate(rate)
+    settings = requests.sampling(duration, hertz, clock, blocking)
+    if not isinstance(target, int):
+        _prepare_launch(settings)
+
+    with ExitStack() as stack:
+        destination = stack.enter_context(_destination(context, output, format))
+        process = target if isinstance(target, int) else stack.enter_context(Launch(target))
+        client = stack.enter_context(any_daemon(context))
+        session = stack.enter_context(_attach(client, process, items))
+
+        interrupts = Interrupts()
+        try:
+            session.start(duration=duration, rate=hertz, clock=clock, blocking=blocking)
+        except ynp.Error as error:
+            _forget(session)
+            raise _early_failure(process, error) from None
+        failure = _wait(session, interrupts)
+        ended = session.info.state == SESSION_STATE_ENDED
+        saved = _save(session, destination, format, interrupts)
+        hot_spots = session.grid(limit=_HOT_SPOTS, no_idle=True)
+        _forget(session)
+
+    on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
+    if wants_json(context):
+        show(context, hot_spots, lambda _: ())
+    else:
+        terminal.say(*grid_lines(hot_spots, no_idle=True), err=on_stderr)
+    terminal.say(*saved, err=on_stderr)
+    if isinstance(process, Launch):
+        _see_off(process, interrupts)
+    elif ended:
+        terminal.note(f"The recording ended early: {session.info.end_reason}.")
+    if failure:
+        raise failure
+
+
+def _target(pid: str | None, extra: list[str], command: list[str]) -> int | list[str]:
+    if pid is None and command and command[0]:
+        return command
+    if pid is not None and not extra and not command and pid.strip().isdecimal():
+        return parameters.pid(pid)
+    raise ynp.InvalidArgument(
+        "`ynp record` takes either one PID or a command after --.",
+        "Write `ynp record 1234` or `ynp record -- python app.py`.",
+    )
+
+
+def _prepare_launch(settings: SamplingSettings) -> None:
+    """Refuse now what the daemon would refuse once the command runs.
+
+    This also loads the sampler, which an embedded daemon would do while the command is starting.
+    """
+    from ynpd.sessions.errors import Refusal
+    from ynpd.sessions.sampling import SamplingPlan
+
+    try:
+        SamplingPlan().updated(settings)
+    except Refusal as refusal:
+        raise ynp.InvalidArgument(refusal.cause, refusal.remedy) from refusal
+
+
+def _destination(
+    context: typer.Context, output: str | None, format: str
+) -> AbstractContextManager[Destination | None]:
+    if output is not None:
+        return Destination(context, output, format)
+    with new_file(Path(), "ynp", format) as trial:
+        trial.unlink()
+    return nullcontext()
+
+
+def _attach(client: ynp.Client, process: int | Launch, options: list[str]) -> ynp.Session:
+    if isinstance(process, int):
+        return client.attach(process, options)
+    process.start(tracer=listener_pid(client.address))
+    try:
+        return client.attach(process.pid, options, wait=_STARTUP_SECONDS)
+    except ynp.Error as error:
+        raise _early_failure(process, error) from None
+
+
+def _early_failure(process: int | Launch, error: ynp.Error) -> ynp.Error:
+    """The error, with what has become of a launched command."""
+    if isinstance(process, int):
+        return error
+    if ending := process.ending():
+        return ynp.Error(
+            f"'{process.name}' {ending} before it could be sampled.",
+            "Record a command that is Python itself, or execs it, and that runs for longer.",
+        )
+    return ynp.Error(error.cause, f"{error.remedy} It runs on, as PID {process.pid}.".strip())
+
+
+def _wait(session: ynp.Session, interrupts: Interrupts) -> ynp.Error | None:
+    """Wait for the end and stop sampling. Returns the failure that ended it, if one did."""
+    terminal.progress(
+        f"Recording {session.info.app_name}, PID {session.info.pid}. Ctrl-C stops and saves."
+    )
+    try:
+        interrupts.wait(session.wait)
+    except ynp.Unavailable:
+        raise
+    except ynp.Error as failure:
+        return failure
+    if interrupts.received:
+        terminal.progress("")  # past the echo of ^C
+        with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
+            session.stop()
+    return None
+
+
+def _save(
+    session: ynp.Session, destination: Destination | None, format: str, interrupts: Interrupts
+) -> list[str]:
+    """Write the recording, and return what to say of it. If that fails, put it somewhere safe."""
+    try:
+        if destination is None:
+            with new_file(Path(), session.info.app_name, format) as path:
+                return list(saved_lines(str(path), format, session.export(path, format)))
+        with destination.writing() as file:
+            coverage = session.export(file, format)
+        return list(saved_lines(destination.name, format, coverage))
+    except BrokenPipeError:
+        # A reader that has seen enough is no failure. One that the same Ctrl-C ended is.
+        if not interrupts.received:
+            _forget(session)
+            raise
+        cause = "The pipe was closed before the recording was written."
+    except ynp.StorageError as error:
+        cause = error.cause
+    with new_file(Path(tempfile.gettempdir()), session.info.app_name, "ynp") as path:
+        path.chmod(0o600)
+        session.export(path)
+    _forget(session)
+    raise ynp.StorageError(cause, f"The recording is safe in {path}, which `ynp export` converts.")
+
+
+def _forget(session: ynp.Session) -> None:
+    with suppress(ynp.Error):
+        session.detach(discard=True)
+
+
+def _see_off(launch: Launch, interrupts: Interrupts) -> None:
+    """Say what became of the command. On a terminal, stay with it: an orphan cannot read there."""
+    if not launch.ending() and os.isatty(0):
+        terminal.progress(f"Waiting for '{launch.name}', PID {launch.pid}. Ctrl-C goes to it.")
+        interrupts.wait(partial(launch.ending, wait=True), (signal.SIGTERM, signal.SIGHUP))
+    terminal.note(f"'{launch.name}' {launch.ending() or f'runs on, as PID {launch.pid}'}.")

@@ -1,0 +1,97 @@
+"""Gives a command what `--connect` and `--json` ask for: a daemon to talk to, a way to print."""
+
+import os
+from collections.abc import Callable, Generator, Iterable
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+import typer
+from google.protobuf.message import Message
+
+import ynp
+from ynp.addresses import default_address
+from ynpd.cli import terminal
+
+if TYPE_CHECKING:
+    from ynpd.server.embedded import Embedded
+
+Reply = TypeVar("Reply", bound=Message)
+
+
+@dataclass
+class Common:
+    """The options that may stand before or after the command."""
+
+    address: str | None = None
+    json: bool = False
+
+
+def wants_json(context: typer.Context) -> bool:
+    return context.ensure_object(Common).json
+
+
+def show(context: typer.Context, reply: Reply, as_text: Callable[[Reply], Iterable[str]]) -> None:
+    terminal.say(*([_as_json(reply)] if wants_json(context) else as_text(reply)))
+
+
+def running_daemon(context: typer.Context) -> ynp.Client:
+    """A client of a daemon that outlives this command."""
+    address = _address(context)
+    if address is None:
+        raise ynp.Unavailable(
+            f"`{context.command_path}` needs a running daemon, and there is none to use.",
+            "Start `ynpd`, or name its socket with --connect unix:PATH.",
+        )
+    return ynp.connect(address)
+
+
+@contextmanager
+def any_daemon(context: typer.Context) -> Generator[ynp.Client, None, None]:
+    """A client of a running daemon, or else of an embedded one."""
+    with ExitStack() as stack:
+        address = _address(context) or stack.enter_context(_embedded()).address
+        yield stack.enter_context(ynp.connect(address))
+
+
+@contextmanager
+def open_source(context: typer.Context, name: str) -> Generator[ynp.Source, None, None]:
+    """A file, which only an embedded daemon opens, or something that a running daemon holds."""
+    if os.path.lexists(name) or "/" in name:
+        with _embedded() as daemon, ynp.connect(daemon.address) as client:
+            yield client.source(daemon.open_file(Path(name)))
+        return
+    address = _address(context)
+    if address is None:
+        raise ynp.NotFound(
+            f"There is no file '{name}', and no running daemon to ask for it.",
+            "Name a .ynp file, or a daemon with --connect unix:PATH.",
+        )
+    with ynp.connect(address) as client:
+        yield client.source(name)
+
+
+def _address(context: typer.Context) -> str | None:
+    address = context.ensure_object(Common).address or default_address()
+    return None if address is None or address.lower() == "embedded" else address
+
+
+@contextmanager
+def _embedded() -> Generator["Embedded", None, None]:
+    from ynpd.server.embedded import Embedded
+    from ynpd.sessions.errors import Refusal
+
+    try:
+        with Embedded() as daemon:
+            yield daemon
+    except Refusal as refusal:
+        raise ynp.Error(refusal.cause, refusal.remedy) from refusal
+
+
+def _as_json(reply: Message) -> str:
+    from google.protobuf.json_format import MessageToJson
+
+    return MessageToJson(
+        reply, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    )

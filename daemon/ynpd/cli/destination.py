@@ -1,0 +1,95 @@
+"""Where a command saves a profile, and what it then says about the file."""
+
+import os
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from io import BytesIO
+from itertools import count
+from pathlib import Path
+from typing import IO, Self
+
+import typer
+
+import ynp
+from ynp.output import Output
+from ynp.v1.common_pb2 import CLOCK_CPU, Clock
+from ynp.v1.view_pb2 import Coverage
+from ynpd.cli import formats, terminal, wording
+from ynpd.cli.context import wants_json
+
+
+class Destination:
+    """The file of `-o`, checked when it is named and untouched until it is written."""
+
+    def __init__(self, context: typer.Context, path: str, format: str) -> None:
+        if not path:
+            raise ynp.InvalidArgument("The file name after -o is empty.", "Name a file.")
+        self.name = path
+        self._output = Output(path)
+        stream = self._output.stream
+        self._is_terminal = stream is not None and stream.isatty()
+        self.is_stdout = stream is not None and _is_stdout(stream)
+        if self._is_terminal and format != "collapsed":
+            raise ynp.InvalidArgument(
+                f"The {format} format is binary, and {path} is a terminal.",
+                "Name a file with -o, or pipe the output.",
+            )
+        if self.is_stdout and wants_json(context):
+            raise ynp.InvalidArgument(
+                f"Both --json and -o {path} would write to standard output.", "Name a file with -o."
+            )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._output.__exit__(*exception)
+
+    @contextmanager
+    def writing(self) -> Generator[IO[bytes], None, None]:
+        with self._output.writing() as file:
+            if not self._is_terminal:
+                yield file
+                return
+            yield (text := BytesIO())
+            for line in text.getvalue().splitlines():
+                file.write(f"{terminal.plain(line.decode())}\n".encode())
+
+
+@contextmanager
+def new_file(folder: Path, app_name: str, format: str) -> Generator[Path, None, None]:
+    """Claim a name that no file has, and give it up again if the block fails."""
+    from ynpd.sessions.naming import snapshot_stem
+
+    stem = snapshot_stem("{app_name}-{datetime}", app_name, 0, datetime.now()).lstrip("-")
+    for number in count(1):
+        path = folder / f"{stem}{f'-{number}' * (number > 1)}{formats.EXTENSIONS[format][0]}"
+        try:
+            path.touch(exist_ok=False)
+            break
+        except FileExistsError:
+            continue
+        except OSError as error:
+            cause = f"Cannot write {path}: {error.strerror}."
+            raise ynp.StorageError(cause, "Name another file with -o.") from error
+    try:
+        yield path
+    except BaseException:
+        with suppress(OSError):
+            path.unlink()
+        raise
+
+
+def saved_lines(name: str, format: str, coverage: Coverage) -> Iterator[str]:
+    samples = wording.count(coverage.samples, "sample")
+    yield f"Saved {samples} to {terminal.plain(name)} ({format})."
+    if format == "collapsed":
+        unit = "microseconds" if coverage.clock == CLOCK_CPU else "samples"
+        clock = wording.enum_word(Clock, coverage.clock)
+        yield f"The number on each line counts {unit} on the {clock} clock."
+
+
+def _is_stdout(stream: IO[bytes]) -> bool:
+    is_same = os.path.sameopenfile(stream.fileno(), 1)
+    return is_same and not os.path.samestat(os.fstat(1), Path(os.devnull).stat())

@@ -1,0 +1,27 @@
+"""Chooses the export format from `-f` or from a file's extension."""
+
+import ynp
+
+# The first extension of each is the one that ynp gives.
+EXTENSIONS = {
+    "ynp": (".ynp",),
+    "collapsed": (".collapsed", ".folded", ".txt"),
+    "pprof": (".pb.gz", ".pprof", ".pprof.gz", ".pb"),
+}
+# A snapshot under such a name would only puzzle whatever opens it.
+_MISLEADING = (".html", ".json", ".svg", ".pstats", ".prof", ".speedscope", ".gz")
+
+
+def choose(format: str | None, path: str | None) -> str:
+    remedy = f"Choose one with -f: {', '.join(EXTENSIONS)}."
+    if format is not None:
+        if format.lower() not in EXTENSIONS:
+            raise ynp.InvalidArgument(f"There is no format called '{format}'.", remedy)
+        return format.lower()
+    name = (path or "").lower()
+    for candidate, extensions in EXTENSIONS.items():
+        if name.endswith(extensions):
+            return candidate
+    if name.endswith(_MISLEADING):
+        raise ynp.InvalidArgument(f"No format goes with the extension of '{path}'.", remedy)
+    return "ynp"

@@ -1,0 +1,119 @@
+"""The arguments and options that several commands take, and their conversion from text."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+from typer import Argument, Option
+
+import ynp
+from ynp import requests
+
+Pid = Annotated[str, Argument(metavar="PID", help="A process, as `ynp ps` lists them.")]
+SessionId = Annotated[str, Argument(metavar="SESSION", help="An id, as `ynp sessions` lists them.")]
+Source = Annotated[
+    str, Argument(metavar="SOURCE", help="A .ynp file, a snapshot id, a session id or pid:N.")
+]
+
+Blocking = Annotated[
+    bool, Option("--blocking", help="Stop each running thread while its stack is read.")
+]
+Clock = Annotated[
+    str | None,
+    Option(
+        "--clock",
+        metavar="CLOCK",
+        help="What to measure: wall, cpu or gil. Default: as recorded, or wall.",
+    ),
+]
+Duration = Annotated[
+    str | None,
+    Option("-d", "--duration", metavar="DURATION", help="Stop after 30s, 5m or the like."),
+]
+Rate = Annotated[
+    str | None, Option("-r", "--rate", metavar="HZ", help="Samples a second. Default: 100.")
+]
+Format = Annotated[
+    str | None,
+    Option(
+        "-f",
+        "--format",
+        metavar="FORMAT",
+        help="ynp, collapsed or pprof. Default: by the extension of -o, else ynp.",
+    ),
+]
+
+From = Annotated[
+    str | None,
+    Option(
+        "--from",
+        metavar="TIME",
+        help="RFC 3339, 11:05[:30] today, -10m before now or a file's end, +10s after the start.",
+    ),
+]
+To = Annotated[str | None, Option("--to", metavar="TIME", help="The end of the range.")]
+Threads = Annotated[
+    list[str] | None,
+    Option("--thread", metavar="THREAD", help="A thread id, or a glob over names. Repeatable."),
+]
+States = Annotated[
+    list[str] | None,
+    Option(
+        "--state",
+        metavar="STATE",
+        help="running, native, gil_wait, lock, io, sleep, stopped or waiting. Repeatable.",
+    ),
+]
+NoIdle = Annotated[bool, Option("--no-idle", help="Leave out idle waits.")]
+Data = Annotated[
+    str | None, Option("--data", metavar="DATA", help="The recording to read: sampling.")
+]
+
+
+def pid(text: str) -> int:
+    if not text.strip().isdecimal() or len(text) > 20:
+        raise ynp.InvalidArgument(f"'{text}' is not a PID.", "`ynp ps` lists the Python processes.")
+    return int(text)
+
+
+def rate(text: str | None) -> float | None:
+    try:
+        return None if text is None else float(text.strip().lower().removesuffix("hz"))
+    except ValueError:
+        raise ynp.InvalidArgument(
+            f"'{text}' is not a rate.", "Give the samples a second, such as 100."
+        ) from None
+
+
+def selectors(
+    clock: str | None,
+    start: str | None,
+    end: str | None,
+    threads: list[str] | None,
+    states: list[str] | None,
+    no_idle: bool,
+    data: str | None,
+) -> ynp.Selectors:
+    chosen = ynp.Selectors(
+        clock=clock,
+        start=start,
+        end=end,
+        threads=threads or [],
+        states=[state for listed in states or [] for state in listed.split(",")],
+        no_idle=no_idle,
+        data=data,
+    )
+    requests.selector(**chosen)  # wrong usage is reported before a daemon is looked for
+    return chosen
+
+
+def session_options(texts: Iterable[str] | None) -> list[str]:
+    """The items in the texts, each checked, with variables expanded here and not in the daemon."""
+    from ynpd.server.options import OptionError, split_items
+    from ynpd.server.options.parsing import parse_session_options
+
+    try:
+        items = split_items(texts or [])
+        parse_session_options(items)
+    except OptionError as error:
+        raise ynp.InvalidArgument(error.cause, error.remedy) from error
+    return items

@@ -1,0 +1,72 @@
+"""Puts numbers, times and the daemon's enums into words."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, date
+from typing import Any, Protocol
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from ynp.v1.common_pb2 import SamplingHealth
+from ynpd.cli.terminal import plain
+
+
+class _Enum(Protocol):
+    def Name(self, number: Any) -> str: ...
+    def values(self) -> list[Any]: ...
+
+
+def enum_word(kind: _Enum, value: int) -> str:
+    """A member's short name, as options take it: `gil_wait` for THREAD_STATE_GIL_WAIT."""
+    if not value or value not in kind.values():
+        return "unknown"
+    return kind.Name(value).removeprefix(kind.Name(0).removesuffix("UNSPECIFIED")).lower()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(nanoseconds: int) -> str:
+    seconds = nanoseconds / 1e9
+    if seconds >= 0.9995:
+        return f"{seconds:,.{2 if seconds < 100 else 0}f} s"
+    return f"{seconds * 1e3:.{1 if 0 < seconds < 0.01 else 0}f} ms"
+
+
+def size(number: int) -> str:
+    from rich.filesize import decimal
+
+    return decimal(number)
+
+
+def moment(time: Timestamp) -> str:
+    """Local time, with the date unless it is today; `-` if unset."""
+    if not time.ToNanoseconds():
+        return "-"
+    local = time.ToDatetime(UTC).astimezone()
+    return f"{local:%H:%M:%S}" if local.date() == date.today() else f"{local:%Y-%m-%d %H:%M:%S}"
+
+
+def period(start: Timestamp, end: Timestamp) -> str:
+    return f"{moment(start)} to {moment(end)} ({span(end.ToNanoseconds() - start.ToNanoseconds())})"
+
+
+def python(version: str, flavor: str) -> str:
+    return f"{version or 'unknown'} {flavor}".strip()
+
+
+def health(sampler: SamplingHealth) -> Iterator[str]:
+    """The rate achieved, and whatever was lost."""
+    if sampler.ticks:
+        yield (
+            f"Rate: {sampler.achieved_rate_hz:,.1f} Hz achieved, {sampler.requested_rate_hz:,g} Hz"
+            f" asked for; {count(sampler.ticks, 'tick')}."
+        )
+    yield from _losses("Lost ticks", sampler.lost_ticks)
+    yield from _losses("Failed reads", sampler.failed_reads)
+
+
+def _losses(title: str, by_reason: Mapping[str, int]) -> Iterator[str]:
+    reasons = [f"{plain(reason)} {n:,}" for reason, n in sorted(by_reason.items()) if n]
+    if reasons:
+        yield f"{title}: {sum(by_reason.values()):,} ({', '.join(reasons)})."

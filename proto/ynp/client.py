@@ -1,0 +1,107 @@
+"""The client: a connection to one daemon, and the calls that need no session."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import Self
+
+from ynp import addresses, requests, times
+from ynp.connection import Connection
+from ynp.errors import Unavailable
+from ynp.session import Session
+from ynp.sources import Snapshot, Source
+from ynp.v1 import library_pb2, process_pb2, session_pb2
+
+
+class Client:
+    """What `connect` returns. Closing it leaves the daemon's sessions as they are."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.address = connection.address
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def processes(self) -> list[process_pb2.ProcessEntry]:
+        """The Python processes that the daemon can see."""
+        link = self._connection
+        parts = link.stream(link.stub.ListProcesses, process_pb2.ListProcessesRequest())
+        return [process for part in parts for process in part.processes]
+
+    def dump(self, pid: int, *, blocking: bool = False) -> process_pb2.DumpResponse:
+        """Every thread's stack, now."""
+        link = self._connection
+        request = process_pb2.DumpRequest(pid=requests.pid(pid), blocking=blocking)
+        dump = link.merge(link.stub.Dump, request, process_pb2.DumpResponse())
+        pieces = list(dump.threads)
+        del dump.threads[:]
+        for piece in pieces:
+            if piece.continued:
+                dump.threads[-1].frames.extend(piece.frames)
+            else:
+                dump.threads.append(piece)
+        return dump
+
+    def attach(
+        self,
+        pid: int,
+        options: Iterable[str] = (),
+        *,
+        wait: float | timedelta | str = 0,
+        shared: bool = False,
+    ) -> Session:
+        """Begin a session of your own, or join the process's `shared` one, as `ynp attach` does.
+
+        `wait` is how long to allow a process that is not running Python yet.
+        """
+        link = self._connection
+        request = session_pb2.AttachRequest(
+            pid=requests.pid(pid),
+            options=requests.several(options),
+            wait=times.duration(wait),
+            shared=shared,
+        )
+        timeout = link.timeout + request.wait.seconds
+        return Session(link, link.call(link.stub.Attach, request, timeout).session)
+
+    def sessions(self) -> list[Session]:
+        """The daemon's sessions, ended ones too."""
+        link = self._connection
+        parts = link.stream(link.stub.ListSessions, session_pb2.ListSessionsRequest())
+        return [Session(link, info) for part in parts for info in part.sessions]
+
+    def session(self, id: str) -> Session:
+        """The session with this id."""
+        link = self._connection
+        request = session_pb2.GetSessionRequest(session_id=id)
+        return Session(link, link.call(link.stub.GetSession, request).session)
+
+    def snapshots(self) -> list[Snapshot]:
+        """The snapshots in the daemon's folder, oldest first."""
+        link = self._connection
+        parts = link.stream(link.stub.ListSnapshots, library_pb2.ListSnapshotsRequest())
+        return [Snapshot(link, info) for part in parts for info in part.snapshots]
+
+    def source(self, name: str) -> Source:
+        """A session id, a snapshot id or `pid:N`, to view or export."""
+        return Source(self._connection, name)
+
+
+def connect(address: str | None = None, *, timeout: float = 30) -> Client:
+    """Connect to a daemon: by default $YNP_ADDRESS, else the system's service, else your own.
+
+    A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile.
+    """
+    address = address or addresses.default_address()
+    if address is None:
+        raise Unavailable(
+            "No daemon is running that you may use.",
+            "Start `ynpd`, or set YNP_ADDRESS to unix:PATH.",
+        )
+    return Client(Connection(address, timeout))

@@ -1,0 +1,90 @@
+"""Makes calls to the daemon, each with a deadline, and turns their failures into typed errors."""
+
+from collections.abc import Generator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import grpc
+from google.protobuf.message import Message
+
+from ynp import addresses, errors
+from ynp.v1.service_pb2_grpc import ProfilerServiceStub
+
+Request = TypeVar("Request", bound=Message)
+Reply = TypeVar("Reply", bound=Message)
+
+
+class Connection:
+    def __init__(self, address: str, timeout: float) -> None:
+        self.address = address
+        self.timeout = timeout
+        # Saving, analysing and sending a profile take longer the larger it is.
+        self.bulk_timeout = 20 * timeout
+        self._channel = addresses.open_channel(address)
+        self.stub = ProfilerServiceStub(self._channel)
+
+    def close(self) -> None:
+        self._channel.close()
+
+    def call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[Request, Reply]",
+        request: Request,
+        timeout: float | None = None,
+    ) -> Reply:
+        with self._translating():
+            return method(request, timeout=timeout or self.timeout)
+
+    def stream(
+        self,
+        method: "grpc.UnaryStreamMultiCallable[Request, Reply]",
+        request: Request,
+        timeout: float | None = None,
+    ) -> Generator[Reply, None, None]:
+        replies = method(request, timeout=timeout or self.timeout)
+        try:
+            with self._translating():
+                yield from replies
+        finally:
+            replies.cancel()
+
+    def merge(
+        self,
+        method: "grpc.UnaryStreamMultiCallable[Request, Reply]",
+        request: Request,
+        whole: Reply,
+        timeout: float | None = None,
+    ) -> Reply:
+        """Merge a streamed reply into `whole`, and return that."""
+        for part in self.stream(method, request, timeout):
+            whole.MergeFrom(part)
+        return whole
+
+    def watch(
+        self, method: "grpc.UnaryStreamMultiCallable[Request, Reply]", request: Request
+    ) -> Generator[Reply, None, None]:
+        """Follow a Watch call for as long as the daemon lives.
+
+        Such a call answers at once and may then be silent for hours. Making it again at each
+        deadline tells that silence from a daemon that hangs.
+        """
+        while True:
+            answered = False
+            replies = method(request, timeout=self.timeout)
+            try:
+                for reply in replies:
+                    answered = True
+                    yield reply
+                return
+            except grpc.RpcError as error:
+                if not answered or error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
+                    raise errors.from_rpc(error, self.address) from error
+            finally:
+                replies.cancel()
+
+    @contextmanager
+    def _translating(self) -> Generator[None, None, None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise errors.from_rpc(error, self.address) from error

@@ -1,0 +1,102 @@
+"""Builds the parts of requests from plain values, refusing those that make no sense."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import TypedDict, TypeVar
+
+from ynp import times
+from ynp.errors import InvalidArgument, NoSuchProcess
+from ynp.v1.common_pb2 import (
+    CLOCK_UNSPECIFIED,
+    RECORDING_UNSPECIFIED,
+    Clock,
+    Recording,
+    ThreadState,
+)
+from ynp.v1.session_pb2 import SamplingSettings
+from ynp.v1.view_pb2 import Selector
+
+Value = TypeVar("Value", bound=int)
+
+
+class Selectors(TypedDict, total=False):
+    """The part of a source that a view or an export covers. The default is all of it."""
+
+    clock: str | None
+    start: datetime | timedelta | str | None
+    end: datetime | timedelta | str | None
+    threads: Iterable[int | str]
+    states: Iterable[str]
+    no_idle: bool
+    data: str | None
+
+
+def selector(
+    *,
+    clock: str | None = None,
+    start: datetime | timedelta | str | None = None,
+    end: datetime | timedelta | str | None = None,
+    threads: Iterable[int | str] = (),
+    states: Iterable[str] = (),
+    no_idle: bool = False,
+    data: str | None = None,
+) -> Selector:
+    return Selector(
+        clock=_clock(clock),
+        start=None if start is None else times.point(start),
+        end=None if end is None else times.point(end),
+        threads=several(threads),
+        states=[_named("thread state", ThreadState.items(), name) for name in several(states)],
+        no_idle=no_idle,
+        data=RECORDING_UNSPECIFIED if data is None else recording(data),
+    )
+
+
+def sampling(
+    duration: float | timedelta | str | None,
+    rate: float | None,
+    clock: str | None,
+    blocking: bool | None,
+) -> SamplingSettings:
+    if rate is not None and not 0 < rate < math.inf:
+        raise InvalidArgument(f"Cannot sample at {rate:g} Hz.", "Give a rate above 0, such as 100.")
+    length = None if duration is None else times.duration(duration)
+    if length is not None and not length.ToNanoseconds():
+        raise InvalidArgument(
+            "A duration of 0 would record nothing.",
+            "Give a longer one, or none to go on until stopped.",
+        )
+    return SamplingSettings(rate_hz=rate, clock=_clock(clock), blocking=blocking, duration=length)
+
+
+def recording(name: str) -> Recording.ValueType:
+    return _named("recording", Recording.items(), name)
+
+
+def pid(number: int) -> int:
+    if not 0 < number < 2**31:
+        raise NoSuchProcess(
+            f"There is no process {number}.", "`ynp ps` lists the Python processes."
+        )
+    return number
+
+
+def several(values: Iterable[int | str]) -> list[str]:
+    """The values as text. One string is one value, not a list of letters."""
+    return [values] if isinstance(values, str) else [str(value) for value in values]
+
+
+def _clock(name: str | None) -> Clock.ValueType:
+    return CLOCK_UNSPECIFIED if name is None else _named("clock", Clock.items(), name)
+
+
+def _named(kind: str, members: Iterable[tuple[str, Value]], name: str) -> Value:
+    """The enum member with this short name: of the kind 'clock', `cpu` is CLOCK_CPU."""
+    known = {full[len(kind) + 1 :].lower(): value for full, value in members if value}
+    try:
+        return known[name.strip().lower().replace("-", "_")]
+    except KeyError:
+        raise InvalidArgument(
+            f"There is no {kind} called '{name}'.", f"Choose from: {', '.join(known)}."
+        ) from None

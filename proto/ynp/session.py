@@ -1,0 +1,123 @@
+"""The handle on a session: the daemon's attachment to one process."""
+
+from contextlib import closing
+from datetime import timedelta
+from typing import Self
+
+from ynp import requests
+from ynp.connection import Connection
+from ynp.errors import Error, Unavailable
+from ynp.sources import Snapshot, Source
+from ynp.v1 import session_pb2 as pb
+
+
+class Session(Source):
+    """A session. `info` is its state as of the last call. Leaving a `with` block detaches."""
+
+    def __init__(self, connection: Connection, info: pb.Session) -> None:
+        super().__init__(connection, info.id)
+        self.info = info
+        self._captured: list[pb.RecordingStatus] | None = None
+        self._detached = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:
+        if self._detached or failure is Unavailable:
+            return
+        try:
+            self.detach(discard=self._captured == list(self.status().recordings))
+        except Error:
+            if failure is None:  # or it would hide what ended the block
+                raise
+
+    def status(self) -> pb.Session:
+        """Ask the daemon for the session's state."""
+        link = self._connection
+        self.info = link.call(
+            link.stub.GetSession, pb.GetSessionRequest(session_id=self.id)
+        ).session
+        return self.info
+
+    def start(
+        self,
+        recording: str = "sampling",
+        *,
+        duration: float | timedelta | str | None = None,
+        rate: float | None = None,
+        clock: str | None = None,
+        blocking: bool | None = None,
+    ) -> None:
+        """Start a recording, which adds to what it holds. A setting left out stays as it was."""
+        link = self._connection
+        request = pb.StartRecordingRequest(
+            session_id=self.id,
+            recording=requests.recording(recording),
+            sampling=requests.sampling(duration, rate, clock, blocking),
+        )
+        self.info = link.call(link.stub.StartRecording, request).session
+
+    def stop(self, recording: str = "sampling") -> None:
+        """Stop a recording, and keep what it holds."""
+        link = self._connection
+        kind = requests.recording(recording)
+        request = pb.StopRecordingRequest(session_id=self.id, recording=kind)
+        self.info = link.call(link.stub.StopRecording, request).session
+
+    def clear(self, recording: str = "sampling") -> None:
+        """Forget what a recording holds. If it is running, it goes on."""
+        link = self._connection
+        kind = requests.recording(recording)
+        request = pb.ClearRecordingRequest(session_id=self.id, recording=kind)
+        self.info = link.call(link.stub.ClearRecording, request).session
+
+    def wait(self, recording: str = "sampling") -> None:
+        """Wait until a recording stops: at its duration, at the target's exit, or on request.
+
+        Raises `Error` if a failure stopped it. What it recorded until then can still be read.
+        """
+        link = self._connection
+        kind = requests.recording(recording)
+        request = pb.WatchSessionRequest(session_id=self.id)
+        with closing(link.watch(link.stub.WatchSession, request)) as changes:
+            for change in changes:
+                self.info = change.session
+                found = (each for each in self.info.recordings if each.recording == kind)
+                status = next(found, pb.RecordingStatus())
+                if status.state == pb.RECORDING_STATE_RUNNING:
+                    continue
+                if status.failure:
+                    cause, _, remedy = status.failure.partition("\n")
+                    raise Error(cause, remedy)
+                return
+
+    def sample(
+        self,
+        duration: float | timedelta | str,
+        *,
+        rate: float | None = None,
+        clock: str | None = None,
+        blocking: bool | None = None,
+    ) -> None:
+        """Sample for this long, or until the target exits, and return when that is done."""
+        self.start(duration=duration, rate=rate, clock=clock, blocking=blocking)
+        self.wait()
+
+    def capture(self) -> Snapshot:
+        """Save what the session holds as a snapshot in the daemon's folder."""
+        link = self._connection
+        before = list(self.status().recordings)
+        request = pb.CaptureRequest(session_id=self.id)
+        reply = link.call(link.stub.Capture, request, link.bulk_timeout)
+        self._captured = before
+        return Snapshot(link, reply.snapshot)
+
+    def detach(self, *, discard: bool = False) -> Snapshot | None:
+        """End the session. Returns the snapshot of what was profiled, if one was saved."""
+        link = self._connection
+        request = pb.DetachRequest(session_id=self.id, discard=discard)
+        reply = link.call(link.stub.Detach, request, link.bulk_timeout)
+        self.info = reply.session
+        self._detached = True
+        return Snapshot(link, reply.snapshot) if reply.HasField("snapshot") else None
