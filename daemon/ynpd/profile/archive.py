@@ -122,7 +122,11 @@ def _manifest(path: Path, archive: zipfile.ZipFile) -> SnapshotManifest:
         raise BadSnapshot(cause, "Upgrade ynpd.")
     if isinstance(processes := fields.get("processes"), list):
         check_limit(len(processes), MAX_PROCESSES, "processes")
-    return json_format.ParseDict(fields, SnapshotManifest(), ignore_unknown_fields=True)
+    try:
+        return json_format.ParseDict(fields, SnapshotManifest(), ignore_unknown_fields=True)
+    except (OverflowError, SystemError):
+        # What protobuf raises for an infinite enum value, and for a lone surrogate in a key.
+        raise Damaged("its manifest holds an invalid value") from None
 
 
 def _foreign(path: Path, why: str) -> BadSnapshot:

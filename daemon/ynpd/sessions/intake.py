@@ -6,6 +6,7 @@ from ynp_attach import records
 from ynpd.profile.buffer import SampleBuffer
 from ynpd.profile.model import Function, Thread
 from ynpd.profile.segment import RecordTypes
+from ynpd.sessions.text import valid_text
 
 _RECORD_TYPES = RecordTypes(np.dtype(records.TICK_FIELDS), np.dtype(records.RUN_FIELDS))
 
@@ -23,11 +24,6 @@ def feed(buffer: SampleBuffer, batch: records.Batch) -> None:
     if batch.lost_ticks or batch.failed_reads:
         buffer.count_faults(batch.lost_ticks, batch.failed_reads)
     buffer.append(batch.ticks, batch.runs, samples=batch.samples, complete=batch.flushed)
-
-
-def valid_text(text: str) -> str:
-    """Spell out lone surrogates as a traceback does. UTF-8, and so protobuf, cannot hold them."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 def _function(function: records.Function) -> Function:

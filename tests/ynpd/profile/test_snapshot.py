@@ -176,7 +176,9 @@ def test_a_wrong_value_under_a_right_checksum(path, member, value, cause):
         ({"samples": "many"}, "damaged"),
         ({"processes": [3]}, "damaged"),
         ({"data_sets": {"sampling": 3}}, "damaged"),
+        ({"data_sets": {"sampling": {"clock": float("inf")}}}, "damaged"),
         ({"app_name": "\ud800"}, "damaged"),
+        ({"processes": [{"\ud800": 1}]}, "damaged"),
     ],
 )
 def test_a_broken_structure(path, changes, cause):
