@@ -62,6 +62,12 @@ def _keep_json(context: typer.Context, json: bool) -> None:
     context.ensure_object(Common).json |= json
 
 
+def _print_help(context: typer.Context, wanted: bool) -> None:
+    if wanted:
+        terminal.say(context.get_help())
+        raise typer.Exit
+
+
 def _print_version(wanted: bool) -> None:
     if wanted:
         from importlib.metadata import version
@@ -90,6 +96,17 @@ def _root(
         bool,
         typer.Option("--json", help="Print JSON.", callback=_keep_json, expose_value=False),
     ] = False,
+    help: Annotated[
+        bool,
+        typer.Option(
+            "-h",
+            "--help",
+            help="Print this help.",
+            callback=_print_help,
+            is_eager=True,
+            expose_value=False,
+        ),
+    ] = False,
 ) -> None:
     """Look into running Python processes and profile them, from outside."""
 
@@ -99,7 +116,7 @@ def _program() -> TyperGroup:
         callback=_root,
         add_completion=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
+        context_settings={"help_option_names": []},  # its own option would load pydantic
     )
     for function in _ONE_SHOT + _WITH_DAEMON:
         app.command(cls=record.Command if function is record.record else TyperCommand)(function)

@@ -1,6 +1,7 @@
 """The entry point of `ynp`: prepares the process, and turns every failure into a short message."""
 
 import gc
+import logging
 import os
 import signal
 import sys
@@ -24,6 +25,8 @@ def _prepare_process() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
+    # An embedded daemon reports failures in its replies; its log would add tracebacks.
+    logging.disable()
     for stream in sys.stdout, sys.stderr:
         if isinstance(stream, TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -1,5 +1,6 @@
 """`ynp ps`: the Python processes."""
 
+import os
 import shlex
 from collections.abc import Iterator
 
@@ -24,7 +25,8 @@ _COLUMNS = (
 def ps(context: typer.Context) -> None:
     """List the Python processes."""
     with any_daemon(context) as client:
-        show(context, ListProcessesResponse(processes=client.processes()), _lines)
+        others = [process for process in client.processes() if process.pid != os.getpid()]
+    show(context, ListProcessesResponse(processes=others), _lines)
 
 
 def _lines(reply: ListProcessesResponse) -> Iterator[str]:

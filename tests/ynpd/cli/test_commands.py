@@ -1,0 +1,152 @@
+"""The commands other than `record`, and what all of them have in common."""
+
+import gzip
+import json
+import os
+import subprocess
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+
+import ynp as client_package
+from ynpd.cli import terminal
+from ynpd.cli.tables import Column, table
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("dumb 1", "Did you mean 'dump'"),
+        ("dump", "PID"),
+        ("dump twelve", "twelve"),
+        ("ps --nothing", "--nothing"),
+        ("ps --connect localhost:1", "unix:PATH"),
+        ("export x", "--output"),
+        ("export x -o out.svg", "-f"),
+        ("export x -o - --json", "standard output"),
+        ("report x --view pie", "grid"),
+        ("report x --from noon", "noon"),
+        ("report x --state running,bored", "bored"),
+        ("report x --data rumours", "sampling"),
+        ("report x --limit -1", "-1"),
+        ("attach 1 samplng", "sampling"),
+        ("attach 1 app_name=${YNP_NOT_SET}", "YNP_NOT_SET"),
+    ],
+)
+def test_wrong_usage(ynp, line, named):
+    assert named in ynp(*line.split(), status=2)
+
+
+def test_failures(ynp):
+    Path("empty.ynp").touch()
+    assert "running daemon" in ynp("sessions", status=1)
+    assert "gone.ynp" in ynp("report", "gone.ynp", status=1)
+    assert "gone.ynp" in ynp("report", "./gone.ynp", status=1)
+    assert "empty.ynp" in ynp("report", "empty.ynp", status=1)
+
+
+def test_version(ynp):
+    assert ynp("--version") == f"ynp {version('ynpd')}\n"
+
+
+def test_connect_and_json_stand_on_either_side(ynp, daemon, monkeypatch):
+    monkeypatch.setenv("YNP_ADDRESS", "embedded")
+    before = ynp("--json", "--connect", daemon.address, "sessions")
+    after = ynp("sessions", "--json", "--connect", daemon.address)
+    assert json.loads(before) == json.loads(after) == {"sessions": []}
+
+
+def test_ps_and_dump(ynp, launch):
+    pid = launch("service.py", 1).pid
+    [line] = [line for line in ynp("ps").splitlines() if line.split()[:1] == [str(pid)]]
+    assert " yes " in line and line.endswith("service.py 1")
+
+    text = ynp("dump", pid)
+    assert f'Thread {pid} "MainThread"' in text
+    assert "return nested(depth - 1, job)\n  [the frame above repeats 29 more times]" in text
+
+    main, waiter = json.loads(ynp("dump", pid, "--json"))["threads"]
+    assert (main["tid"], waiter["name"], waiter["holds_gil"]) == (pid, "wait-0", False)
+    assert main["frames"][-1]["function"] == "<module>"
+
+
+def test_a_session_from_attach_to_export(ynp, daemon, launch):
+    pid = launch("service.py", 1).pid
+    session = ynp("attach", pid, "app_name=shop").removesuffix("\n")
+    assert ynp("attach", pid) == f"{session}\n"
+    assert ynp("start", session, "sampling", "-r", "500", "-d", "200ms") == ""
+    with client_package.connect() as client:
+        client.session(session).wait()
+    assert "Sampling: stopped, 500 Hz, wall clock" in ynp("status", session)
+    assert ynp("sessions").splitlines()[1].split()[:3] == [session, str(pid), "attached"]
+
+    snapshot = ynp("capture", session, "-o", "copy.ynp").removesuffix("\n")
+    assert ynp("snapshots").splitlines()[1].split()[0] == snapshot
+    grids = [
+        json.loads(ynp("report", source, "--view", "grid", "--no-idle", "--json"))["rows"]
+        for source in (session, f"pid:{pid}", snapshot, "copy.ynp")
+    ]
+    assert grids[0][0]["name"] == "unit"
+    assert all(grid == grids[0] for grid in grids)
+
+    def samples(*selectors):
+        return int(
+            json.loads(ynp("report", "copy.ynp", "--json", *selectors))["coverage"]["samples"]
+        )
+
+    assert 0 < samples("--thread", "wait-*") == samples("--thread", pid) < samples()
+    assert 0 < samples("--from", "-100ms") < samples("--to", "+1h") == samples()
+
+    assert "microseconds" in ynp("export", snapshot, "-o", "cpu.folded", "--clock", "cpu")
+    assert "compute (" in Path("cpu.folded").read_text()
+    ynp("export", "copy.ynp", "-o", "out.pb.gz")
+    assert b"compute" in gzip.decompress(Path("out.pb.gz").read_bytes())
+
+    ynp("start", session, "sampling")
+    ynp("stop", session, "sampling")
+    ynp("clear", session, "sampling")
+    assert "No samples." in ynp("status", session)
+    assert ynp("detach", session) == ""
+    [listed] = json.loads(ynp("sessions", "--json"))["sessions"]
+    assert (listed["app_name"], listed["state"]) == ("shop", "SESSION_STATE_ENDED")
+
+
+def test_a_targets_names_stay_text(ynp, daemon, launch):
+    pid = launch("loud_names.py", "\x1b[2J").pid
+    with client_package.connect() as client:
+        session = client.attach(pid, ["app_name=a[red]b"])
+        session.sample(0.1)
+    shown = [ynp("dump", pid), ynp("report", f"pid:{pid}")]
+    assert all(r"[bold]\x1b]0;title\x07\x9b31m\u202e" in text for text in shown)
+    shown += [ynp("ps"), ynp("status", session.id), ynp("dump", pid, "--json")]
+    shown += [ynp("status", "\x1b[2J", status=1)]
+    assert "".join(shown).replace("\n", "").isprintable()
+    assert "a[red]b" in ynp("sessions")
+
+
+def test_a_narrow_terminal_cuts_names_and_never_ids(monkeypatch):
+    columns = [Column("ID"), Column("PATH", cut="start"), Column("COMMAND", cut="end")]
+    row = ["i" * 30, "a" * 50 + "end", "start" + "界" * 50]
+    monkeypatch.setattr(terminal, "width", lambda: None)
+    assert table(columns, [row])[1].split() == row
+    monkeypatch.setattr(terminal, "width", lambda: 62)
+    assert table(columns, [row])[1].split() == ["i" * 30, f"…{'a' * 10}end", f"start{'界' * 4}…"]
+
+
+def test_dump_loads_nothing_heavy_and_makes_no_noise(start_ynp, launch):
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    dump = start_ynp("dump", launch("service.py").pid, env=environment)
+    out, err = dump.communicate()
+    assert dump.returncode == 0 and "compute" in out
+    assert all(line.startswith("import time:") for line in err.splitlines())
+    loaded = {line.split()[-1] for line in err.splitlines()}
+    assert "grpc" in loaded and not loaded & {"numpy", "rich", "pydantic"}
+
+
+def test_a_closed_pipe_is_quiet(start_ynp):
+    reader, writer = os.pipe()
+    os.close(reader)
+    ps = start_ynp("--version", stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert ps.communicate()[1] == ""
