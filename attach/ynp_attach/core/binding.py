@@ -1,0 +1,27 @@
+"""Loads the C core through cffi."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from cffi import FFI
+
+from ynp_attach.cpython.layout import Layout
+
+ffi = FFI()
+ffi.cdef(Path(__file__).with_name("api.h").read_text())
+
+_library = find_spec("ynp_attach.core.libynp")
+if _library is None or _library.origin is None:
+    raise ImportError("the C core is not built: install the package with pip")
+lib: Any = ffi.dlopen(_library.origin)
+
+
+def layout_fields(layout: Layout) -> dict[str, int]:
+    """Return the part of a layout that `struct ynp_layout` has."""
+    return {name: getattr(layout, name) for name, _ in ffi.typeof("struct ynp_layout").fields or ()}
+
+
+def contents(buffer: Any) -> bytes:
+    """Copy a `struct ynp_buffer`."""
+    return ffi.buffer(buffer.data, buffer.size)[:] if buffer.size else b""

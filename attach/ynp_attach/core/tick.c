@@ -1,0 +1,176 @@
+/* One tick: finds every thread's stack and state, doing no work for those that did not run. */
+#include "tick.h"
+
+#include "code_copy.h"
+#include "gils.h"
+
+bool observer_fits(const struct ynp_layout *l)
+{
+    size_t objects = EXTENT(l->object_size, l->bytes_data, l->str_length, l->str_state,
+                            l->str_ascii_data, l->str_compact_data);
+    size_t largest = MAX(MAX(frame_extent(l), code_extent(l)), MAX(tstate_extent(l), gil_extent(l)));
+    return MAX(largest, objects) <= STRUCT_MAX &&
+           (uint32_t)(l->str_kind_shift | l->str_compact_shift | l->str_ascii_shift) < 32;
+}
+
+bool observer_start(struct observer *o, const struct ynp_settings *settings, struct outbox *outbox)
+{
+    const struct ynp_layout *layout = &settings->layout;
+    *o = (struct observer){
+        .remote = {.pid = settings->pid, .memory_fd = settings->memory_fd, .vectored = true},
+        .tasks = {.pid = settings->pid, .folder_fd = settings->tasks_fd, .outbox = outbox},
+        .runtime = {.remote = &o->remote, .layout = layout, .tasks = &o->tasks,
+                    .address = settings->runtime},
+        .steady = {.runtime = &o->runtime, .view = {.remote = &o->remote},
+                   .codes = {.remote = &o->remote, .layout = layout, .outbox = outbox},
+                   .tracer_fd = settings->tracer_fd},
+        .trie = {.outbox = outbox},
+    };
+    turn_start(&o->steady.turn, settings->share_cpu && settings->tracer_fd < 0);
+    tasks_start(&o->tasks);
+    return trie_start(&o->trie);
+}
+
+/* Returns false after an exec or exit. */
+static bool check_head(struct observer *o)
+{
+    uint64_t head = 0;
+    uint64_t address = o->runtime.address + (uint64_t)o->runtime.layout->runtime_interpreters_head;
+    if (!remote_read_some(&o->remote, address, sizeof head, &head))
+        return false;
+    if (head != o->runtime.head || o->runtime.incomplete)
+        o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
+    return true;
+}
+
+/* Returns whether the lists were read again. */
+static bool poll_threads(struct observer *o, int64_t now)
+{
+    FOR_TASKS(task, &o->tasks)
+        task->holds_gil = task->may_have_held_gil = false;
+    bool accounted = gils_poll(&o->runtime);
+    tasks_poll(&o->tasks, !accounted, now);
+
+    bool scan = o->runtime.scans_due || o->tasks.changed;
+    if (scan) {
+        runtime_scan(&o->runtime);
+        o->runtime.scans_due = MAX(o->runtime.scans_due - 1, 0);
+    }
+    runtime_bind(&o->runtime);
+    o->tasks.changed = false;
+    if (scan) {
+        FOR_TASKS(task, &o->tasks)
+            task->holds_gil = false;
+        accounted &= gils_poll(&o->runtime);
+    }
+    FOR_TASKS(task, &o->tasks)
+        task->may_have_held_gil |= !accounted;
+    return scan;
+}
+
+/* Returns whether a read failed. */
+static bool read_stacks(struct observer *o, int64_t now)
+{
+    bool failed = false;
+    FOR_TSTATES(tstate, &o->runtime) {
+        struct task *task = tstate->task;
+        if (!task || task->gone ||
+            !(tstate->unread || (task->stack_stale && task->may_have_held_gil)))
+            continue;
+        enum read_result result = steady_read(&o->steady, tstate, now);
+        task->stack_changed = true;
+        failed |= result != READ_OK;
+        if (result == READ_REPLACED) {
+            tstate->task = NULL;
+            o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
+        } else if (result != READ_OK) {
+            task->failure = result == READ_BROKEN ? YNP_FAILED_BROKEN : YNP_FAILED_UNSTEADY;
+        }
+    }
+    return failed;
+}
+
+static int32_t add_frames(struct trie *trie, int32_t node, const struct stack *stack)
+{
+    if (stack->truncated)
+        node = trie_child(trie, node, YNP_TRUNCATED, 0);
+    for (size_t i = COUNT(struct frame, stack->frames); i--;) {
+        const struct frame *frame = ITEMS(struct frame, stack->frames) + i;
+        if (frame->code_number != HIDDEN)
+            node = trie_child(trie, node, frame->code_number, frame->offset);
+    }
+    return node;
+}
+
+/* A thread that has entered a sub-interpreter has a state in each. The older one called the newer. */
+static void number_stacks(struct observer *o)
+{
+    FOR_TASKS(task, &o->tasks) {
+        if (task->stack_changed) {
+            task->stack = NO_PARENT;
+            task->has_tstate = task->attached = false;
+        }
+    }
+    FOR_TSTATES(tstate, &o->runtime) {
+        struct task *task = tstate->task;
+        if (task && task->stack_changed) {
+            task->has_tstate = true;
+            task->attached |= tstate->stack.attached;
+            task->stack = tstate->unread ? NO_ROOM : add_frames(&o->trie, task->stack, &tstate->stack);
+        }
+    }
+}
+
+static enum ynp_state state_of(const struct observer *o, const struct task *task)
+{
+    if (task->doing == YNP_RUNNING) {
+        if (task->holds_gil || task->attached)
+            return YNP_RUNNING;
+        /* A waiter wakes every few milliseconds to ask for the GIL again. */
+        return task->sample.state == YNP_GIL_WAIT && !task->may_have_held_gil ? YNP_GIL_WAIT
+                                                                              : YNP_NATIVE;
+    }
+    if (o->tasks.stopped)
+        return YNP_STOPPED;
+    return task->doing == YNP_LOCK && gils_contain(&o->runtime, task->futex) ? YNP_GIL_WAIT
+                                                                             : task->doing;
+}
+
+static void take_sample(const struct observer *o, struct task *task)
+{
+    uint32_t stack = task->stack == NO_ROOM     ? YNP_UNREADABLE
+                     : task->stack == NO_PARENT ? YNP_NO_FRAME
+                                                : (uint32_t)task->stack;
+    if (!task->has_tstate && o->runtime.incomplete) {
+        stack = YNP_UNREADABLE;
+        task->failure = YNP_FAILED_THREAD_LIST;
+    }
+    task->sample = (struct sample){stack, (uint8_t)state_of(o, task), task->holds_gil};
+    task->stack_stale &= !task->may_have_held_gil;
+    task->stack_changed = false;
+}
+
+enum ynp_ending observe(struct observer *o, int64_t now)
+{
+    if (!check_head(o))
+        return YNP_MEMORY_GONE;
+    bool unsettled = poll_threads(o, now);
+    unsettled |= read_stacks(o, now);
+    turn_end_tick(&o->steady.turn);
+    /* What an exit or exec does to a tick is no fact about the program. */
+    if (unsettled && !check_head(o))
+        return YNP_MEMORY_GONE;
+    number_stacks(o);
+    FOR_TASKS(task, &o->tasks)
+        take_sample(o, task);
+    runtime_unbind_gone(&o->runtime);
+    return o->tasks.too_many ? YNP_TOO_MANY_THREADS : o->steady.cannot_stop ? YNP_CANNOT_STOP : YNP_GOING;
+}
+
+void observer_free(struct observer *o)
+{
+    trie_free(&o->trie);
+    steady_free(&o->steady);
+    runtime_free(&o->runtime);
+    tasks_free(&o->tasks);
+}

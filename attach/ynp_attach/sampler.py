@@ -1,0 +1,200 @@
+"""Runs the C sampler on a target, and decodes what it saw."""
+
+import contextlib
+import os
+import select
+import threading
+import time
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from ynp_attach.core.binding import contents, ffi, layout_fields, lib
+from ynp_attach.errors import AttachError, NoSuchProcess
+from ynp_attach.naming import FrameNamer, ThreadNamer
+from ynp_attach.process.memory import ProcessMemory
+from ynp_attach.records import Batch
+from ynp_attach.target import Target
+
+MIN_RATE_HZ = 0.1
+MAX_RATE_HZ = 10_000
+
+_FLUSH_EVERY = 30  # seconds
+_BRISK_WAIT = 0.025  # while new code and threads turn up, whose names may not last
+_CLOSE_WAIT = 1
+
+_LOST_TICKS = {"late": lib.YNP_LOST_LATE, "backlog": lib.YNP_LOST_BACKLOG}
+_FAILED_READS = {
+    "unsteady": lib.YNP_FAILED_UNSTEADY,
+    "broken": lib.YNP_FAILED_BROKEN,
+    "thread_list": lib.YNP_FAILED_THREAD_LIST,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class SamplerSettings:
+    rate_hz: float | None  # None takes one tick at once, and ends
+    blocking: bool = False
+    duration_ns: int | None = None
+    share_cpu: bool = True
+
+
+class Ending(Enum):
+    STOPPED = auto()
+    ELAPSED = auto()
+    EXITED = auto()
+    EXECED = auto()
+    FULL = auto()  # its tables are; a new sampler can take over
+    FAILED = auto()
+
+
+class Sampler:
+    """One thread that samples one address space with fixed settings."""
+
+    def __init__(self, target: Target, settings: SamplerSettings) -> None:
+        self._target = target
+        self._lock = threading.Lock()
+        self._first = self._brisk = True
+        self._flushed_at = time.monotonic()
+        self._code = lib.YNP_GOING
+        self._ending: Ending | None = None
+        self._resources = contextlib.ExitStack()
+        try:
+            self._core = self._start(settings)
+        except BaseException as error:
+            self._resources.close()
+            if isinstance(error, OSError):
+                raise AttachError(
+                    f"Cannot sample process {target.process.pid}: {error.strerror}.",
+                    "Check the daemon's limits on open files, threads and memory.",
+                ) from error
+            raise
+
+    def _start(self, settings: SamplerSettings) -> Any:
+        process, runtime = self._target.process, self._target.runtime
+        # Descriptors of our own: a thread that is stuck in a read may outlive the target object.
+        memory = ProcessMemory(self._keep(os.dup(self._target.memory.fd)))
+        self._frames = FrameNamer(memory, runtime)
+        self._threads = ThreadNamer(memory, runtime, process.pid)
+        self._stop_fd = self._keep(os.eventfd(0))
+        self._ended_fd = self._keep(os.eventfd(0))
+        with process.folder():
+            tasks_fd = self._keep(os.open(f"/proc/{process.pid}/task", os.O_DIRECTORY))
+        tracer_fd = -1
+        if settings.blocking:
+            from ynp_attach.process.stopper import stopper
+
+            tracer_fd = self._resources.enter_context(stopper(process.pid))
+        fields = {
+            "layout": layout_fields(runtime.layout),
+            "runtime": runtime.address,
+            "pid": process.pid,
+            "pidfd": self._keep(os.dup(process.pidfd)),
+            "memory_fd": memory.fd,
+            "tasks_fd": tasks_fd,
+            "tracer_fd": tracer_fd,
+            "stop_fd": self._stop_fd,
+            "ended_fd": self._ended_fd,
+            "share_cpu": settings.share_cpu,
+            "period_ns": round(1e9 / settings.rate_hz) if settings.rate_hz else 0,
+            "duration_ns": 0 if settings.duration_ns is None else max(settings.duration_ns, 1),
+            "seed": int.from_bytes(os.urandom(8)),
+        }
+        core = lib.ynp_sampler_start(ffi.new("struct ynp_settings *", fields))
+        if not core:
+            raise OSError(ffi.errno, os.strerror(ffi.errno))
+        self._resources.callback(lib.ynp_sampler_free, core)
+        return core
+
+    def _keep(self, fd: int) -> int:
+        self._resources.callback(os.close, fd)
+        return fd
+
+    def wait(self, timeout: float) -> bool:
+        """Wait until it is time to drain, for `timeout` seconds at most. True once it has ended."""
+        return self.join(min(timeout, _BRISK_WAIT) if self._brisk else timeout)
+
+    def join(self, timeout: float) -> bool:
+        """Wait for the end alone."""
+        poll = select.poll()
+        poll.register(self._ended_fd, select.POLLIN)
+        return bool(poll.poll(timeout * 1000))
+
+    def drain(self, flush: bool = False) -> Batch:
+        with self._lock:
+            now = time.monotonic()
+            flush = flush or now - self._flushed_at > _FLUSH_EVERY
+            flush = flush or lib.ynp_sampler_ending(self._core) != lib.YNP_GOING
+            if flush:
+                self._flushed_at = now
+            raw = lib.ynp_sampler_drain(self._core, flush)
+            counters = raw.counters
+            batch = Batch(
+                renumbered=self._first,
+                flushed=flush,
+                functions=self._frames.functions(raw.codes),
+                stacks=self._frames.stacks(raw.nodes),
+                threads=self._threads.update(raw.threads, refresh=flush),
+                ticks=contents(raw.ticks),
+                runs=contents(raw.runs),
+                samples=counters[lib.YNP_SAMPLES],
+                lost_ticks={why: counters[at] for why, at in _LOST_TICKS.items() if counters[at]},
+                failed_reads={
+                    why: counters[at] for why, at in _FAILED_READS.items() if counters[at]
+                },
+            )
+            self._first = False
+            self._brisk = bool(batch.functions or batch.threads)
+            return batch
+
+    def stop(self) -> None:
+        """Ask the sampler to end, without waiting for it."""
+        with self._lock:
+            if self._core:
+                os.eventfd_write(self._stop_fd, 1)
+
+    @property
+    def ending(self) -> Ending | None:
+        with self._lock:
+            if self._ending is None and self._core:
+                self._code = lib.ynp_sampler_ending(self._core)
+                self._ending = self._name_ending()
+            return self._ending
+
+    def _name_ending(self) -> Ending | None:
+        if self._code != lib.YNP_MEMORY_GONE:
+            return {
+                lib.YNP_GOING: None,
+                lib.YNP_ASKED: Ending.STOPPED,
+                lib.YNP_ELAPSED: Ending.ELAPSED,
+                lib.YNP_FULL: Ending.FULL,
+            }.get(self._code, Ending.FAILED)
+        try:
+            self._target.process.stat()
+        except NoSuchProcess:
+            return Ending.EXITED
+        except AttachError:  # the new program is setuid, say; resolving it again tells the user
+            pass
+        return Ending.EXECED
+
+    @property
+    def failure(self) -> str:
+        """The cause and remedy, once `ending` is FAILED."""
+        pid = self._target.process.pid
+        if self._code == lib.YNP_CANNOT_STOP:
+            from ynp_attach.process.stopper import refusal
+
+            return str(refusal(pid))
+        if self._code == lib.YNP_TOO_MANY_THREADS:
+            return f"Process {pid} has more than the 32,768 threads that can be sampled."
+        return "The sampler ran out of memory."
+
+    def close(self) -> None:
+        """Stop, and free everything: at once, or else when a read that is stuck returns."""
+        self.stop()
+        with self._lock:
+            core, self._core = self._core, None
+        if core and self.join(_CLOSE_WAIT):
+            self._resources.close()
+        elif core:
+            threading.Thread(target=self._resources.close, daemon=True).start()
