@@ -25,14 +25,14 @@ class Destination:
     def __init__(self, context: typer.Context, path: str, format: str) -> None:
         if not path:
             raise ynp.InvalidArgument("The file name after -o is empty.", "Name a file.")
-        self.name = path
+        self.name = "standard output" if path == "-" else path
         self._output = Output(path)
         stream = self._output.stream
         self._is_terminal = stream is not None and stream.isatty()
         self.is_stdout = stream is not None and _is_stdout(stream)
         if self._is_terminal and format != "collapsed":
             raise ynp.InvalidArgument(
-                f"The {format} format is binary, and {path} is a terminal.",
+                f"The {format} format is binary, and {self.name} is a terminal.",
                 "Name a file with -o, or pipe the output.",
             )
         if self.is_stdout and wants_json(context):

@@ -50,6 +50,8 @@ def _coverage_lines(coverage: Coverage, no_idle: bool) -> Iterator[str]:
             f"{wording.count(coverage.samples, 'sample')}: {wording.span(coverage.total_ns)}"
             f" on the {clock} clock, summed over threads."
         )
+    elif coverage.idle_samples:
+        yield "Every sample is an idle wait."
     else:
         yield "No samples are selected."
     if no_idle:

@@ -34,6 +34,6 @@ def export(
         destination.writing() as file,
     ):
         coverage = opened.export(file, format, **selectors)
-    saved = saved_lines(output, format, coverage)
+    saved = saved_lines(destination.name, format, coverage)
     terminal.say(*saved, err=destination.is_stdout or wants_json(context))
     show(context, ExportResponse(coverage=coverage), lambda _: ())

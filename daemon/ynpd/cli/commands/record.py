@@ -102,10 +102,10 @@ def record(
     else:
         terminal.say(*grid_lines(hot_spots, no_idle=True), err=on_stderr)
     terminal.say(*saved, err=on_stderr)
+    if ended and not (isinstance(process, Launch) and process.ending()):
+        terminal.note(f"The recording has ended: {session.info.end_reason}.")
     if isinstance(process, Launch):
         _see_off(process, interrupts)
-    elif ended:
-        terminal.note(f"The recording ended early: {session.info.end_reason}.")
     if failure:
         raise failure
 
