@@ -1,4 +1,7 @@
-"""Finds the CPython builds on this machine that the tests attach to."""
+"""Finds the CPython builds on this machine that the tests attach to.
+
+Run as a module, it prints each supported one that is missing, with the folder to install it in.
+"""
 
 import functools
 import os
@@ -9,7 +12,8 @@ from pathlib import Path
 import pytest
 
 SUPPORTED = ("3.8", "3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t", "3.15")
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "ynpd" / "pythons"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ynpd" / "pythons"
+_ABI_FLAGS = "import sys; print(getattr(sys, 'abiflags', ''))"
 
 
 @dataclass(frozen=True)
@@ -28,14 +32,20 @@ class Interpreter:
 
 @functools.cache
 def find(name):
-    """Return the interpreter called python<name> in pyenv, the cache that CI fills, or PATH."""
+    """Return the interpreter called python<name> in pyenv, the cache of `make tools`, or PATH."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     folders = [*sorted(pyenv.glob("versions/*/bin")), CACHE / name / "bin", *os.get_exec_path()]
     for folder in folders:
-        path = Path(folder, f"python{name}")
-        if path.exists() and not subprocess.run([path, "-V"], capture_output=True).returncode:
-            return Interpreter(name, str(path))
+        candidate = Interpreter(name, str(Path(folder, f"python{name}")))
+        if os.access(candidate.path, os.X_OK) and _is_as_named(candidate):
+            return candidate
     return None
+
+
+def _is_as_named(python):
+    """A pyenv shim may lead nowhere, and a free-threaded install also ships the plain name."""
+    flags = subprocess.run([python.path, "-Sc", _ABI_FLAGS], capture_output=True, text=True)
+    return flags.returncode == 0 and ("t" in flags.stdout) == python.free_threaded
 
 
 def lacking(what):
@@ -47,3 +57,9 @@ def lacking(what):
 
 def require(name):
     return find(name) or lacking(f"Python {name}")
+
+
+if __name__ == "__main__":
+    for name in SUPPORTED:
+        if not find(name):
+            print(name, CACHE / name)
