@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -51,11 +52,17 @@ class Inbox:
             with self._lock:
                 self._pending.pop(future, None)
 
-    def answer(self) -> None:
-        """Do the oldest work. Call this whenever `poll` finds the inbox readable."""
+    def silence(self) -> None:
+        """Call this before looking at what the bell may have rung for, so that no ring is lost."""
         with self._lock:
             if not self._pending:
-                os.eventfd_read(self._bell)
+                with suppress(BlockingIOError):
+                    os.eventfd_read(self._bell)
+
+    def answer(self) -> None:
+        """Do the oldest work, if there is any."""
+        with self._lock:
+            if not self._pending:
                 return
             future = next(iter(self._pending))
             work = self._pending.pop(future)

@@ -15,16 +15,20 @@ _PARTIAL = ".ynpd-partial-"
 def create_file(folder: Path, stem: str, suffix: str, write: Callable[[IO[bytes]], object]) -> Path:
     """Write STEM.SUFFIX, or the first of STEM-2.SUFFIX and so on that is free, for its owner."""
     make_folder(folder)
-    with tempfile.NamedTemporaryFile(dir=folder, prefix=_PARTIAL) as partial:
-        fcntl.flock(partial, fcntl.LOCK_EX)
-        write(partial.file)
-        partial.flush()
-        os.fsync(partial)
-        for number in count(1):
-            path = folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
-            with suppress(FileExistsError):
-                path.hardlink_to(partial.name)  # unlike a rename, this never replaces a file
-                break
+    descriptor, partial = tempfile.mkstemp(dir=folder, prefix=_PARTIAL)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            write(file)
+            file.flush()
+            os.fsync(file)
+            for number in count(1):
+                path = folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
+                with suppress(FileExistsError):
+                    path.hardlink_to(partial)  # unlike a rename, this never replaces a file
+                    break
+    finally:
+        Path(partial).unlink(missing_ok=True)
     _sync(folder)
     return path
 

@@ -1,22 +1,19 @@
 """A session's sampling: one buffer, filled by one sampler after another."""
 
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.errors import AttachError
-from ynp_attach.sampler import MAX_RATE_HZ, MIN_RATE_HZ, Ending, Sampler, SamplerSettings
+from ynp_attach.sampler import MAX_RATE_HZ, MIN_RATE_HZ, Sampler, SamplerSettings
 from ynp_attach.target import Target
 from ynpd.profile.buffer import SampleBuffer
 from ynpd.profile.model import Clock
 from ynpd.sessions.errors import Reason, Refusal
-from ynpd.sessions.intake import feed
+from ynpd.sessions.sampler_run import SamplerRun
 from ynpd.sessions.text import valid_text
 
-# Only flushed ticks can be read, so this is the most that a stuck target can withhold.
-_FLUSH_PERIOD_NS = 5 * 10**9
 _MAX_DURATION_NS = 3650 * 86400 * 10**9
 _CLOCKS = (common_pb2.CLOCK_WALL, common_pb2.CLOCK_CPU, common_pb2.CLOCK_GIL)
 
@@ -63,9 +60,8 @@ class SamplingRecorder:
         self._failure = ""
         self._target = target
         self._wake = wake
-        self._run: _Run | None = None
+        self._run: SamplerRun | None = None
         self._deadline_ns: int | None = None
-        self._flushed_ns = 0
 
     def start(self, plan: SamplingPlan) -> None:
         """Start, or go on with new settings. If those fail, go on as before."""
@@ -106,30 +102,28 @@ class SamplingRecorder:
         except AttachError as error:
             # After an exit or an exec, what happens next is for the session to say.
             if self._target.current():
-                self.running, self._failure = False, str(error)
+                self._failure, self.running = str(error), False
 
-    def drain(self, flush: bool = False) -> None:
+    def flush(self) -> None:
         if self._run:
-            now_ns = time.monotonic_ns()
-            if flush or now_ns - self._flushed_ns > _FLUSH_PERIOD_NS:
-                flush, self._flushed_ns = True, now_ns
-            feed(self.buffer, self._run.sampler.drain(flush=flush))
+            self._run.flush()
 
-    def tend(self) -> bool:
-        """Drain the sampler, or retire it if it has ended. Tell whether one is still at work."""
-        if not self._run:
-            return False
-        sampler = self._run.sampler
-        ending = sampler.ending
-        if ending is None:
-            self.drain()
-            return True
-        if ending is Ending.FAILED:
-            self._failure = sampler.failure
-        self.retire()
-        if ending in (Ending.STOPPED, Ending.ELAPSED, Ending.FAILED):
-            self.running = False
-        return False
+    @property
+    def at_work(self) -> bool:
+        return self._run is not None
+
+    def tend(self) -> None:
+        """Retire the sampler if it has ended. It wakes the session when it does."""
+        if self._run and self._run.over:
+            self.retire()
+
+    def retire(self) -> None:
+        """End the sampler, but not the recording, unless that is why the sampler ended."""
+        if run := self._run:
+            run.close()
+            self._run = None
+            if run.failure or run.elapsed:
+                self._failure, self.running = run.failure, False
 
     def interrupt(self) -> None:
         """Leave the target alone from now on, even if the session's thread is stuck."""
@@ -167,42 +161,5 @@ class SamplingRecorder:
             duration_ns=duration_ns,
             share_cpu=plan.share_cpu,
         )
-        self._run = _Run(Sampler(self._target, settings), self._wake)
-        self._flushed_ns = time.monotonic_ns()
+        self._run = SamplerRun(Sampler(self._target, settings), self.buffer, self._wake)
         self.buffer.configure(rate_hz=plan.rate_hz, clock=plan.clock)
-
-    def retire(self) -> None:
-        if run := self._run:
-            try:
-                run.stop()
-                self.drain(flush=True)
-            finally:
-                self._run = None
-                run.close()
-
-
-class _Run:
-    """A sampler, and a thread that sleeps until it ends, since `poll` cannot wait for one."""
-
-    def __init__(self, sampler: Sampler, wake: Callable[[], None]) -> None:
-        self.sampler = sampler
-        self._lock = threading.Lock()
-        self._closed = False
-        self._waiter = threading.Thread(target=self._wait, args=(wake,), daemon=True)
-        self._waiter.start()
-
-    def stop(self) -> None:
-        with self._lock:
-            if not self._closed:
-                self.sampler.stop()
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-        self._waiter.join()
-        self.sampler.close()
-
-    def _wait(self, wake: Callable[[], None]) -> None:
-        while not self.sampler.wait(3600):
-            pass
-        wake()

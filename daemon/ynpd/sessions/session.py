@@ -1,7 +1,7 @@
 """One attachment to one process.
 
-The session's own thread does everything that touches the target. Callers hand it work and wait for
-a limited time, so a read that is stuck holds up that thread alone.
+Only the session's own threads touch the target. Callers hand them work and wait for a limited time,
+so a read that is stuck holds up nobody else.
 """
 
 import logging
@@ -29,7 +29,6 @@ from ynpd.sessions.text import valid_text
 
 _log = logging.getLogger(__name__)
 
-_DRAIN_PERIOD_MS = 200
 _EXEC_CHECK_PERIOD_MS = 1000  # a pidfd signals an exit, but not an exec
 _EXEC_WAIT_SECONDS = 2.0  # for the new program to start Python
 _PATIENCE_SECONDS = 3.0
@@ -120,7 +119,7 @@ class Session:
     def profile(self) -> Profile:
         if self._sampling.running and not self.ending:
             with suppress(InboxClosed, TimeoutError):  # then the range that it covers ends earlier
-                self._inbox.call(lambda: self._sampling.drain(flush=True), _PATIENCE_SECONDS)
+                self._inbox.call(self._sampling.flush, _PATIENCE_SECONDS)
         samples = self._sampling.buffer.samples()
         return Profile((self._process(),), {common_pb2.RECORDING_SAMPLING: samples})
 
@@ -161,9 +160,9 @@ class Session:
         self._end_reason = self._end_reason or reason
         self._inbox.ring()
 
-    def wait_ended(self, timeout: float = _PATIENCE_SECONDS) -> None:
+    def wait_ended(self, timeout: float | None = None) -> None:
         """Wait for the thread after `end`. If it is stuck, the session ends without it."""
-        if not self._finished.wait(timeout):
+        if not self._finished.wait(_PATIENCE_SECONDS if timeout is None else timeout):
             self._finish()
             threading.Thread(target=self._sampling.interrupt, daemon=True).start()
 
@@ -185,9 +184,11 @@ class Session:
             self._follow_target()
             if self._end_reason:
                 raise InboxClosed
-            with refusing_attach_errors():
-                change()
-            self._followers.publish()
+            try:
+                with refusing_attach_errors():
+                    change()
+            finally:
+                self._followers.publish()
 
         try:
             if self.ending:
@@ -226,14 +227,15 @@ class Session:
         poll.register(self._target.process.pidfd, select.POLLIN)
         while not self._end_reason:
             was_running = self._sampling.running
-            ready = dict(poll.poll(_DRAIN_PERIOD_MS if was_running else _EXEC_CHECK_PERIOD_MS))
-            # A sampler at work reports an exec itself.
-            if not self._sampling.tend() or self._target.process.pidfd in ready:
+            # A sampler at work reports an exec itself, by ending.
+            ready = dict(poll.poll(None if self._sampling.at_work else _EXEC_CHECK_PERIOD_MS))
+            self._inbox.silence()
+            self._sampling.tend()
+            if not self._sampling.at_work or self._target.process.pidfd in ready:
                 self._follow_target()
             if self._sampling.running != was_running and not self._end_reason:
                 self._followers.publish()
-            if self._inbox.fileno() in ready:
-                self._inbox.answer()
+            self._inbox.answer()
 
     def _follow_target(self) -> None:
         """Go on sampling the target, in its new program if it called exec, or end the session."""

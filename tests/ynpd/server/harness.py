@@ -1,0 +1,109 @@
+"""Drives a daemon through the bare gRPC contract."""
+
+import sys
+from pathlib import Path
+from urllib.parse import quote
+
+import grpc
+import pytest
+
+from ynp.v1 import common_pb2, library_pb2, service_pb2_grpc, session_pb2, view_pb2
+
+YNPD = Path(sys.executable).with_name("ynpd")
+SAMPLING = common_pb2.RECORDING_SAMPLING
+RUNNING = session_pb2.RECORDING_STATE_RUNNING
+STOPPED = session_pb2.RECORDING_STATE_STOPPED
+ATTACHED = session_pb2.SESSION_STATE_ATTACHED
+ENDED = session_pb2.SESSION_STATE_ENDED
+
+
+class Remote:
+    def __init__(self, socket):
+        self.socket = Path(socket)
+        self.channel = grpc.insecure_channel(
+            f"unix:{quote(str(socket))}", options=[("grpc.use_local_subchannel_pool", 1)]
+        )
+        self.stub = service_pb2_grpc.ProfilerServiceStub(self.channel)
+
+    def attach(self, pid, *options, **fields):
+        request = session_pb2.AttachRequest(pid=pid, options=options, **fields)
+        return self.stub.Attach(request).session
+
+    def detach(self, session, discard=False):
+        return self.stub.Detach(session_pb2.DetachRequest(session_id=session.id, discard=discard))
+
+    def status(self, session):
+        return self.stub.GetSession(session_pb2.GetSessionRequest(session_id=session.id)).session
+
+    def sessions(self):
+        return merged(self.stub.ListSessions(session_pb2.ListSessionsRequest())).sessions
+
+    def start(self, session, **settings):
+        request = session_pb2.StartRecordingRequest(
+            session_id=session.id, recording=SAMPLING, sampling=settings
+        )
+        return self.stub.StartRecording(request).session
+
+    def stop(self, session):
+        request = session_pb2.StopRecordingRequest(session_id=session.id, recording=SAMPLING)
+        return self.stub.StopRecording(request).session
+
+    def clear(self, session):
+        request = session_pb2.ClearRecordingRequest(session_id=session.id, recording=SAMPLING)
+        return self.stub.ClearRecording(request).session
+
+    def watch(self, session):
+        request = session_pb2.WatchSessionRequest(session_id=session.id)
+        return (change.session for change in self.stub.WatchSession(request, timeout=30))
+
+    def until(self, session, wanted):
+        return next(filter(wanted, self.watch(session)))
+
+    def sample(self, session, milliseconds=100, **settings):
+        self.start(session, duration={"nanos": milliseconds * 10**6}, **settings)
+        return self.until(session, lambda now: now.recordings[0].state == STOPPED)
+
+    def until_sampled(self, session, more_than=0):
+        """Each view flushes the sampler, so this returns as soon as there is a tick."""
+        while (samples := self.grid(session.id).coverage.samples) <= more_than:
+            pass
+        return samples
+
+    def capture(self, session):
+        return self.stub.Capture(session_pb2.CaptureRequest(session_id=session.id)).snapshot
+
+    def snapshots(self):
+        return merged(self.stub.ListSnapshots(library_pb2.ListSnapshotsRequest())).snapshots
+
+    def download(self, snapshot_id):
+        request = library_pb2.DownloadSnapshotRequest(snapshot_id=snapshot_id)
+        return b"".join(part.data for part in self.stub.DownloadSnapshot(request))
+
+    def grid(self, source, **fields):
+        return merged(self.stub.GetGrid(view_pb2.GetGridRequest(source=source, **fields)))
+
+    def export(self, source, format):
+        return list(self.stub.Export(view_pb2.ExportRequest(source=source, format=format)))
+
+
+def merged(parts):
+    whole, *rest = parts
+    for part in rest:
+        whole.MergeFrom(part)
+    return whole
+
+
+def refusal(reason, call, *args, **kwargs):
+    """Check that the call is refused for this reason, with cause and remedy; return the error."""
+    with pytest.raises(grpc.RpcError) as caught:
+        call(*args, **kwargs)
+    error = caught.value
+    assert dict(error.trailing_metadata()).get("ynp-reason") == f"ERROR_REASON_{reason}", error
+    assert len(error.details().splitlines()) == 2
+    return error
+
+
+def tell(target, line):
+    """Have obedient.py run a line, and return its answer."""
+    print(line, file=target.stdin, flush=True)
+    return target.stdout.readline()
