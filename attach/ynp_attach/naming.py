@@ -5,7 +5,8 @@ import struct
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 from ynp_attach.core.binding import contents, ffi, lib
@@ -25,7 +26,8 @@ MARKERS = NO_FRAME, UNREADABLE, TRUNCATED, UNSAMPLED = tuple(
     for name in ("<no Python frame>", "<unreadable>", "<truncated>", "<between samples>")
 )
 
-_NODE = struct.Struct("<iIi")
+_NODE = struct.Struct("<iIi")  # struct ynp_node
+_THREAD = struct.Struct("<QQIi")  # struct ynp_thread
 _NAME_TRIES = 3  # a thread runs a little Python before `threading` lists it
 _NAME_COST_SHARE = 0.005  # of a core, at most, however fast threads come and go
 
@@ -41,7 +43,7 @@ class FrameNamer:
         self._modules: dict[str, tuple[int, str]] = {}  # globals and name, by file
 
     def functions(self, codes: Any) -> list[Function]:
-        found = []
+        found: list[Function] = []
         if not self._tables:
             found += MARKERS
             self._tables += [(b"", 0)] * lib.YNP_MARKERS
@@ -91,6 +93,14 @@ def _split(data: bytes) -> Iterator[tuple[Any, str, str, bytes]]:
         yield code, name, file, take(code.table_size)
 
 
+@dataclass(slots=True)
+class _LiveThread:
+    number: int
+    pthread: int  # 0 if it has run no Python
+    thread: Thread
+    named: bool  # for good, so that the kernel's name is not to replace it
+
+
 class ThreadNamer:
     """Follows the names of the live threads: `threading`'s, or else the kernel's."""
 
@@ -99,39 +109,43 @@ class ThreadNamer:
         self._runtime = runtime
         self._pid = pid
         self._names = ThreadNames(memory, runtime.layout)
-        self._live: dict[int, tuple[int, int, Thread]] = {}  # number, pthread id and record, by tid
+        self._live: dict[int, _LiveThread] = {}  # by tid
         self._tries = 0
         self._not_before = 0.0
 
     def update(self, records: Any, *, refresh: bool) -> dict[int, Thread]:
         """Return the threads that are new or renamed. With `refresh`, look for renames too."""
         changed = {}
-        for record in ffi.from_buffer("struct ynp_thread[]", contents(records)):
-            name = os.fsdecode(ffi.string(record.kernel_name))
-            if record.pthread and record.tid == self._pid:
-                name = "MainThread"  # as `threading` will call it, if it is ever imported
-            changed[record.number] = thread = Thread(record.tid, record.birth, name)
-            self._live[record.tid] = record.number, record.pthread, thread
+        for pthread, birth, number, tid in _THREAD.iter_unpack(contents(records)):
+            # `threading` will call it that, if it is ever imported.
+            is_main = bool(pthread) and tid == self._pid
+            changed[number] = Thread(tid, birth, "MainThread" if is_main else f"Thread {tid}")
+            self._live[tid] = _LiveThread(number, pthread, changed[number], is_main)
             self._tries = _NAME_TRIES
         if refresh or (self._tries and time.monotonic() >= self._not_before):
             started = time.thread_time()
             self._tries = max(self._tries - 1, 0)
             with suppress(BadMemory, OSError):
-                changed.update(self._renamed())
+                changed.update(self._renamed(last_try=refresh or not self._tries))
             self._not_before = time.monotonic() + (time.thread_time() - started) / _NAME_COST_SHARE
         return changed
 
-    def _renamed(self) -> Iterator[tuple[int, Thread]]:
+    def _renamed(self, *, last_try: bool) -> Iterator[tuple[int, Thread]]:
         names: dict[int, str] = {}
         for interpreter in interpreters(self._memory, self._runtime):
             names |= self._names.read(interpreter)
         # Listed after the names were read: the pthread id of a thread that ended is soon another's.
-        tids = set(map(int, os.listdir(f"/proc/{self._pid}/task")))  # noqa: PTH208
-        self._live = {tid: known for tid, known in self._live.items() if tid in tids}
-        for tid, (number, pthread, thread) in self._live.items():
-            if names.get(pthread, thread.name) != thread.name:
-                thread = replace(thread, name=names[pthread])
-                self._live[tid] = number, pthread, thread
-                yield number, thread
-        if all(pthread in names for _, pthread, _ in self._live.values() if pthread):
+        tasks = {int(task.name): task for task in Path(f"/proc/{self._pid}/task").iterdir()}
+        self._live = {tid: live for tid, live in self._live.items() if tid in tasks}
+        for tid, live in self._live.items():
+            name = names.get(live.pthread)
+            live.named |= name is not None
+            # A new thread has its creator's kernel name until it sets one.
+            if last_try and not live.named:
+                with suppress(OSError):
+                    name = os.fsdecode((tasks[tid] / "comm").read_bytes().removesuffix(b"\n"))
+            if name is not None and name != live.thread.name:
+                live.thread = replace(live.thread, name=name)
+                yield live.number, live.thread
+        if all(live.named for live in self._live.values()):
             self._tries = 0

@@ -72,7 +72,6 @@ struct ynp_thread {
     uint64_t pthread, birth;
     uint32_t number;
     int32_t tid;
-    char kernel_name[16];
 };
 
 struct ynp_tick {

@@ -8,7 +8,7 @@ from cffi import FFI
 
 from ynp_attach.cpython.layout import Layout
 
-ffi = FFI()
+ffi: Any = FFI()
 ffi.cdef(Path(__file__).with_name("api.h").read_text())
 
 _library = find_spec("ynp_attach.core.libynp")
@@ -19,7 +19,7 @@ lib: Any = ffi.dlopen(_library.origin)
 
 def layout_fields(layout: Layout) -> dict[str, int]:
     """Return the part of a layout that `struct ynp_layout` has."""
-    return {name: getattr(layout, name) for name, _ in ffi.typeof("struct ynp_layout").fields or ()}
+    return {name: getattr(layout, name) for name, _ in ffi.typeof("struct ynp_layout").fields}
 
 
 def contents(buffer: Any) -> bytes:

@@ -38,11 +38,10 @@ bool task_read_stat(struct task *task, struct task_stat *stat)
     if (!read_file(task, FILE_STAT, text, sizeof text))
         return false;
     /* The name may hold anything, brackets too. */
-    char *name = strchr(text, '('), *at = strrchr(text, ')');
-    if (!name || !at || at < name || strlen(at) < 4)
+    char *at = strrchr(text, ')');
+    if (!at || strlen(at) < 4)
         return false;
     *stat = (struct task_stat){.state = at[2]};
-    memcpy(stat->name, name + 1, MIN((size_t)(at - name - 1), sizeof stat->name - 1));
     uint64_t fields[42]; /* numbered as in proc_pid_stat(5) */
     at += 3;
     for (size_t i = 4; i < 42; i++)
@@ -137,7 +136,6 @@ struct task *task_open(int folder_fd, int tid, bool keep_files, bool nested_name
     task->keeps_files = keep_files;
     task->failure = YNP_FAILED_BROKEN;
     task->record = (struct ynp_thread){.tid = tid, .birth = stat.birth};
-    memcpy(task->record.kernel_name, stat.name, sizeof stat.name);
     return task;
 }
 

@@ -6,7 +6,7 @@
 enum task_file { FILE_SCHEDSTAT, FILE_SYSCALL, FILE_STAT, TASK_FILES };
 
 struct task_stat {
-    char state, name[16];
+    char state;
     uint64_t cpu_ns, birth;
     int cpu, policy;
 };

@@ -22,7 +22,7 @@ def stopper(pid: int) -> Iterator[int]:
         # In a session of its own, so that Ctrl-Z cannot suspend it while it holds a thread.
         helper = subprocess.Popen(
             [sys.executable, "-I", "-S", tracer.__file__, str(pid)],
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,

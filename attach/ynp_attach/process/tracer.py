@@ -37,7 +37,7 @@ def _call(number: int, first: int, second: int, third: int = 0, fourth: int = 0)
 
 
 def _await_stop(tid: int) -> int | None:
-    """Return the signal that the thread was about to get, 0 for none, or None if it did not stop."""
+    """Return the signal that the thread was about to get, or 0. None if it did not stop."""
     # WNOWAIT leaves that signal in place, so the thread gets it even if we are killed now.
     flags = os.WSTOPPED | os.WEXITED | os.WNOHANG | os.WNOWAIT | _ALL_THREADS
     deadline = time.monotonic() + STOP_DEADLINE
