@@ -39,7 +39,6 @@ lint: $(DEV)
 	else echo 'The stubs do not match the .proto files. Run `make stubs`.' >&2; exit 1; fi
 
 stubs: $(DEV)
-	rm -f proto/ynp/v1/*_pb2*
 	$(call protoc,proto)
 
 bench: $(PEERS) $(CORE)
