@@ -1,6 +1,7 @@
 """Lists the Python processes of this host, only by reading."""
 
 import contextlib
+import os
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ def python_descendants(pid: int) -> list[Found]:
     import psutil
 
     try:
-        return _survey(child.pid for child in psutil.Process(pid).children(recursive=True))
+        children = psutil.Process(pid).children(recursive=True)
+        return _survey(child.pid for child in children if child.pid != os.getpid())
     except psutil.Error:
         return []
 

@@ -101,3 +101,4 @@ class Batch:
     samples: int  # taken in these ticks
     lost_ticks: Mapping[str, int]  # by reason
     failed_reads: Mapping[str, int]  # by reason
+    retaken: int = 0  # samples that were torn at first, which favours slow calls

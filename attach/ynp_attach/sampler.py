@@ -53,7 +53,8 @@ class Sampler:
 
     def __init__(self, target: Target, settings: SamplerSettings) -> None:
         self._target = target
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # guards the core's lifetime, and is never held for long
+        self._draining = threading.Lock()  # held while names are read, which may get stuck
         self._first = self._brisk = True
         self._flushed_at = time.monotonic()
         self._code = lib.YNP_GOING
@@ -121,7 +122,7 @@ class Sampler:
         return bool(poll.poll(timeout * 1000))
 
     def drain(self, flush: bool = False) -> Batch:
-        with self._lock:
+        with self._draining:
             now = time.monotonic()
             flush = flush or now - self._flushed_at > _FLUSH_EVERY
             flush = flush or lib.ynp_sampler_ending(self._core) != lib.YNP_GOING
@@ -142,6 +143,7 @@ class Sampler:
                 failed_reads={
                     why: counters[at] for why, at in _FAILED_READS.items() if counters[at]
                 },
+                retaken=counters[lib.YNP_RETAKEN],
             )
             self._first = False
             self._brisk = bool(batch.functions or batch.threads)
@@ -192,7 +194,7 @@ class Sampler:
     def close(self) -> None:
         """Stop, and free everything: at once, or else when a read that is stuck returns."""
         self.stop()
-        with self._lock:
+        with self._draining, self._lock:
             core, self._core = self._core, None
         if core and self.join(_CLOSE_WAIT):
             self._resources.close()

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import json
+import os
 import random
 import shutil
 import subprocess
@@ -166,3 +167,21 @@ def test_wrong_offsets_cause_no_crash_or_hang(launch, version):
     assert failed["broken"]
     assert failed["thread_list"]
     assert process.poll() is None
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.13", "3.15"])
+def test_from_another_cpu_callers_vouch_for_plain_calls(launch, version):
+    ours, *theirs = sorted(os.sched_getaffinity(0))
+    if not theirs:
+        pytest.skip("there is only one CPU")
+    process = launch("chains.py", "plain", 50, python=interpreters.require(version))
+    os.sched_setaffinity(process.pid, theirs)
+    os.sched_setaffinity(0, [ours])
+    try:
+        with watching(process.pid) as watch:
+            verdict = truth.judge_chains(as_text(watch.more(600)))
+    finally:
+        os.sched_setaffinity(0, [ours, *theirs])
+    assert verdict.impossible <= 0.005
+    assert verdict.unreadable <= 0.05
+    assert watch.retaken > 0

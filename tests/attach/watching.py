@@ -18,7 +18,7 @@ class Watch:
         self.sampler = sampler
         self.functions, self.stacks, self.threads = [], [], {}
         self.raw_runs = b""
-        self.ticks = self.samples = 0
+        self.ticks = self.samples = self.retaken = 0
         self.lost, self.failed = Counter(), Counter()
 
     def drain(self, flush=False):
@@ -29,6 +29,7 @@ class Watch:
         self.raw_runs += batch.runs
         self.ticks += len(np.frombuffer(batch.ticks, records.TICK_FIELDS))
         self.samples += batch.samples
+        self.retaken += batch.retaken
         self.lost.update(batch.lost_ticks)
         self.failed.update(batch.failed_reads)
 

@@ -9,6 +9,7 @@ struct ynp_layout {
     int32_t tstate_frame, tstate_attached, cframe_frame;
     int32_t frame_previous, frame_code, frame_globals, frame_lasti, frame_lasti_unit;
     int32_t frame_instruction, frame_owner, frame_is_entry, frame_tlbc_index;
+    int32_t frame_function, frame_stack_pointer, frame_stack_top, frame_locals;
     int32_t owner_generator, owner_first_shim;
     int32_t code_name, code_filename, code_first_line, code_line_table, code_first_traceable;
     int32_t code_bytecode, code_version, code_tlbc, tlbc_entries;
@@ -49,7 +50,7 @@ enum ynp_ending {
 
 enum ynp_counter {
     YNP_SAMPLES, YNP_LOST_LATE, YNP_LOST_BACKLOG, YNP_FAILED_UNSTEADY, YNP_FAILED_BROKEN,
-    YNP_FAILED_THREAD_LIST, YNP_COUNTERS
+    YNP_FAILED_THREAD_LIST, YNP_RETAKEN, YNP_COUNTERS
 };
 
 /* Followed by the name, the file name and the line table. Sizes are in bytes. */

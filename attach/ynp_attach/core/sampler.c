@@ -74,7 +74,10 @@ static void book(struct ynp_sampler *s, const struct ynp_tick *tick)
                        carry_max_ns);
             outbox_put(outbox, &outbox->open_runs, ledger->runs, ledger->count * sizeof *ledger->runs);
             counters[YNP_SAMPLES]++;
-            counters[task->failure] += task->sample.stack == YNP_UNREADABLE;
+            if (task->sample.stack == YNP_UNREADABLE)
+                counters[task->failure]++;
+            else
+                counters[YNP_RETAKEN] += task->retaken;
         } else if (s->ticks) {
             ledger->carried_ns += cpu_ns;
             ledger_close(ledger, outbox, task->record.number, s->ticks - 1);

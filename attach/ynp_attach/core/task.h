@@ -24,7 +24,7 @@ struct task {
     /* The sampler's notes on the thread. */
     struct ynp_thread record;
     bool listed, polled, may_have_held_gil, stack_stale, stack_changed, has_tstate;
-    bool holds_gil, attached;
+    bool holds_gil, attached, retaken;
     int32_t stack;
     enum ynp_counter failure; /* why the stack is unreadable, if it is */
     uint64_t booked_cpu_ns;

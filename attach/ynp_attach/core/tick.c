@@ -47,7 +47,7 @@ static bool check_head(struct observer *o)
 static bool poll_threads(struct observer *o, int64_t now)
 {
     FOR_TASKS(task, &o->tasks)
-        task->holds_gil = task->may_have_held_gil = false;
+        task->holds_gil = task->may_have_held_gil = task->retaken = false;
     bool accounted = gils_poll(&o->runtime);
     tasks_poll(&o->tasks, !accounted, now);
 

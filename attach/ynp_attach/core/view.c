@@ -2,7 +2,7 @@
 #include "view.h"
 
 #define PAGE 4096
-#define PAGES_MAX 4096  /* beyond it, reads go to the target each time */
+#define PAGES_MAX 2048  /* beyond it, reads go to the target each time */
 #define IDLE_WALKS 4    /* an untouched page stays in the plan for this long */
 
 struct range {
@@ -27,14 +27,14 @@ static struct range join(struct range a, struct range b)
 
 static char *bytes_of(const struct view *view, const struct page *page)
 {
-    return view->bytes.data + (page - ITEMS(struct page, view->pages)) * PAGE;
+    return view->bytes.data + (2 * (size_t)(page - ITEMS(struct page, view->pages)) + view->copy) * PAGE;
 }
 
 static struct page *add_page(struct view *view, struct span span)
 {
     size_t count = COUNT(struct page, view->pages);
-    view->bytes.size = count * PAGE;
-    if (count >= PAGES_MAX || !buffer_grow(&view->bytes, PAGE) ||
+    view->bytes.size = 2 * count * PAGE;
+    if (count >= PAGES_MAX || !buffer_grow(&view->bytes, 2 * PAGE) ||
         !buffer_add(&view->pages, &(struct page){.planned = span}, sizeof(struct page)))
         return NULL;
     index_add(&view->index, (uint32_t)mix(span.page), count);
@@ -51,27 +51,33 @@ static struct page *find_page(struct view *view, uint64_t address)
     return add_page(view, (struct span){.page = address});
 }
 
-/* Fills each page's held range, and empties it if that fails. */
-static void fetch(struct view *view)
+/* Fills each page's held range in that many copies, and empties it if that fails. */
+static void fetch(struct view *view, size_t copies)
 {
     struct page *pages = ITEMS(struct page, view->pages);
-    size_t count = COUNT(struct page, view->pages), wanted = 0;
-    view->pieces.size = 0;
-    struct piece *pieces = buffer_grow(&view->pieces, count * sizeof *pieces);
-    for (size_t i = 0; pieces && i < count; i++) {
-        struct range held = pages[i].held;
-        if (held.end)
-            pieces[wanted++] = (struct piece){.address = pages[i].planned.page + held.start,
-                                              .size = (size_t)(held.end - held.start),
-                                              .data = bytes_of(view, &pages[i]) + held.start};
+    size_t count = COUNT(struct page, view->pages), wanted = 0, next = 0;
+    view->pieces.size = view->copy = 0;
+    view->has_second = copies == 2;
+    struct piece *pieces = buffer_grow(&view->pieces, copies * count * sizeof *pieces);
+    for (size_t i = 0; pieces && i < copies * count; i++) {
+        const struct page *page = &pages[i % count];
+        if (page->held.end)
+            pieces[wanted++] = (struct piece){
+                .address = page->planned.page + page->held.start,
+                .size = (size_t)(page->held.end - page->held.start),
+                .data = bytes_of(view, page) + i / count * PAGE + page->held.start};
     }
     remote_read_all(view->remote, pieces, wanted);
-    for (size_t i = 0, next = 0; i < count; i++)
-        if (pages[i].held.end && !(pieces && pieces[next++].ok))
+    for (size_t i = 0; i < count; i++) {
+        if (!pages[i].held.end)
+            continue;
+        if (!pieces || !pieces[next].ok || !pieces[next + (copies - 1) * wanted / 2].ok)
             pages[i].held = (struct range){0};
+        next++;
+    }
 }
 
-void view_load(struct view *view, const struct ynp_buffer *plan)
+void view_load(struct view *view, const struct ynp_buffer *plan, bool twice)
 {
     view->pages.size = 0;
     index_clear(&view->index);
@@ -80,15 +86,20 @@ void view_load(struct view *view, const struct ynp_buffer *plan)
         if (page)
             page->held = page->planned.range;
     }
-    fetch(view);
+    fetch(view, twice ? 2 : 1);
 }
 
-void view_reload(struct view *view)
+void view_advance(struct view *view)
 {
+    if (view->has_second) {
+        view->has_second = false;
+        view->copy = 1;
+        return;
+    }
     struct page *pages = ITEMS(struct page, view->pages);
     for (size_t i = 0; i < COUNT(struct page, view->pages); i++)
         pages[i].held = pages[i].touched;
-    fetch(view);
+    fetch(view, 1);
 }
 
 static bool read_in_page(struct view *view, uint64_t address, size_t size, char *data)
@@ -98,6 +109,7 @@ static bool read_in_page(struct view *view, uint64_t address, size_t size, char 
     if (!page)
         return remote_read(view->remote, address, size, data);
     if (range.start < page->held.start || range.end > page->held.end) {
+        view->has_second = false;
         if (!remote_read(view->remote, page->planned.page, PAGE, bytes_of(view, page)))
             return false;
         page->held = (struct range){0, PAGE};

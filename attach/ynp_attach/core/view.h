@@ -12,13 +12,15 @@ struct view {
     struct remote *remote;
     struct ynp_buffer pages, bytes, pieces;
     struct index index;
+    size_t copy;     /* which of a page's two copies is being read */
+    bool has_second; /* the second copy is there, and later than all that was read */
 };
 
-/* Forgets the last copy, and fetches what the plan names. An empty buffer is an empty plan. */
-void view_load(struct view *view, const struct ynp_buffer *plan);
+/* Fetches what the plan names, if asked `twice` in the one call. An empty buffer is a plan too. */
+void view_load(struct view *view, const struct ynp_buffer *plan, bool twice);
 
-/* Fetches again exactly what was touched since the load. */
-void view_reload(struct view *view);
+/* Moves on to a copy that was made after everything that has been read so far. */
+void view_advance(struct view *view);
 
 bool view_read(struct view *view, uint64_t address, size_t size, void *data);
 

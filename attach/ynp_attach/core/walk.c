@@ -3,11 +3,13 @@
 
 /* From 3.14 a frame's reference to its code carries tags in the low bits. */
 #define TAG_BITS UINT64_C(3)
+#define FRAME_SIZE_MAX 65536
 
 size_t frame_extent(const struct ynp_layout *l)
 {
     return EXTENT(l->frame_previous, l->frame_code, l->frame_globals, l->frame_lasti,
-                  l->frame_instruction, l->frame_owner, l->frame_is_entry, l->frame_tlbc_index);
+                  l->frame_instruction, l->frame_owner, l->frame_is_entry, l->frame_tlbc_index,
+                  l->frame_function, l->frame_stack_pointer, l->frame_stack_top);
 }
 
 static bool read_field(struct view *view, uint64_t base, int32_t offset, size_t size,
@@ -33,11 +35,24 @@ static struct frame decode(const struct ynp_layout *l, uint64_t address, const c
     return frame;
 }
 
+/* While a function that Python called directly runs, it is still just above the top of its
+ * caller's value stack, before 3.13 after a NULL. The value that it returns overwrites that. */
+static bool is_calling(struct view *view, const struct ynp_layout *l, uint64_t address,
+                       const char *copy, uint64_t function)
+{
+    uint64_t top = field(copy, l->frame_stack_pointer, 8), slots[2];
+    if (present(l->frame_stack_top))
+        top = address + (uint64_t)l->frame_locals + 8 * field(copy, l->frame_stack_top, 4);
+    return top - address < FRAME_SIZE_MAX && view_read(view, top, sizeof slots, slots) &&
+           (slots[0] ? slots[0] & ~TAG_BITS : slots[1]) == function;
+}
+
 static enum walk_result follow(struct view *view, const struct ynp_layout *l, uint64_t address,
                                struct stack *stack)
 {
     size_t size = frame_extent(l);
     bool rooted = true;
+    uint64_t callee = 0;   /* the function of the frame before, unless that was a shim */
     uint64_t landmark = 0; /* Brent's check for a cycle */
     for (size_t step = 1; address; step++) {
         char copy[STRUCT_MAX];
@@ -52,6 +67,10 @@ static enum walk_result follow(struct view *view, const struct ynp_layout *l, ui
             stack->truncated = true;
             return WALK_OK;
         }
+        if (callee && !shim)
+            ITEMS(struct frame, stack->frames)[COUNT(struct frame, stack->frames) - 1].vouched =
+                is_calling(view, l, address, copy, callee);
+        callee = shim ? 0 : field(copy, l->frame_function, 8) & ~TAG_BITS;
         if (!shim && !buffer_add(&stack->frames, &frame, sizeof frame))
             return WALK_BROKEN;
         /* A whole chain ends where C entered the interpreter. */
@@ -108,4 +127,20 @@ bool stack_same_calls(const struct stack *a, const struct stack *b)
     return !a->frames.size ||
            (stack_common(a, b) + 1 >= COUNT(struct frame, a->frames) &&
             same_call(ITEMS(struct frame, a->frames), ITEMS(struct frame, b->frames)));
+}
+
+bool stack_vouched(const struct stack *stack, const struct stack *later)
+{
+    const struct frame *frames = ITEMS(struct frame, stack->frames);
+    size_t common = stack_common(stack, later);
+    size_t inner = COUNT(struct frame, stack->frames) - common;
+    size_t later_inner = COUNT(struct frame, later->frames) - common;
+    if (inner && later_inner &&
+        same_call(&frames[inner - 1], ITEMS(struct frame, later->frames) + later_inner - 1))
+        inner--;
+    for (size_t i = 0; i < inner; i++)
+        if (!frames[i].vouched)
+            return false;
+    /* Else a stack that ends early would pass where a deeper one cannot. */
+    return stack->frames.size && frames[0].vouched;
 }

@@ -11,6 +11,7 @@ struct frame {
     uint64_t instruction; /* an address, or before 3.11 an offset */
     uint32_t bytecode_copy;
     bool in_generator;
+    bool vouched; /* its caller's value stack shows that it is calling this function */
     /* Set by codes_resolve. */
     uint32_t code_number; /* HIDDEN for a frame that a traceback would not show */
     int32_t offset;
@@ -41,3 +42,6 @@ size_t stack_common(const struct stack *a, const struct stack *b);
 
 /* Whether both are the same but for the innermost frame's progress. */
 bool stack_same_calls(const struct stack *a, const struct stack *b);
+
+/* Whether the callers vouch for each frame of `stack` that `later` no longer has. */
+bool stack_vouched(const struct stack *stack, const struct stack *later);

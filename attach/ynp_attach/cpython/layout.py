@@ -55,6 +55,10 @@ class Layout:
     frame_lasti: int  # a 32-bit index, where there is no frame_instruction
     frame_lasti_unit: int  # bytes per step of frame_lasti: 1 or 2
     frame_instruction: int  # prev_instr or instr_ptr
+    frame_function: int
+    frame_stack_pointer: int
+    frame_stack_top: int  # a 32-bit index from frame_locals, where there is no frame_stack_pointer
+    frame_locals: int  # localsplus
     frame_owner: int
     frame_is_entry: int
     frame_tlbc_index: int  # free-threaded only

@@ -126,6 +126,17 @@ static void frames(void)
 #elif SINCE(11)
     FIELD(frame_is_entry, _PyInterpreterFrame, is_entry);
 #endif
+#if SINCE(12)
+    FIELD(frame_function, _PyInterpreterFrame, f_funcobj);
+#elif SINCE(11)
+    FIELD(frame_function, _PyInterpreterFrame, f_func);
+#endif
+#if SINCE(14)
+    FIELD(frame_stack_pointer, _PyInterpreterFrame, stackpointer);
+#elif SINCE(11)
+    FIELD(frame_stack_top, _PyInterpreterFrame, stacktop);
+    FIELD(frame_locals, _PyInterpreterFrame, localsplus);
+#endif
 #ifdef Py_GIL_DISABLED
     FIELD(frame_tlbc_index, _PyInterpreterFrame, tlbc_index);
 #endif

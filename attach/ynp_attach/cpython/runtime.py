@@ -46,6 +46,18 @@ def interpreters(memory: Memory, runtime: Runtime) -> list[int]:
     return found
 
 
+def has_gil(memory: Memory, runtime: Runtime) -> bool:
+    """A free-threaded build has one only if it was asked to, or an extension module needs it."""
+    layout = runtime.layout
+    try:
+        return layout.gil_enabled == ABSENT or any(
+            read_int(memory, read_int(memory, each + layout.interp_gil) + layout.gil_enabled, 4)
+            for each in interpreters(memory, runtime)
+        )
+    except BadMemory:
+        return False
+
+
 def find_runtime(pid: int, memory: Memory, builds: Iterable[Build]) -> Runtime | None:
     """Return the first that runs, or None if there are no builds. Otherwise raise why none does."""
     failures: list[Exception] = []

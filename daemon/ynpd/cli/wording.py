@@ -9,6 +9,8 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from ynp.v1.common_pb2 import SamplingHealth
 from ynpd.cli.terminal import plain
 
+_RETAKEN_TOLERATED = 0.05  # for each tick
+
 
 class _Enum(Protocol):
     def Name(self, number: Any) -> str: ...
@@ -64,6 +66,11 @@ def health(sampler: SamplingHealth) -> Iterator[str]:
         )
     yield from _losses("Lost ticks", sampler.lost_ticks)
     yield from _losses("Failed reads", sampler.failed_reads)
+    if sampler.retaken_samples > _RETAKEN_TOLERATED * sampler.ticks:
+        yield (
+            f"Retaken: {count(sampler.retaken_samples, 'sample')}, so very short calls may be"
+            " under-counted. Let the daemon use the target's CPUs, or use --blocking."
+        )
 
 
 def _losses(title: str, by_reason: Mapping[str, int]) -> Iterator[str]:

@@ -50,6 +50,7 @@ class SampleBuffer:
         self._rate_hz = 0.0
         self._lost_ticks: Counter[str] = Counter()
         self._failed_reads: Counter[str] = Counter()
+        self._retaken = 0
 
     def configure(self, *, rate_hz: float, clock: Clock) -> None:
         """Note the rate asked of the sampler, and the clock that views should use by default."""
@@ -86,10 +87,13 @@ class SampleBuffer:
                 self._size_bytes += segment.seal()
                 self._make_room()
 
-    def count_faults(self, lost_ticks: Mapping[str, int], failed_reads: Mapping[str, int]) -> None:
+    def count_faults(
+        self, lost_ticks: Mapping[str, int], failed_reads: Mapping[str, int], retaken: int = 0
+    ) -> None:
         with self._lock:
             self._lost_ticks.update(lost_ticks)
             self._failed_reads.update(failed_reads)
+            self._retaken += retaken
 
     def clear(self) -> None:
         """Forget the samples and the health. A running sampler may go on with its numbering."""
@@ -99,6 +103,7 @@ class SampleBuffer:
                 self._drop_oldest()
             self._lost_ticks.clear()
             self._failed_reads.clear()
+            self._retaken = 0
 
     def summary(self) -> Summary:
         """Describe all that is held, with ticks that are not complete yet. Nothing is unpacked."""
@@ -124,6 +129,7 @@ class SampleBuffer:
                 ticks=ticks,
                 lost_ticks=+self._lost_ticks,
                 failed_reads=+self._failed_reads,
+                retaken_samples=self._retaken,
             ),
             size_bytes=self._size_bytes + self._segments[-1].open_bytes,
         )

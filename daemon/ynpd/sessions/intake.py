@@ -21,8 +21,8 @@ def feed(buffer: SampleBuffer, batch: records.Batch) -> None:
             for number, thread in batch.threads.items()
         }
         buffer.define([_function(f) for f in batch.functions], batch.stacks, threads)
-    if batch.lost_ticks or batch.failed_reads:
-        buffer.count_faults(batch.lost_ticks, batch.failed_reads)
+    if batch.lost_ticks or batch.failed_reads or batch.retaken:
+        buffer.count_faults(batch.lost_ticks, batch.failed_reads, batch.retaken)
     buffer.append(batch.ticks, batch.runs, samples=batch.samples, complete=batch.flushed)
 
 

@@ -1,6 +1,7 @@
 """The daemon's sessions: begins them, finds them, and bounds the ended ones."""
 
 import logging
+import re
 import resource
 import threading
 import time
@@ -82,7 +83,9 @@ class Registry:
         return self._sessions.get(session_id)
 
     def get(self, session_id: str) -> "Session":
-        if session := self.find(session_id):
+        """Find a session by its id, or as `pid:N`."""
+        by_pid = re.fullmatch(r"pid:([0-9]{1,9})", session_id)
+        if session := self.on_process(int(by_pid[1])) if by_pid else self.find(session_id):
             return session
         cause = f"There is no session {session_id!r}."
         raise Refusal(Reason.NOT_FOUND, cause, "`ynp sessions` lists the sessions.")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from ynp.v1 import common_pb2, session_pb2
+from ynp_attach.cpython.runtime import has_gil
 from ynp_attach.errors import AttachError
 from ynp_attach.sampler import MAX_RATE_HZ, MIN_RATE_HZ, Sampler, SamplerSettings
 from ynp_attach.target import Target
@@ -65,6 +66,10 @@ class SamplingRecorder:
 
     def start(self, plan: SamplingPlan) -> None:
         """Start, or go on with new settings. If those fail, go on as before."""
+        target = self._target
+        if plan.clock == common_pb2.CLOCK_GIL and not has_gil(target.memory, target.runtime):
+            cause = f"Process {target.info.pid} is free-threaded and has no GIL to measure."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Use the wall or cpu clock.")
         self.retire()
         try:
             self._launch(plan, plan.duration_ns)

@@ -278,12 +278,17 @@ class SamplingHealth(_message.Message):
     TICKS_FIELD_NUMBER: _builtins.int
     LOST_TICKS_FIELD_NUMBER: _builtins.int
     FAILED_READS_FIELD_NUMBER: _builtins.int
+    RETAKEN_SAMPLES_FIELD_NUMBER: _builtins.int
     requested_rate_hz: _builtins.float
     """The rate last asked for."""
     achieved_rate_hz: _builtins.float
     """Ticks delivered for each second of sampling."""
     ticks: _builtins.int
     """Each tick takes one sample of every thread."""
+    retaken_samples: _builtins.int
+    """Samples taken again because the stack changed during the read. They are real stacks, but slow
+    calls are likelier among them than fast ones.
+    """
     @_builtins.property
     def lost_ticks(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
         """Ticks that were not taken or not kept, by reason."""
@@ -300,10 +305,11 @@ class SamplingHealth(_message.Message):
         ticks: _builtins.int = ...,
         lost_ticks: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         failed_reads: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        retaken_samples: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["achieved_rate_hz", b"achieved_rate_hz", "failed_reads", b"failed_reads", "lost_ticks", b"lost_ticks", "requested_rate_hz", b"requested_rate_hz", "ticks", b"ticks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["achieved_rate_hz", b"achieved_rate_hz", "failed_reads", b"failed_reads", "lost_ticks", b"lost_ticks", "requested_rate_hz", b"requested_rate_hz", "retaken_samples", b"retaken_samples", "ticks", b"ticks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

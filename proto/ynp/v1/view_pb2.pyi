@@ -117,7 +117,7 @@ class Coverage(_message.Message):
     data: _common_pb2.Recording.ValueType
     clock: _common_pb2.Clock.ValueType
     samples: _builtins.int
-    """The samples selected, and their weight on the clock."""
+    """The samples selected that weigh anything on the clock, and that weight."""
     total_ns: _builtins.int
     idle_samples: _builtins.int
     """Samples that `no_idle` left out."""
