@@ -1,16 +1,19 @@
-"""How much sampling at 100 Hz slows the target: many short turns with and without, interleaved."""
+"""How much sampling at 100 Hz slows the target: many short turns with and without, interleaved.
 
+One `ynp record` runs throughout, and is itself suspended for the turns without.
+"""
+
+import os
 import signal
 import statistics
+import subprocess
 import time
 
-import ynp
 from tests.bench import rig
-from ynpd.server.embedded import Embedded
 
 BAR = 0.01
-ROUNDS, TURN, SETTLE = 100, 0.2, 0.05
-CASES = [("3.13", "loop"), ("3.13", "parse"), ("3.11", "parse")]
+ROUNDS, TURN, WARM_UP = 300, 0.05, 2
+CASES = [("3.13", "loop"), ("3.13", "parse"), ("3.9", "parse")]
 THREADS = 64
 
 
@@ -19,29 +22,34 @@ def pace(process):
         process.send_signal(signal.SIGUSR1)
         return map(float, process.stdout.readline().split())
 
-    time.sleep(SETTLE)
     jobs, started = read()
     time.sleep(TURN)
     more, ended = read()
     return (more - jobs) / (ended - started)
 
 
+def losses(process, profiler):
+    profiler.send_signal(signal.SIGSTOP)
+    plain = pace(process)
+    for _ in range(ROUNDS):
+        profiler.send_signal(signal.SIGCONT)
+        sampled = pace(process)
+        profiler.send_signal(signal.SIGSTOP)
+        before, plain = plain, pace(process)
+        yield 1 - sampled / statistics.mean([before, plain])
+
+
 def run():
     for version, job in CASES:
-        with (
-            rig.target(version, "pace.py", job, THREADS) as process,
-            Embedded() as daemon,
-            ynp.connect(daemon.address) as client,
-            client.attach(process.pid) as session,
-        ):
-            plain, losses = pace(process), []
-            for _ in range(ROUNDS):
-                session.start(rate=100)
-                sampled = pace(process)
-                session.stop()
-                before, plain = plain, pace(process)
-                losses.append(1 - sampled / statistics.mean([before, plain]))
-        low, loss, high = statistics.quantiles(losses)
+        with rig.target(version, "pace.py", job, THREADS) as process:
+            command = [rig.YNP, "record", str(process.pid), "-o", os.devnull]
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as profiler:
+                try:
+                    time.sleep(WARM_UP)
+                    low, loss, high = statistics.quantiles(losses(process, profiler))
+                    assert profiler.poll() is None, "the recording ended early"
+                finally:
+                    profiler.kill()
         noise = 1.58 * (high - low) / ROUNDS**0.5  # about a 95% interval of the median
         yield (
             loss <= BAR,

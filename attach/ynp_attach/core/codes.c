@@ -207,6 +207,16 @@ bool codes_resolve(struct codes *codes, struct stack *stack, size_t settled, int
     return true;
 }
 
+bool codes_seen(struct codes *codes, const struct stack *stack)
+{
+    for (size_t i = 0; i < COUNT(struct frame, stack->frames); i++) {
+        int32_t at = locate(codes, ITEMS(struct frame, stack->frames)[i].code);
+        if (at < 0 || !ITEMS(struct entry, codes->entries)[at].number)
+            return false;
+    }
+    return true;
+}
+
 bool codes_full(const struct codes *codes)
 {
     return MAX(codes->count, COUNT(struct entry, codes->entries)) >= CODES_FULL ||

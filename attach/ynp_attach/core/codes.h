@@ -19,5 +19,8 @@ struct codes {
  * thread's last sample too. Fails if a frame makes no sense, as in a torn read. */
 bool codes_resolve(struct codes *codes, struct stack *stack, size_t settled, int64_t now);
 
+/* Whether every frame's code address has been seen before. It reads nothing from the target. */
+bool codes_seen(struct codes *codes, const struct stack *stack);
+
 bool codes_full(const struct codes *codes);
 void codes_free(struct codes *codes);

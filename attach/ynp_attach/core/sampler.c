@@ -1,16 +1,15 @@
 /* The sampling thread: keeps time, takes ticks and hands them to the outbox. */
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
+#include "thread.h"
 #include "tick.h"
 
 #define TICKS_FULL INT32_MAX
 #define THREADS_FULL (1 << 16)
-#define STACK_SIZE (256 << 10)
 /* After a longer gap, the next tick does not pretend to know what happened in it. */
 #define GAP_MAX (100 * MILLISECOND)
 
@@ -23,13 +22,6 @@ struct ynp_sampler {
     uint64_t random;
     uint32_t ticks;
 };
-
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
 
 /* Between half and one and a half periods, so that periodic work cannot hide. */
 static int64_t next_interval(struct ynp_sampler *s)
@@ -45,7 +37,7 @@ static enum ynp_ending sleep_until(const struct ynp_sampler *s, int64_t time)
                            {.fd = s->settings.pidfd, .events = POLLIN}};
     int ready;
     do {
-        int64_t left = time - read_clock(CLOCK_MONOTONIC);
+        int64_t left = time - monotonic_ns();
         left = MAX(left, 0);
         ready = ppoll(fds, 2, &(struct timespec){left / SECOND, left % SECOND}, NULL);
     } while (ready < 0 && errno == EINTR);
@@ -104,8 +96,8 @@ static enum ynp_ending take_tick(struct ynp_sampler *s, int64_t now, struct ynp_
 
 static enum ynp_ending sample(struct ynp_sampler *s)
 {
-    int64_t period = s->settings.period_ns, last = read_clock(CLOCK_MONOTONIC), due = last;
-    int64_t to_epoch = read_clock(CLOCK_REALTIME) - last;
+    int64_t period = s->settings.period_ns, last = monotonic_ns(), due = last;
+    int64_t to_epoch = clock_ns(CLOCK_REALTIME) - last;
     int64_t end = s->settings.duration_ns ? last + s->settings.duration_ns : INT64_MAX;
     if (!period) {
         enum ynp_ending ending = take_tick(s, last, (struct ynp_tick){last + to_epoch, 0});
@@ -113,14 +105,14 @@ static enum ynp_ending sample(struct ynp_sampler *s)
     }
     for (;;) {
         due += next_interval(s);
-        int64_t now = read_clock(CLOCK_MONOTONIC), behind = MIN(now, end) - due;
+        int64_t now = monotonic_ns(), behind = MIN(now, end) - due;
         if (behind > period / 2) {
             int64_t missed = (behind + period / 2) / period;
             outbox_count(&s->outbox, YNP_LOST_LATE, (uint64_t)missed);
             due += missed * period;
         }
         enum ynp_ending ending = sleep_until(s, MIN(due, end));
-        now = read_clock(CLOCK_MONOTONIC);
+        now = monotonic_ns();
         if (ending || now >= end)
             return ending ? ending : YNP_ELAPSED;
         if (outbox_backlogged(&s->outbox)) {
@@ -148,21 +140,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* The thread blocks every signal: they are Python's to handle. */
-static int start_thread(struct ynp_sampler *s)
-{
-    pthread_attr_t attributes;
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&s->thread, &attributes, run, s);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    return error;
-}
-
 struct ynp_sampler *ynp_sampler_start(const struct ynp_settings *settings)
 {
     if (!observer_fits(&settings->layout)) {
@@ -175,7 +152,7 @@ struct ynp_sampler *ynp_sampler_start(const struct ynp_settings *settings)
     s->settings = *settings;
     s->random = settings->seed;
     pthread_mutex_init(&s->outbox.lock, NULL);
-    int error = start_thread(s);
+    int error = thread_start(&s->thread, run, s);
     if (error) {
         free(s);
         errno = error;

@@ -5,6 +5,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "thread.h"
+
 #define LATELY SECOND
 #define TASKS_WITH_OPEN_FILES 1024
 
@@ -123,12 +125,10 @@ static void check_stop(struct tasks *tasks)
 
 void tasks_poll(struct tasks *tasks, bool everyone, int64_t now)
 {
-    struct timespec clock;
-    uint64_t before_ns = tasks->clock_ns;
-    bool has_clock = tasks->has_clock && !clock_gettime(tasks->clock, &clock);
+    int64_t cpu_ns = tasks->has_clock ? clock_ns(tasks->clock) : -1;
+    bool has_clock = cpu_ns >= 0, clock_moved = !has_clock || (uint64_t)cpu_ns != tasks->clock_ns;
     if (has_clock)
-        tasks->clock_ns = (uint64_t)(clock.tv_sec * SECOND + clock.tv_nsec);
-    bool clock_moved = !has_clock || tasks->clock_ns != before_ns;
+        tasks->clock_ns = (uint64_t)cpu_ns;
 
     FOR_TASKS(task, tasks) {
         task->polled = false;
