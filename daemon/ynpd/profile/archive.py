@@ -1,11 +1,13 @@
 """Opens the zip of a snapshot and reads its manifest, without loading NumPy."""
 
+import io
 import json
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from google.protobuf import json_format
 
@@ -64,9 +66,10 @@ def open_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, SnapshotManifest
             signature = file.read(2)
             if signature != b"PK":
                 raise _foreign(path, "it is no zip file" if signature else "it is empty")
-            if not zipfile.is_zipfile(file):
+            content = file if file.seekable() else _drain(file, signature)
+            if not zipfile.is_zipfile(content):
                 raise Damaged("it is cut short")
-            with zipfile.ZipFile(file) as archive:
+            with zipfile.ZipFile(content) as archive:
                 unpacked = sum(member.file_size for member in archive.infolist())
                 check_limit(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
                 yield archive, _manifest(path, archive)
@@ -103,6 +106,16 @@ def read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     if len(data) != member.file_size:
         raise Damaged(f"{member.filename} is cut short")
     return data
+
+
+def _drain(pipe: BinaryIO, head: bytes) -> BinaryIO:
+    """A zip's directory is at its end, so a pipe must be read whole."""
+    content = io.BytesIO()
+    content.write(head)
+    while piece := pipe.read(1 << 20):
+        content.write(piece)
+        check_limit(content.tell(), MAX_UNPACKED_BYTES, "bytes or more")
+    return content
 
 
 def _manifest(path: Path, archive: zipfile.ZipFile) -> SnapshotManifest:

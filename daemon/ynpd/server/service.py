@@ -37,7 +37,7 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def Dump(
         self, request: process_pb2.DumpRequest, context: ServicerContext
     ) -> Iterator[process_pb2.DumpResponse]:
-        return dump_messages(dump_process(request.pid, request.blocking))
+        return dump_messages(dump_process(request.pid, request.blocking, self._defaults.share_cpu))
 
     def Attach(
         self, request: session_pb2.AttachRequest, context: ServicerContext

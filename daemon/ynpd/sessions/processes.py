@@ -66,8 +66,8 @@ def list_processes() -> Iterator[tuple[process_pb2.ProcessEntry, int]]:
         yield entry, found.info.birth
 
 
-def dump_process(pid: int, blocking: bool) -> Dump:
+def dump_process(pid: int, blocking: bool, share_cpu: bool) -> Dump:
     from ynp_attach.dump import dump  # loads the C core, which reading a file does without
 
     with open_target(pid) as target, refusing_attach_errors():
-        return Dump(describe(target), time.time_ns(), dump(target, blocking=blocking))
+        return Dump(describe(target), time.time_ns(), dump(target, blocking, share_cpu))

@@ -84,7 +84,7 @@ class Registry:
 
     def get(self, session_id: str) -> "Session":
         """Find a session by its id, or as `pid:N`."""
-        by_pid = re.fullmatch(r"pid:([0-9]{1,9})", session_id)
+        by_pid = re.fullmatch(r"pid:([0-9]{1,9})", session_id, re.IGNORECASE)
         if session := self.on_process(int(by_pid[1])) if by_pid else self.find(session_id):
             return session
         cause = f"There is no session {session_id!r}."

@@ -12,6 +12,8 @@ import pytest
 import ynp as client_package
 from ynpd.cli import terminal
 from ynpd.cli.tables import Column, table
+from ynpd.server import embedded
+from ynpd.sessions.settings import SessionSettings
 
 
 @pytest.mark.parametrize(
@@ -150,3 +152,40 @@ def test_a_closed_pipe_is_quiet(start_ynp):
     ps = start_ynp("--version", stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert ps.communicate()[1] == ""
+
+
+def test_session_commands_take_a_pid(ynp, daemon, launch):
+    pid = launch("service.py").pid
+    assert f"pid:{pid}" in ynp("status", f"pid:{pid}", status=1)
+    session = ynp("attach", pid).strip()
+    ynp("start", f"pid:{pid}", "sampling")
+    status = ynp("status", f"PID:{pid}")
+    assert session in status and "Sampling: running" in status
+    ynp("detach", f"pid:{pid}", "--discard")
+    assert json.loads(ynp("sessions", "--json")) == {"sessions": []}
+
+
+def test_a_snapshot_may_come_through_a_pipe(ynp, monkeypatch):
+    file = Path(__file__).parents[1] / "profile" / "version-1.ynp"
+
+    def report(content, status=0):
+        reader, writer = os.pipe()
+        with os.fdopen(reader, "rb"):
+            with os.fdopen(writer, "wb") as pipe:
+                pipe.write(content)
+            return ynp("report", f"/dev/fd/{reader}", status=status)
+
+    assert report(file.read_bytes()) == ynp("report", file)
+    assert "cut short" in report(file.read_bytes()[:-30], status=1)
+    monkeypatch.setattr("ynpd.profile.archive.MAX_UNPACKED_BYTES", 100)
+    assert "bytes or more" in report(file.read_bytes(), status=1)
+
+
+def test_a_dump_follows_the_daemons_share_cpu(ynp, launch, monkeypatch):
+    asked = []
+    monkeypatch.setattr(embedded, "SessionSettings", lambda: SessionSettings(share_cpu=False))
+    monkeypatch.setattr(
+        "ynp_attach.dump.dump", lambda target, blocking, share_cpu: asked.append(share_cpu) or []
+    )
+    ynp("dump", launch("service.py").pid)
+    assert asked == [False]

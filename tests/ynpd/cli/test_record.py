@@ -62,6 +62,25 @@ def test_a_bad_target_leaves_the_old_file(ynp, spawn, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_no_permission_is_said_before_recording(spawn, tmp_path):
+    undumpable = "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); print(); input()"
+    target = spawn(sys.executable, "-uc", undumpable)
+    target.stdout.readline()
+    powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
+    command = [*powerless, Path(sys.executable).with_name("ynp"), "record", str(target.pid)]
+    record = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    cause, remedy = record.stderr.splitlines()
+    assert (record.returncode, record.stdout) == (1, "")
+    assert str(target.pid) in cause and "CAP_SYS_PTRACE" in remedy
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_gil_clock_is_refused_where_there_is_no_gil(ynp, launch, tmp_path):
+    pid = launch("service.py", python=interpreters.require("3.14t")).pid
+    assert "no GIL" in ynp("record", pid, "--clock", "gil", "-d", "1s", status=2)
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_new_name_overwrites_nothing(tmp_path):
     with new_file(tmp_path, "../a", "ynp") as one, new_file(tmp_path, "../a", "ynp") as two:
         assert one != two and one.parent == two.parent == tmp_path
