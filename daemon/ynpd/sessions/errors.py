@@ -20,6 +20,8 @@ class Reason(Enum):
     BAD_SNAPSHOT = auto()
     STORAGE = auto()
     LIMIT_EXCEEDED = auto()
+    UNAUTHENTICATED = auto()
+    FORBIDDEN = auto()
 
 
 class Refusal(Exception):

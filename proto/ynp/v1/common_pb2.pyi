@@ -157,6 +157,10 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_STORAGE: _ErrorReason.ValueType  # 9
     """The daemon could not read or write its own files."""
     ERROR_REASON_LIMIT_EXCEEDED: _ErrorReason.ValueType  # 10
+    ERROR_REASON_UNAUTHENTICATED: _ErrorReason.ValueType  # 11
+    """The token is missing or wrong."""
+    ERROR_REASON_FORBIDDEN: _ErrorReason.ValueType  # 12
+    """The caller's role does not allow this."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. It is sent by name in the trailing metadata `ynp-reason`; the status message
@@ -178,6 +182,10 @@ ERROR_REASON_BAD_SNAPSHOT: ErrorReason.ValueType  # 8
 ERROR_REASON_STORAGE: ErrorReason.ValueType  # 9
 """The daemon could not read or write its own files."""
 ERROR_REASON_LIMIT_EXCEEDED: ErrorReason.ValueType  # 10
+ERROR_REASON_UNAUTHENTICATED: ErrorReason.ValueType  # 11
+"""The token is missing or wrong."""
+ERROR_REASON_FORBIDDEN: ErrorReason.ValueType  # 12
+"""The caller's role does not allow this."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015
 
 @_typing.final
@@ -194,6 +202,7 @@ class Process(_message.Message):
     PYTHON_FLAVOR_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     HOST_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     """As the daemon's host sees it."""
     app_name: _builtins.str
@@ -203,6 +212,8 @@ class Process(_message.Message):
     python_flavor: _builtins.str
     """"free-threaded", "debug" or both; empty for the usual build."""
     host: _builtins.str
+    unit: _builtins.str
+    """The systemd unit that it runs in, such as "shop.service". Empty if none."""
     @_builtins.property
     def command(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -218,10 +229,11 @@ class Process(_message.Message):
         python_flavor: _builtins.str = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         host: _builtins.str = ...,
+        unit: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "command", b"command", "host", b"host", "pid", b"pid", "python_flavor", b"python_flavor", "python_version", b"python_version", "start_time", b"start_time", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "command", b"command", "host", b"host", "pid", b"pid", "python_flavor", b"python_flavor", "python_version", b"python_version", "start_time", b"start_time", "unit", b"unit", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

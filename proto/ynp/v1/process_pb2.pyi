@@ -112,18 +112,22 @@ class DumpRequest(_message.Message):
 
     PID_FIELD_NUMBER: _builtins.int
     BLOCKING_FIELD_NUMBER: _builtins.int
+    CHILDREN_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     blocking: _builtins.bool
     """Stop each running thread through ptrace while its stack is read."""
+    children: _builtins.bool
+    """Also dump its Python descendants. The process itself need not be Python then."""
     def __init__(
         self,
         *,
         pid: _builtins.int = ...,
         blocking: _builtins.bool = ...,
+        children: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocking", b"blocking", "pid", b"pid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocking", b"blocking", "children", b"children", "pid", b"pid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -139,9 +143,13 @@ class DumpResponse(_message.Message):
     THREADS_FIELD_NUMBER: _builtins.int
     PYTHON_FLAVOR_FIELD_NUMBER: _builtins.int
     COMMAND_FIELD_NUMBER: _builtins.int
+    CHILDREN_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     python_version: _builtins.str
     python_flavor: _builtins.str
+    problem: _builtins.str
+    """Why this process has no threads here, if it was not the only one asked for."""
     @_builtins.property
     def time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -150,6 +158,10 @@ class DumpResponse(_message.Message):
 
     @_builtins.property
     def command(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def children(self) -> _containers.RepeatedCompositeFieldContainer[Global___DumpResponse]:
+        """With `children`, each descendant, by rising PID."""
+
     def __init__(
         self,
         *,
@@ -159,10 +171,12 @@ class DumpResponse(_message.Message):
         threads: _abc.Iterable[Global___ThreadStack] | None = ...,
         python_flavor: _builtins.str = ...,
         command: _abc.Iterable[_builtins.str] | None = ...,
+        children: _abc.Iterable[Global___DumpResponse] | None = ...,
+        problem: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["command", b"command", "pid", b"pid", "python_flavor", b"python_flavor", "python_version", b"python_version", "threads", b"threads", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["children", b"children", "command", b"command", "pid", b"pid", "problem", b"problem", "python_flavor", b"python_flavor", "python_version", b"python_version", "threads", b"threads", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,7 @@ import warnings
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import session_pb2 as ynp_dot_v1_dot_session__pb2
+from ynp.v1 import trigger_pb2 as ynp_dot_v1_dot_trigger__pb2
 from ynp.v1 import view_pb2 as ynp_dot_v1_dot_view__pb2
 
 GRPC_GENERATED_VERSION = '1.86.0'
@@ -90,6 +91,16 @@ class ProfilerServiceStub:
                 '/ynp.v1.ProfilerService/ClearRecording',
                 request_serializer=ynp_dot_v1_dot_session__pb2.ClearRecordingRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_session__pb2.ClearRecordingResponse.FromString,
+                _registered_method=True)
+        self.SetTriggers = channel.unary_unary(
+                '/ynp.v1.ProfilerService/SetTriggers',
+                request_serializer=ynp_dot_v1_dot_trigger__pb2.SetTriggersRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_trigger__pb2.SetTriggersResponse.FromString,
+                _registered_method=True)
+        self.ListTriggers = channel.unary_unary(
+                '/ynp.v1.ProfilerService/ListTriggers',
+                request_serializer=ynp_dot_v1_dot_trigger__pb2.ListTriggersRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_trigger__pb2.ListTriggersResponse.FromString,
                 _registered_method=True)
         self.Capture = channel.unary_unary(
                 '/ynp.v1.ProfilerService/Capture',
@@ -192,6 +203,18 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SetTriggers(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTriggers(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Capture(self, request, context):
         """Saves what a session holds. The snapshot is on disk when this returns.
         """
@@ -277,6 +300,16 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     servicer.ClearRecording,
                     request_deserializer=ynp_dot_v1_dot_session__pb2.ClearRecordingRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_session__pb2.ClearRecordingResponse.SerializeToString,
+            ),
+            'SetTriggers': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetTriggers,
+                    request_deserializer=ynp_dot_v1_dot_trigger__pb2.SetTriggersRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_trigger__pb2.SetTriggersResponse.SerializeToString,
+            ),
+            'ListTriggers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTriggers,
+                    request_deserializer=ynp_dot_v1_dot_trigger__pb2.ListTriggersRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_trigger__pb2.ListTriggersResponse.SerializeToString,
             ),
             'Capture': grpc.unary_unary_rpc_method_handler(
                     servicer.Capture,
@@ -578,6 +611,60 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/ClearRecording',
             ynp_dot_v1_dot_session__pb2.ClearRecordingRequest.SerializeToString,
             ynp_dot_v1_dot_session__pb2.ClearRecordingResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetTriggers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/SetTriggers',
+            ynp_dot_v1_dot_trigger__pb2.SetTriggersRequest.SerializeToString,
+            ynp_dot_v1_dot_trigger__pb2.SetTriggersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTriggers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/ListTriggers',
+            ynp_dot_v1_dot_trigger__pb2.ListTriggersRequest.SerializeToString,
+            ynp_dot_v1_dot_trigger__pb2.ListTriggersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,6 +8,7 @@ from grpc import aio as _aio
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
 from ynp.v1 import session_pb2 as _session_pb2
+from ynp.v1 import trigger_pb2 as _trigger_pb2
 from ynp.v1 import view_pb2 as _view_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -57,6 +58,8 @@ class ProfilerServiceStub:
     StopRecording: _grpc.UnaryUnaryMultiCallable[_session_pb2.StopRecordingRequest, _session_pb2.StopRecordingResponse]
     ClearRecording: _grpc.UnaryUnaryMultiCallable[_session_pb2.ClearRecordingRequest, _session_pb2.ClearRecordingResponse]
     """Forgets what was recorded. A running recording goes on."""
+    SetTriggers: _grpc.UnaryUnaryMultiCallable[_trigger_pb2.SetTriggersRequest, _trigger_pb2.SetTriggersResponse]
+    ListTriggers: _grpc.UnaryUnaryMultiCallable[_trigger_pb2.ListTriggersRequest, _trigger_pb2.ListTriggersResponse]
     Capture: _grpc.UnaryUnaryMultiCallable[_session_pb2.CaptureRequest, _session_pb2.CaptureResponse]
     """Saves what a session holds. The snapshot is on disk when this returns."""
     ListSnapshots: _grpc.UnaryStreamMultiCallable[_library_pb2.ListSnapshotsRequest, _library_pb2.ListSnapshotsResponse]
@@ -92,6 +95,8 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     StopRecording: _aio.UnaryUnaryMultiCallable[_session_pb2.StopRecordingRequest, _session_pb2.StopRecordingResponse]  # type: ignore[assignment]
     ClearRecording: _aio.UnaryUnaryMultiCallable[_session_pb2.ClearRecordingRequest, _session_pb2.ClearRecordingResponse]  # type: ignore[assignment]
     """Forgets what was recorded. A running recording goes on."""
+    SetTriggers: _aio.UnaryUnaryMultiCallable[_trigger_pb2.SetTriggersRequest, _trigger_pb2.SetTriggersResponse]  # type: ignore[assignment]
+    ListTriggers: _aio.UnaryUnaryMultiCallable[_trigger_pb2.ListTriggersRequest, _trigger_pb2.ListTriggersResponse]  # type: ignore[assignment]
     Capture: _aio.UnaryUnaryMultiCallable[_session_pb2.CaptureRequest, _session_pb2.CaptureResponse]  # type: ignore[assignment]
     """Saves what a session holds. The snapshot is on disk when this returns."""
     ListSnapshots: _aio.UnaryStreamMultiCallable[_library_pb2.ListSnapshotsRequest, _library_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
@@ -184,6 +189,20 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_session_pb2.ClearRecordingResponse, _abc.Awaitable[_session_pb2.ClearRecordingResponse]]:
         """Forgets what was recorded. A running recording goes on."""
+
+    @_abc_1.abstractmethod
+    def SetTriggers(
+        self,
+        request: _trigger_pb2.SetTriggersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trigger_pb2.SetTriggersResponse, _abc.Awaitable[_trigger_pb2.SetTriggersResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def ListTriggers(
+        self,
+        request: _trigger_pb2.ListTriggersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_trigger_pb2.ListTriggersResponse, _abc.Awaitable[_trigger_pb2.ListTriggersResponse]]: ...
 
     @_abc_1.abstractmethod
     def Capture(

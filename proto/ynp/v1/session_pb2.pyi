@@ -73,11 +73,17 @@ class Session(_message.Message):
     END_REASON_FIELD_NUMBER: _builtins.int
     RECORDINGS_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
+    PARENT_ID_FIELD_NUMBER: _builtins.int
+    RULE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     pid: _builtins.int
     app_name: _builtins.str
     state: Global___SessionState.ValueType
     end_reason: _builtins.str
+    parent_id: _builtins.str
+    """The session whose `children` option began this one, if any."""
+    rule: _builtins.str
+    """The `auto_attach` rule that began it, if any."""
     @_builtins.property
     def process(self) -> _common_pb2.Process: ...
     @_builtins.property
@@ -103,10 +109,12 @@ class Session(_message.Message):
         end_reason: _builtins.str = ...,
         recordings: _abc.Iterable[Global___RecordingStatus] | None = ...,
         options: _abc.Iterable[_builtins.str] | None = ...,
+        parent_id: _builtins.str = ...,
+        rule: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "process", b"process", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "end_reason", b"end_reason", "end_time", b"end_time", "id", b"id", "options", b"options", "pid", b"pid", "process", b"process", "recordings", b"recordings", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "end_reason", b"end_reason", "end_time", b"end_time", "id", b"id", "options", b"options", "parent_id", b"parent_id", "pid", b"pid", "process", b"process", "recordings", b"recordings", "rule", b"rule", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -124,11 +132,14 @@ class RecordingStatus(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    THROTTLED_RATE_HZ_FIELD_NUMBER: _builtins.int
     recording: _common_pb2.Recording.ValueType
     state: Global___RecordingState.ValueType
     samples: _builtins.int
     failure: _builtins.str
     """Why it stopped, if an error stopped it."""
+    throttled_rate_hz: _builtins.float
+    """The rate that the CPU budget holds the recording to, while that is below the one asked for."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The range held. Unset while nothing is."""
@@ -150,12 +161,15 @@ class RecordingStatus(_message.Message):
         settings: Global___SamplingSettings | None = ...,
         health: _common_pb2.SamplingHealth | None = ...,
         failure: _builtins.str = ...,
+        throttled_rate_hz: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "settings", b"settings", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "end_time", b"end_time", "health", b"health", "settings", b"settings", "start_time", b"start_time", "throttled_rate_hz", b"throttled_rate_hz"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "failure", b"failure", "health", b"health", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "end_time", b"end_time", "failure", b"failure", "health", b"health", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state", "throttled_rate_hz", b"throttled_rate_hz"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__throttled_rate_hz: _TypeAlias = _typing.Literal["throttled_rate_hz"]  # noqa: Y015
+    _WhichOneofArgType__throttled_rate_hz: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__throttled_rate_hz) -> _WhichOneofReturnType__throttled_rate_hz | None: ...
 
 Global___RecordingStatus: _TypeAlias = RecordingStatus  # noqa: Y015
 
@@ -206,10 +220,31 @@ Global___SamplingSettings: _TypeAlias = SamplingSettings  # noqa: Y015
 class AttachRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class FilesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     PID_FIELD_NUMBER: _builtins.int
     OPTIONS_FIELD_NUMBER: _builtins.int
     WAIT_FIELD_NUMBER: _builtins.int
     SHARED_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     shared: _builtins.bool
     """Join the process's one shared session and apply the options to it, or else begin it, as
@@ -223,6 +258,10 @@ class AttachRequest(_message.Message):
     def wait(self) -> _duration_pb2.Duration:
         """How long to wait for a process that is not running Python yet."""
 
+    @_builtins.property
+    def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The files that options name, by option name. The daemon never opens a client's path."""
+
     def __init__(
         self,
         *,
@@ -230,10 +269,11 @@ class AttachRequest(_message.Message):
         options: _abc.Iterable[_builtins.str] | None = ...,
         wait: _duration_pb2.Duration | None = ...,
         shared: _builtins.bool = ...,
+        files: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
