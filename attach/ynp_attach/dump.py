@@ -11,7 +11,7 @@ from ynp_attach.sampler import Ending, Sampler, SamplerSettings
 from ynp_attach.target import Target
 
 _DEADLINE = 10  # seconds
-_RUN = struct.Struct("<16xIIB?6x")  # the thread, stack, state and holds_gil of RUN_FIELDS
+_RUN = struct.Struct("<12xIIIB?6x")  # the count, thread, stack, state and holds_gil of RUN_FIELDS
 
 
 def dump(target: Target, blocking: bool = False, share_cpu: bool = True) -> list[ThreadStack]:
@@ -19,7 +19,9 @@ def dump(target: Target, blocking: bool = False, share_cpu: bool = True) -> list
     batch = _one_tick(target, SamplerSettings(None, blocking, share_cpu=share_cpu))
     sources = SourceReader(target.process)
     threads = []
-    for number, stack, state, holds_gil in _RUN.iter_unpack(batch.runs):
+    for count, number, stack, state, holds_gil in _RUN.iter_unpack(batch.runs):
+        if not count:  # CPU time that no sample saw
+            continue
         frames = []
         while stack != NO_PARENT:
             stack, function_number, line = batch.stacks[stack]

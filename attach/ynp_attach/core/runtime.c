@@ -148,24 +148,36 @@ static struct task *find_task(const struct runtime *runtime, const struct tstate
         uint64_t word;
         if (read_word(runtime, tstate->identity.pthread, tid_offsets[i], &word))
             task = tasks_find(runtime->tasks, (uint32_t)word);
+        /* Unless it forked, the state's thread is dead and another has inherited the record. */
+        if (task && tstate->native_id && task->tid != runtime->tasks->pid)
+            return NULL;
     }
     return task;
 }
 
-/* A state made for a thread that has not started yet names the thread that made it. */
-static bool is_taken(const struct runtime *runtime, const struct task *task, size_t interpreter)
+/* A state made for a thread that has not started yet names the thread that made it. And before
+ * 3.11, one that a dead thread left behind names its heir. So only a newer one in use takes over. */
+static bool claim(struct runtime *runtime, const struct tstate *tstate, const struct task *task,
+                  bool in_use)
 {
-    FOR_TSTATES(other, runtime)
-        if (other->task == task && other->interpreter == interpreter)
-            return true;
-    return false;
+    FOR_TSTATES(other, runtime) {
+        if (other->task == task && other->interpreter == tstate->interpreter) {
+            if (!in_use || other > tstate)
+                return false;
+            other->task = NULL;
+        }
+    }
+    return true;
 }
 
 static void bind_one(struct runtime *runtime, struct tstate *tstate)
 {
     const struct ynp_layout *l = runtime->layout;
     char copy[STRUCT_MAX];
-    uint64_t pthread = tstate->identity.pthread;
+    uint64_t pthread = tstate->identity.pthread, frame = 0;
+    /* Read before the ids, which a thread sets before it has a frame. */
+    if (!present(l->tstate_native_id))
+        read_word(runtime, tstate->identity.address, l->tstate_frame, &frame);
     if (!remote_read(runtime->remote, tstate->identity.address, tstate_extent(l), copy) ||
         field(copy, l->tstate_id, 8) != tstate->identity.id)
         return;
@@ -179,7 +191,7 @@ static void bind_one(struct runtime *runtime, struct tstate *tstate)
         task = find_task(runtime, tstate);
     }
     tstate->sought = true;
-    if (!task || is_taken(runtime, task, tstate->interpreter))
+    if (!task || !claim(runtime, tstate, task, frame != 0))
         return;
     tstate->task = task;
     tstate->unread = true;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "waits.h"
@@ -15,6 +16,13 @@ static int open_file(int folder_fd, int tid, const char *name)
     return openat(folder_fd, path, O_RDONLY | O_CLOEXEC);
 }
 
+/* Descriptors are given out lowest first, so this leaves half of them to the rest of the daemon. */
+static bool may_keep(int fd)
+{
+    struct rlimit limit;
+    return !getrlimit(RLIMIT_NOFILE, &limit) && (rlim_t)fd < limit.rlim_cur / 2;
+}
+
 static bool read_file(struct task *task, enum task_file file, char *text, size_t size)
 {
     static const char *const names[] = {"schedstat", "syscall", "stat"};
@@ -24,7 +32,7 @@ static bool read_file(struct task *task, enum task_file file, char *text, size_t
     /* Some kernels lack the other two files. Every thread has this one. */
     if (got < 0 && (errno == ESRCH || (errno == ENOENT && file == FILE_STAT)))
         task->gone = true;
-    if (task->keeps_files)
+    if (fd == task->fds[file] || (task->keeps_files && may_keep(fd)))
         task->fds[file] = fd;
     else if (fd >= 0)
         close(fd);

@@ -85,6 +85,13 @@ void tasks_list(struct tasks *tasks)
     tasks->listed_before = true;
 }
 
+/* The thread whose state tells of a job stop: the main one, or another once that has exited. */
+static struct task *witness(const struct tasks *tasks)
+{
+    size_t count = COUNT(struct task *, tasks->all);
+    return count ? ITEMS(struct task *, tasks->all)[position(tasks, tasks->pid) % count] : NULL;
+}
+
 static void poll_one(struct tasks *tasks, struct task *task, bool clock_moved, int64_t now)
 {
     task->polled = true;
@@ -98,7 +105,7 @@ static void poll_one(struct tasks *tasks, struct task *task, bool clock_moved, i
     task_read_doing(task);
     if (was_running && task->doing != YNP_RUNNING)
         task_read_time(task);
-    if (task->tid == tasks->pid)
+    if (task == witness(tasks))
         tasks->stop_unknown = true;
 }
 
@@ -114,13 +121,11 @@ static uint64_t unexplained_ns(const struct tasks *tasks)
 static void check_stop(struct tasks *tasks)
 {
     struct task_stat stat;
-    size_t at = position(tasks, tasks->pid);
-    if (!tasks->stop_unknown || at == COUNT(struct task *, tasks->all))
+    struct task *task = witness(tasks);
+    if (!tasks->stop_unknown || !task)
         return;
-    struct task *leader = ITEMS(struct task *, tasks->all)[at];
-    tasks->stop_unknown = false;
-    tasks->stopped =
-        leader->doing != YNP_RUNNING && task_read_stat(leader, &stat) && stat.state == 'T';
+    tasks->stopped = task->doing != YNP_RUNNING && task_read_stat(task, &stat) && stat.state == 'T';
+    tasks->stop_unknown = task->gone;
 }
 
 void tasks_poll(struct tasks *tasks, bool everyone, int64_t now)

@@ -85,6 +85,9 @@ static bool read_stacks(struct observer *o, int64_t now)
             o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
         } else if (result != READ_OK) {
             task->failure = result == READ_BROKEN ? YNP_FAILED_BROKEN : YNP_FAILED_UNSTEADY;
+        } else if (tstate->stack.attached && !tstate->stack.frames.size) {
+            /* A C thread's state is freed after its callback, and still reads as attached. */
+            o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
         }
     }
     return failed;

@@ -100,6 +100,7 @@ def _in_child(work: Callable[[], int]) -> int:
 
 
 def main(pid: int) -> None:
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it stays so across exec
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     # The first answer says whether we may trace at all. Seizing alone does not stop anything.
     _answer(_in_child(lambda: 0 if _is_exiting(pid) else _call(_SYS_PTRACE, _SEIZE, pid)))
