@@ -1,13 +1,113 @@
-"""What a session is told to do."""
+"""What the host of all sessions, and each session, is told to do."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.text import valid_text
+
+MAX_FILE_BYTES = 256 * 1024
+
+
+@dataclass(frozen=True, slots=True)
+class TextFile:
+    """A file of settings: either content that a client sent, or a path of this program's own."""
+
+    content: str | None  # None: `name` is a path, which is read anew each time
+    name: str = "the text sent"
+    optional: bool = False  # a missing file counts as an empty one
+
+    @classmethod
+    def at(cls, path: Path, optional: bool = False) -> Self:
+        return cls(None, str(path), optional)
+
+    def read(self) -> str:
+        """Return the text, with no BOM and with each line ending in LF."""
+        data = self._load() if self.content is None else self.content.encode()
+        if len(data) > MAX_FILE_BYTES:
+            cause = f"{valid_text(self.name)} is larger than {MAX_FILE_BYTES // 1024} KiB."
+            raise Refusal(Reason.LIMIT_EXCEEDED, cause, "Name a shorter file.")
+        data = b"".join(line + b"\n" for line in data.splitlines())
+        try:
+            return data.decode("utf-8-sig")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            cause = f"{valid_text(self.name)}, line {line}: This is not UTF-8 text."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Save the file as UTF-8.") from None
+
+    def _load(self) -> bytes:
+        try:
+            with Path(self.name).open("rb") as file:
+                return file.read(MAX_FILE_BYTES + 1)
+        except OSError as error:
+            if self.optional and isinstance(error, FileNotFoundError):
+                return b""
+            raise Refusal(
+                Reason.INVALID_ARGUMENT,
+                f"Cannot read {valid_text(self.name)}: {error.strerror}.",
+                f"Name a file that user {os.geteuid()} can read.",
+            ) from error
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """Which processes get a session without being asked for."""
+
+    kind: str  # all, unit, user or command
+    pattern: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.pattern}" if self.pattern else self.kind
+
+
+@dataclass(frozen=True, slots=True)
+class HostSettings:
+    """The options that hold for all sessions together. The defaults suit an embedded daemon."""
+
+    state_dir: Path | None = None  # None: nothing is kept for the next start
+    dir: Path = Path("snapshots")
+    logdir: Path | None = None
+    tmpdir: Path | None = None
+    auto_attach: tuple[Rule, ...] = ()
+    max_sessions: int = 256
+    max_rate: float = 10_000.0  # Hz
+    buffer_limit: int = 64 << 20  # bytes, for each recording
+    cpu_budget: float | None = None  # cores, for all samplers together
+    keep_size: int | None = None  # bytes
+    keep_age: float | None = None  # seconds
 
 
 @dataclass(frozen=True, slots=True)
 class SessionSettings:
-    """The session options, each under its own name and with its default."""
+    """The session options, each under its own name and with its default. Times are in seconds."""
 
     app_name: str = "{default}"
     snapshot_name_format: str = "{app_name}-{date}"
     sampling: bool = False
     share_cpu: bool = True
+    children: bool = False
+    telemetry_limit: float = 3600.0
+    periodic_perf: float | None = None
+    on_exit: bool = False
+    triggers: TextFile | None = None
+    sampling_settings_path: TextFile | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        """Return a value for `json.dumps`."""
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Read what any release stored: missing fields get defaults, and unknown ones are left."""
+        values = _known(cls, stored)
+        for name, value in values.items():
+            if isinstance(value, dict):
+                values[name] = TextFile(**_known(TextFile, value))
+        return cls(**values)
+
+
+def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}

@@ -14,7 +14,7 @@ from ynpd.server.options.table import (
     DaemonSettings,
     Option,
 )
-from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.settings import HostSettings, SessionSettings
 
 _SEE_HELP = "`ynpd --help` lists the options."
 _MAX_QUOTED = 100  # characters of a wrong name or value that a message repeats
@@ -27,7 +27,8 @@ def parse_daemon_options(items: Iterable[str]) -> tuple[DaemonSettings, SessionS
         option.name: given.pop(option.name) for option in SESSION_OPTIONS if option.name in given
     }
     state = given.pop("state_dir", values.path("~/.ynp"))
-    daemon = DaemonSettings(socket=state / "ynpd.sock", state_dir=state, dir=state / "snapshots")
+    host = HostSettings(state, given.get("dir", state / "snapshots"), state / "log", cpu_budget=0.5)
+    daemon = DaemonSettings(state / "ynpd.sock", state, host.dir, host)
     return replace(daemon, **given), SessionSettings(**session)
 
 

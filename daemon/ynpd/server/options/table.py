@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ynpd.server.options import values
+from ynpd.sessions.settings import HostSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +24,17 @@ class DaemonSettings:
     socket: Path
     state_dir: Path
     dir: Path
+    host: HostSettings
     socket_group: int | None = None
+    ports: range | None = None  # None: 10001 to 10010, then any
+    listen: str = "localhost"  # or all, none or an IP address
+    ssl_certificate: Path | None = None
+    ssl_certificate_key: Path | None = None
+    ssl_password_file: Path | None = None
 
 
 DAEMON_OPTIONS = (
+    Option("listen", "WHERE", str, "Where to listen for TCP.", "localhost"),
     Option("socket", "PATH", values.path, "The Unix socket to listen on.", "STATE/ynpd.sock"),
     Option(
         "socket_group",
@@ -73,7 +81,7 @@ SESSION_OPTIONS = (
 
 # Refused, never ignored, until their feature exists.
 RESERVED_NAMES = (
-    *("port", "listen", "options_file", "logdir", "tmpdir", "auto_attach"),
+    *("port", "options_file", "logdir", "tmpdir", "auto_attach"),
     *("ssl_certificate", "ssl_certificate_key", "ssl_password_file", "ssl_client_ca"),
     *("broker_url", "broker_token", "broker_name"),
     *("telemetry_limit", "telemetry_period", "recorder_rate", "dead_thread_limit"),
