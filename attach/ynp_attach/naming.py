@@ -29,6 +29,7 @@ MARKERS = NO_FRAME, UNREADABLE, TRUNCATED, UNSAMPLED = tuple(
 _NODE = struct.Struct("<iIi")  # struct ynp_node
 _THREAD = struct.Struct("<QQIi")  # struct ynp_thread
 _NAME_TRIES = 3  # a thread runs a little Python before `threading` lists it
+_SETTLING = 0.1  # seconds
 _NAME_COST_SHARE = 0.005  # of a core, at most, however fast threads come and go
 
 
@@ -137,11 +138,12 @@ class ThreadNamer:
         # Listed after the names were read: the pthread id of a thread that ended is soon another's.
         tasks = {int(task.name): task for task in Path(f"/proc/{self._pid}/task").iterdir()}
         self._live = {tid: live for tid, live in self._live.items() if tid in tasks}
+        settled = (time.clock_gettime(time.CLOCK_BOOTTIME) - _SETTLING) * os.sysconf("SC_CLK_TCK")
         for tid, live in self._live.items():
             name = names.get(live.pthread)
             live.named |= name is not None
             # A new thread has its creator's kernel name until it sets one.
-            if last_try and not live.named:
+            if last_try and not live.named and live.thread.birth <= settled:
                 with suppress(OSError):
                     name = os.fsdecode((tasks[tid] / "comm").read_bytes().removesuffix(b"\n"))
             if name is not None and name != live.thread.name:

@@ -58,6 +58,8 @@ class Sampler:
         self._first = self._brisk = True
         self._flushed_at = time.monotonic()
         self._code = lib.YNP_GOING
+        self._core_cpu_ns: int = 0
+        self._drain_cpu_ns = 0
         self._ending: Ending | None = None
         self._resources = contextlib.ExitStack()
         try:
@@ -123,7 +125,7 @@ class Sampler:
 
     def drain(self, flush: bool = False) -> Batch:
         with self._draining:
-            now = time.monotonic()
+            now, cpu_before_ns = time.monotonic(), time.thread_time_ns()
             flush = flush or now - self._flushed_at > _FLUSH_EVERY
             flush = flush or lib.ynp_sampler_ending(self._core) != lib.YNP_GOING
             if flush:
@@ -147,7 +149,16 @@ class Sampler:
             )
             self._first = False
             self._brisk = bool(batch.functions or batch.threads)
+            self._drain_cpu_ns += time.thread_time_ns() - cpu_before_ns
             return batch
+
+    @property
+    def cpu_ns(self) -> int:
+        """The CPU time that sampling and decoding have cost so far."""
+        with self._lock:
+            if self._core:
+                self._core_cpu_ns = lib.ynp_sampler_cpu_ns(self._core)
+            return self._core_cpu_ns + self._drain_cpu_ns
 
     def stop(self) -> None:
         """Ask the sampler to end, without waiting for it."""

@@ -9,7 +9,9 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
+from pathlib import Path
 
+import psutil
 import pytest
 
 from tests import interpreters, truth
@@ -185,3 +187,20 @@ def test_from_another_cpu_callers_vouch_for_plain_calls(launch, version):
     assert verdict.impossible <= 0.005
     assert verdict.unreadable <= 0.05
     assert watch.retaken > 0
+
+
+@pytest.mark.parametrize("blocking", [False, True])
+def test_a_closed_sampler_leaves_no_descriptor_thread_or_process(launch, blocking):
+    process = launch("chains.py")
+    us = psutil.Process()
+
+    def held():
+        names = [task.joinpath("comm").read_text() for task in Path("/proc/self/task").iterdir()]
+        return us.num_fds(), names.count("ynp-sampler\n"), len(us.children(recursive=True))
+
+    before = held()
+    for _ in range(5):
+        with watching(process.pid, blocking=blocking) as watch:
+            assert watch.more(10).sampler.cpu_ns > 0
+    while held() > before:  # a joined thread leaves /proc a moment later
+        os.sched_yield()

@@ -106,5 +106,8 @@ const struct ynp_batch *ynp_sampler_drain(struct ynp_sampler *sampler, int flush
 
 enum ynp_ending ynp_sampler_ending(struct ynp_sampler *sampler);
 
+/* The CPU time that the sampler's threads have used. */
+int64_t ynp_sampler_cpu_ns(struct ynp_sampler *sampler);
+
 /* Only after the sampler has ended. */
 void ynp_sampler_free(struct ynp_sampler *sampler);

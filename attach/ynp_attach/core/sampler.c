@@ -19,6 +19,7 @@ struct ynp_sampler {
     struct observer observer;
     pthread_t thread;
     _Atomic enum ynp_ending ending;
+    _Atomic int64_t cpu_ns;
     uint64_t random;
     uint32_t ticks;
 };
@@ -87,6 +88,7 @@ static enum ynp_ending take_tick(struct ynp_sampler *s, int64_t now, struct ynp_
         return ending;
     book(s, &tick);
     tasks_reap(&o->tasks);
+    s->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + o->steady.turn.visitor_cpu_ns;
     if (s->outbox.failed)
         return YNP_OUT_OF_MEMORY;
     bool full = trie_full(&o->trie) || codes_full(&o->steady.codes) || s->ticks == TICKS_FULL ||
@@ -169,6 +171,11 @@ const struct ynp_batch *ynp_sampler_drain(struct ynp_sampler *s, int flush)
 enum ynp_ending ynp_sampler_ending(struct ynp_sampler *s)
 {
     return s->ending;
+}
+
+int64_t ynp_sampler_cpu_ns(struct ynp_sampler *s)
+{
+    return s->cpu_ns;
 }
 
 void ynp_sampler_free(struct ynp_sampler *s)

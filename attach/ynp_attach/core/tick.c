@@ -1,8 +1,13 @@
 /* One tick: finds every thread's stack and state, doing no work for those that did not run. */
 #include "tick.h"
 
+#include <poll.h>
+
 #include "code_copy.h"
 #include "gils.h"
+#include "thread.h"
+
+#define LONG_TICK (100 * MILLISECOND)
 
 bool observer_fits(const struct ynp_layout *l)
 {
@@ -25,6 +30,7 @@ bool observer_start(struct observer *o, const struct ynp_settings *settings, str
                    .codes = {.remote = &o->remote, .layout = layout, .outbox = outbox},
                    .tracer_fd = settings->tracer_fd},
         .trie = {.outbox = outbox},
+        .stop_fd = settings->stop_fd,
     };
     turn_start(&o->steady.turn, settings->share_cpu && settings->tracer_fd < 0);
     tasks_start(&o->tasks);
@@ -68,6 +74,13 @@ static bool poll_threads(struct observer *o, int64_t now)
     return scan;
 }
 
+/* A target can make a tick as long as it likes, so a long one looks for a request to stop. */
+static bool must_give_up(const struct observer *o, int64_t began)
+{
+    return monotonic_ns() - began > LONG_TICK &&
+           poll(&(struct pollfd){.fd = o->stop_fd, .events = POLLIN}, 1, 0) > 0;
+}
+
 /* Returns whether a read failed. */
 static bool read_stacks(struct observer *o, int64_t now)
 {
@@ -77,6 +90,8 @@ static bool read_stacks(struct observer *o, int64_t now)
         if (!task || task->gone ||
             !(tstate->unread || (task->stack_stale && task->may_have_held_gil)))
             continue;
+        if (must_give_up(o, now))
+            break;
         enum read_result result = steady_read(&o->steady, tstate, now);
         task->stack_changed = true;
         failed |= result != READ_OK;
@@ -159,6 +174,8 @@ enum ynp_ending observe(struct observer *o, int64_t now)
         return YNP_MEMORY_GONE;
     bool unsettled = poll_threads(o, now);
     unsettled |= read_stacks(o, now);
+    if (must_give_up(o, now))
+        return YNP_ASKED;
     turn_end_tick(&o->steady.turn);
     /* What an exit or exec does to a tick is no fact about the program. */
     if (unsettled && !check_head(o))

@@ -11,6 +11,7 @@ struct observer {
     struct runtime runtime;
     struct steady steady;
     struct trie trie;
+    int stop_fd;
 };
 
 /* Whether every struct fits the room that the core copies it to. */

@@ -77,6 +77,7 @@ static void *visit(void *argument)
     struct turn *turn = argument;
     for (await(&turn->begin); turn->job; await(&turn->begin)) {
         turn->job(turn->argument);
+        turn->visitor_cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         sem_post(&turn->done);
     }
     return NULL;

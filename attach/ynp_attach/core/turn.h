@@ -23,6 +23,7 @@ struct turn {
     bool has_visitor;
     pthread_t visitor;
     int visitor_cpu;
+    int64_t visitor_cpu_ns;
     sem_t begin, done;
     void (*job)(void *); /* NULL ends the visitor */
     void *argument;
