@@ -1,6 +1,7 @@
 """The client: a connection to one daemon, and the calls that need no session."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from typing import Self
 
@@ -34,18 +35,18 @@ class Client:
         parts = link.stream(link.stub.ListProcesses, process_pb2.ListProcessesRequest())
         return [process for part in parts for process in part.processes]
 
-    def dump(self, pid: int, *, blocking: bool = False) -> process_pb2.DumpResponse:
-        """Every thread's stack, now."""
+    def dump(
+        self, pid: int, *, blocking: bool = False, children: bool = False
+    ) -> process_pb2.DumpResponse:
+        """Every thread's stack, now; with `children`, those of its Python descendants too."""
         link = self._connection
-        request = process_pb2.DumpRequest(pid=requests.pid(pid), blocking=blocking)
+        request = process_pb2.DumpRequest(
+            pid=requests.pid(pid), blocking=blocking, children=children
+        )
         dump = link.merge(link.stub.Dump, request, process_pb2.DumpResponse())
-        pieces = list(dump.threads)
-        del dump.threads[:]
-        for piece in pieces:
-            if piece.continued:
-                dump.threads[-1].frames.extend(piece.frames)
-            else:
-                dump.threads.append(piece)
+        _join_children(dump)
+        for process in dump, *dump.children:
+            _join_threads(process)
         return dump
 
     def attach(
@@ -55,10 +56,12 @@ class Client:
         *,
         wait: float | timedelta | str = 0,
         shared: bool = False,
+        files: Mapping[str, str] | None = None,
     ) -> Session:
         """Begin a session of your own, or join the process's `shared` one, as `ynp attach` does.
 
-        `wait` is how long to allow a process that is not running Python yet.
+        `wait` is how long to allow a process that is not running Python yet. `files` has
+        the content of each file that an option names, by the option's name.
         """
         link = self._connection
         request = session_pb2.AttachRequest(
@@ -66,6 +69,7 @@ class Client:
             options=requests.several(options),
             wait=times.duration(wait),
             shared=shared,
+            files=files,
         )
         timeout = link.timeout + request.wait.seconds
         return Session(link, link.call(link.stub.Attach, request, timeout).session)
@@ -89,19 +93,47 @@ class Client:
         return [Snapshot(link, info) for part in parts for info in part.snapshots]
 
     def source(self, name: str) -> Source:
-        """A session id, a snapshot id or `pid:N`, to view or export."""
+        """A session id, a snapshot id, `pid:N`, `app:NAME` or `unit:NAME`, to view or export."""
         return Source(self._connection, name)
 
 
-def connect(address: str | None = None, *, timeout: float = 30) -> Client:
+def connect(
+    address: str | None = None,
+    *,
+    token: str | None = None,
+    ca: str | os.PathLike[str] | None = None,
+    timeout: float = 30,
+) -> Client:
     """Connect to a daemon: by default $YNP_ADDRESS, else the system's service, else your own.
 
+    `unix:PATH` needs nothing more. `HOST:PORT` needs a `token`, by default $YNP_TOKEN, and a PEM
+    file `ca` that vouches for the daemon, by default $YNP_CA or else the system's authorities.
     A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile.
     """
     address = address or addresses.default_address()
     if address is None:
         raise Unavailable(
             "No daemon is running that you may use.",
-            "Start `ynpd`, or set YNP_ADDRESS to unix:PATH.",
+            "Start `ynpd`, or set YNP_ADDRESS to unix:PATH or HOST:PORT.",
         )
-    return Client(Connection(address, timeout))
+    return Client(Connection(address, addresses.open_channel(address, token, ca), timeout))
+
+
+def _join_children(dump: process_pb2.DumpResponse) -> None:
+    pieces = list(dump.children)
+    del dump.children[:]
+    for piece in pieces:
+        if dump.children and dump.children[-1].pid == piece.pid:
+            dump.children[-1].MergeFrom(piece)
+        else:
+            dump.children.append(piece)
+
+
+def _join_threads(dump: process_pb2.DumpResponse) -> None:
+    pieces = list(dump.threads)
+    del dump.threads[:]
+    for piece in pieces:
+        if piece.continued:
+            dump.threads[-1].frames.extend(piece.frames)
+        else:
+            dump.threads.append(piece)

@@ -7,7 +7,7 @@ from typing import TypeVar
 import grpc
 from google.protobuf.message import Message
 
-from ynp import addresses, errors
+from ynp import errors
 from ynp.v1.service_pb2_grpc import ProfilerServiceStub
 
 Request = TypeVar("Request", bound=Message)
@@ -15,12 +15,12 @@ Reply = TypeVar("Reply", bound=Message)
 
 
 class Connection:
-    def __init__(self, address: str, timeout: float) -> None:
+    def __init__(self, address: str, channel: grpc.Channel, timeout: float) -> None:
         self.address = address
         self.timeout = timeout
         # Saving, analysing and sending a profile take longer the larger it is.
         self.bulk_timeout = 20 * timeout
-        self._channel = addresses.open_channel(address)
+        self._channel = channel
         self.stub = ProfilerServiceStub(self._channel)
 
     def close(self) -> None:

@@ -22,6 +22,18 @@ class Unavailable(Error):
     """The daemon cannot be reached, went away or did not answer in time."""
 
 
+class UntrustedCertificate(Error):
+    """The daemon's certificate is unknown, out of date or for another name. No token was sent."""
+
+
+class Unauthenticated(Error):
+    """The token is missing or wrong."""
+
+
+class Forbidden(Error):
+    """The token's role does not allow this."""
+
+
 class InvalidArgument(Error):
     """An address, option, setting or selector makes no sense."""
 
@@ -73,6 +85,8 @@ _BY_REASON: dict[str, type[Error]] = {
     "ERROR_REASON_BAD_SNAPSHOT": BadSnapshot,
     "ERROR_REASON_STORAGE": StorageError,
     "ERROR_REASON_LIMIT_EXCEEDED": LimitExceeded,
+    "ERROR_REASON_UNAUTHENTICATED": Unauthenticated,
+    "ERROR_REASON_FORBIDDEN": Forbidden,
 }
 
 
@@ -92,6 +106,10 @@ def from_rpc(error: grpc.RpcError, address: str) -> Error:
             return Unavailable(
                 f"The daemon at {address} did not answer in time.",
                 "Check that ynpd is not stopped or overloaded.",
+            )
+        case grpc.StatusCode.RESOURCE_EXHAUSTED:  # gRPC refuses these before the daemon sees them
+            return LimitExceeded(
+                f"A message is too large: {cause}.", "Send fewer or shorter options and files."
             )
         case grpc.StatusCode.UNIMPLEMENTED:
             return Error(

@@ -36,7 +36,18 @@ def test_a_missing_socket_is_named(tmp_path):
         ynp.connect(f"unix://{tmp_path}/none")
 
 
-@pytest.mark.parametrize("address", ["localhost:1", "nats://localhost:1/a", "unix:", "embedded"])
+@pytest.mark.parametrize(
+    "address",
+    [
+        "localhost",
+        "localhost:0",
+        "localhost:65536",
+        "::1:1",
+        "nats://localhost:1/a",
+        "unix:",
+        "embedded",
+    ],
+)
 def test_other_kinds_of_address_are_refused(address):
     with pytest.raises(ynp.InvalidArgument, match="unix:PATH"):
         ynp.connect(address)

@@ -42,7 +42,7 @@ def running_daemon(context: typer.Context) -> ynp.Client:
     if address is None:
         raise ynp.Unavailable(
             f"`{context.command_path}` needs a running daemon, and there is none to use.",
-            "Start `ynpd`, or name its socket with --connect unix:PATH.",
+            "Start `ynpd`, or name one with --connect unix:PATH or HOST:PORT.",
         )
     return ynp.connect(address)
 
@@ -66,7 +66,7 @@ def open_source(context: typer.Context, name: str) -> Generator[ynp.Source, None
     if address is None:
         raise ynp.NotFound(
             f"There is no file '{name}', and no running daemon to ask for it.",
-            "Name a .ynp file, or a daemon with --connect unix:PATH.",
+            "Name a .ynp file, or a daemon with --connect unix:PATH or HOST:PORT.",
         )
     with ynp.connect(address) as client:
         yield client.source(name)

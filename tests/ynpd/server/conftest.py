@@ -12,11 +12,13 @@ from tests.ynpd.server.harness import YNPD, Remote
 
 @contextmanager
 def running(state, *options, prefix=()):
-    command = [*prefix, YNPD, f"state_dir={state}", *options]
+    command = [*prefix, YNPD, f"state_dir={state}", "listen=none", *options]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
-            line = process.stderr.readline()
-            assert line.startswith("ynpd: listening on unix:"), line
+            said = []
+            while not (line := process.stderr.readline()).startswith("ynpd: listening on unix:"):
+                assert line, said
+                said.append(line)
             remote = Remote(line.rstrip("\n").partition("unix:")[2])
             remote.process, remote.folder = process, state / "snapshots"
             with remote.channel:
