@@ -1,11 +1,11 @@
-"""Creates files that are whole or absent after any crash, and never replace another."""
+"""Writes files so that a crash or a full disk leaves nothing half written."""
 
 import fcntl
 import os
 import tempfile
-from collections.abc import Callable
-from contextlib import suppress
-from itertools import count
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -13,24 +13,44 @@ _PARTIAL = ".ynpd-partial-"
 
 
 def create_file(folder: Path, stem: str, suffix: str, write: Callable[[IO[bytes]], object]) -> Path:
-    """Write STEM.SUFFIX, or the first of STEM-2.SUFFIX and so on that is free, for its owner."""
-    make_folder(folder)
-    descriptor, partial = tempfile.mkstemp(dir=folder, prefix=_PARTIAL)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            fcntl.flock(file, fcntl.LOCK_EX)
-            write(file)
-            file.flush()
-            os.fsync(file)
-            for number in count(1):
-                path = folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
-                with suppress(FileExistsError):
-                    path.hardlink_to(partial)  # unlike a rename, this never replaces a file
-                    break
-    finally:
-        Path(partial).unlink(missing_ok=True)
+    """Write STEM.SUFFIX, or if that is taken STEM-2.SUFFIX and so on, for its owner."""
+
+    def numbered(number: int) -> Path:
+        return folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
+
+    with _written(folder, write) as partial:
+        while True:
+            path = numbered(_free_number(lambda number: not os.path.lexists(numbered(number))))
+            with suppress(FileExistsError):
+                path.hardlink_to(partial)  # unlike a rename, this never replaces a file
+                break
     _sync(folder)
     return path
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file for its owner. After a failure or a crash it has the old content or the new."""
+    with _written(path.parent, lambda file: file.write(content)) as partial:
+        partial.replace(path)
+    _sync(path.parent)
+
+
+def append(path: Path, content: bytes) -> int:
+    """Add all of the content or, if the disk is full, none. Return the file's size."""
+    descriptor = os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    size = os.fstat(descriptor).st_size
+    try:
+        with open(descriptor, "ab", closefd=False) as file:
+            file.write(content)
+    except OSError:
+        if size:
+            os.ftruncate(descriptor, size)
+        else:
+            path.unlink()
+        raise
+    finally:
+        os.close(descriptor)
+    return size + len(content)
 
 
 def check_writable(folder: Path) -> None:
@@ -51,6 +71,30 @@ def remove_abandoned(folder: Path) -> None:
         with suppress(OSError), path.open("rb") as partial:
             fcntl.flock(partial, fcntl.LOCK_EX | fcntl.LOCK_NB)
             path.unlink()
+
+
+@contextmanager
+def _written(folder: Path, write: Callable[[IO[bytes]], object]) -> Iterator[Path]:
+    """A hidden file that is whole and on disk, and lasts as long as the block."""
+    make_folder(folder)
+    descriptor, partial = tempfile.mkstemp(dir=folder, prefix=_PARTIAL)
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            write(file)
+            file.flush()
+            os.fsync(file)
+            yield Path(partial)
+    finally:
+        Path(partial).unlink(missing_ok=True)
+
+
+def _free_number(is_free: Callable[[int], bool]) -> int:
+    """Search by halves, because periodic snapshots can take thousands of numbers a day."""
+    high = 1
+    while not is_free(high):
+        high *= 2
+    return bisect_left(range(high), True, lo=high // 2 + 1, key=is_free)
 
 
 def _sync(folder: Path) -> None:

@@ -9,6 +9,7 @@ import glob
 import hashlib
 import os
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -22,6 +23,7 @@ from ynpd.profile.errors import BadSnapshot
 from ynpd.sessions import durable
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 from ynpd.sessions.naming import safe_name, snapshot_stem
+from ynpd.sessions.retention import Retention
 from ynpd.sessions.text import cut_to_bytes, valid_text
 
 if TYPE_CHECKING:
@@ -38,9 +40,12 @@ _CHECK_FOLDER = "Check the folder, or choose another with the daemon's dir= opti
 
 
 class Library:
-    def __init__(self, folder: Path) -> None:
+    def __init__(
+        self, folder: Path, keep_size: int | None = None, keep_age: float | None = None
+    ) -> None:
         self._folder = str(folder)
         self._root = Path(*takewhile(lambda part: _APP_NAME not in part, folder.parts))
+        self.retention = Retention(self._root, keep_size, keep_age)
 
     def prepare(self) -> None:
         """Fail now if snapshots cannot be saved, and tidy up after a daemon that was killed."""
@@ -56,9 +61,12 @@ class Library:
         folder = Path(self._folder.replace(_APP_NAME, safe_name(process.app_name)))
         stem = snapshot_stem(name_format, process.app_name, process.pid, datetime.now())
         remedy = "Free some space or fix the folder, then try again. The session keeps its data."
+        begun_ns = time.time_ns()
         with refusing_os_errors(f"save a snapshot in {folder}", remedy):
             path = durable.create_file(folder, stem, SUFFIX, partial(write_snapshot, profile))
-            return self._describe(path)
+            snapshot = self._describe(path)
+            self.retention.saved(path, begun_ns)
+        return snapshot
 
     def snapshots(self) -> list[library_pb2.Snapshot]:
         """Oldest first."""

@@ -1,0 +1,1 @@
+"""Triggers: what a session does by itself when something happens to its target."""

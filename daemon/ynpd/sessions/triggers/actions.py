@@ -1,0 +1,99 @@
+"""The actions that a trigger can take. A new one is a class and a row of the table."""
+
+import time
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from ynp.v1 import common_pb2, session_pb2
+from ynpd.sessions.triggers import values
+from ynpd.sessions.triggers.model import Action, Form
+
+if TYPE_CHECKING:
+    from ynpd.sessions.triggers.stage import Stage
+
+_SHORTEST_PROFILE_SECONDS = 0.1
+_STOP_PATIENCE_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Log(Action):
+    text: str
+
+    def perform(self, stage: "Stage") -> None:
+        stage.session.log.info(self.text)
+
+
+@dataclass(frozen=True)
+class StartSampling(Action):
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        recordings = stage.session.status().recordings
+        sampling = next(r for r in recordings if r.recording == common_pb2.RECORDING_SAMPLING)
+        if not _sampling(stage) or sampling.settings.HasField("duration"):
+            stage.session.start_sampling(_settings())
+
+
+@dataclass(frozen=True)
+class StopSampling(Action):
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        stage.session.stop_sampling()
+
+
+@dataclass(frozen=True)
+class ProfileFor(Action):
+    """Samples for whatever part of the time no other recording covers, and never stops one.
+
+    Its own recording ends by its duration, which a user's start in the meantime replaces.
+    """
+
+    seconds: float
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        deadline = time.monotonic() + self.seconds
+        while stage.wait(deadline, lambda: not _sampling(stage)):
+            settings = _settings()
+            settings.duration.FromNanoseconds(max(round((deadline - time.monotonic()) * 1e9), 1))
+            with stage.starting:
+                if _sampling(stage):
+                    continue
+                stage.session.start_sampling(settings)
+            break
+        else:
+            return
+        stage.wait(deadline + _STOP_PATIENCE_SECONDS, lambda: not _sampling(stage))
+
+
+@dataclass(frozen=True)
+class Capture(Action):
+    def perform(self, stage: "Stage") -> None:
+        stage.capture()
+
+
+def _sampling(stage: "Stage") -> bool:
+    return stage.session.sampling_rate() is not None
+
+
+def _settings() -> session_pb2.SamplingSettings:
+    """Only a person may ask to stop the target, so that is never inherited from their start."""
+    return session_pb2.SamplingSettings(blocking=False)
+
+
+def _log(text: str) -> Action:
+    return Log(text[1:-1] if text[0] == text[-1] == '"' else text)
+
+
+def _profile_for(text: str) -> Action:
+    return ProfileFor(values.seconds(text, _SHORTEST_PROFILE_SECONDS))
+
+
+ACTIONS: tuple[Form[Action], ...] = (
+    Form("log", "TEXT", _log),
+    Form("start sampling", "", lambda _: StartSampling()),
+    Form("stop sampling", "", lambda _: StopSampling()),
+    Form("profile for", "DURATION", _profile_for),
+    Form("capture", "", lambda _: Capture()),
+)
