@@ -106,14 +106,12 @@ def selectors(
     return chosen
 
 
-def session_options(texts: Iterable[str] | None) -> list[str]:
-    """The items in the texts, each checked, with variables expanded here and not in the daemon."""
-    from ynpd.server.options import OptionError, split_items
-    from ynpd.server.options.parsing import parse_session_options
+def session_options(texts: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
+    """The checked items and their files' content. Variables and paths mean what they do here."""
+    from ynpd.server.options import OptionError
+    from ynpd.server.options.parsing import read_session_options
 
     try:
-        items = split_items(texts or [])
-        parse_session_options(items)
+        return read_session_options(texts or [])
     except OptionError as error:
         raise ynp.InvalidArgument(error.cause, error.remedy) from error
-    return items

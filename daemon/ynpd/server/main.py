@@ -1,9 +1,10 @@
 """The `ynpd` command."""
 
 import sys
+import tempfile
 from importlib.metadata import version
 
-from ynpd.server.options import OptionError, split_items
+from ynpd.server.options import OptionError
 from ynpd.server.options.help import help_text
 from ynpd.server.options.parsing import parse_daemon_options
 from ynpd.sessions.errors import Refusal
@@ -11,6 +12,10 @@ from ynpd.sessions.errors import Refusal
 
 def main() -> int:
     arguments = sys.argv[1:]
+    if arguments[:1] == ["install"]:
+        from ynpd.server import install
+
+        return install.main(arguments[1:])
     if "--help" in arguments or "-h" in arguments:
         print(help_text())
         return 0
@@ -18,11 +23,18 @@ def main() -> int:
         print(f"ynpd {version('ynpd')}")
         return 0
     try:
-        settings, defaults = parse_daemon_options(split_items(arguments))
-        from ynpd.server.daemon import serve  # loads gRPC, which help and wrong usage do without
-
-        serve(settings, defaults)
+        _run(arguments)
     except (OptionError, Refusal) as error:
         print(f"ynpd: {error}", file=sys.stderr)
         return 2 if isinstance(error, OptionError) else 1
     return 0
+
+
+def _run(arguments: list[str]) -> None:
+    settings, defaults = parse_daemon_options(text for text in arguments if text != "--check")
+    from ynpd.server.daemon import serve  # loads gRPC, which help and wrong usage do without
+
+    if settings.host.tmpdir:
+        tempfile.tempdir = str(settings.host.tmpdir)
+    if "--check" not in arguments:
+        serve(settings, defaults)

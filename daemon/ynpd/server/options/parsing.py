@@ -1,97 +1,111 @@
-"""Turns option items into settings, and session settings back into items."""
+"""Turns options into settings, for the daemon, its clients and their requests."""
 
-import difflib
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from ynpd.server.options import values
-from ynpd.server.options.syntax import OptionError
-from ynpd.server.options.table import (
-    DAEMON_OPTIONS,
-    RESERVED_NAMES,
-    SESSION_OPTIONS,
-    DaemonSettings,
-    Option,
-)
-from ynpd.sessions.settings import HostSettings, SessionSettings
-
-_SEE_HELP = "`ynpd --help` lists the options."
-_MAX_QUOTED = 100  # characters of a wrong name or value that a message repeats
+from ynpd.server.options.choices import choose
+from ynpd.server.options.files import MAX_ITEMS, read_items, read_text
+from ynpd.server.options.syntax import INCLUDE, Item, OptionError, key
+from ynpd.server.options.table import SESSION_OPTIONS, DaemonSettings, Kind
+from ynpd.sessions.settings import HostSettings, SessionSettings, TextFile
+from ynpd.sessions.text import valid_text
 
 
-def parse_daemon_options(items: Iterable[str]) -> tuple[DaemonSettings, SessionSettings]:
+def parse_daemon_options(arguments: Iterable[str]) -> tuple[DaemonSettings, SessionSettings]:
     """Return the daemon's own settings, and the defaults for its sessions."""
-    given = _parse(items, DAEMON_OPTIONS + SESSION_OPTIONS)
-    session = {
-        option.name: given.pop(option.name) for option in SESSION_OPTIONS if option.name in given
+    chosen = {
+        choice.option.field: (
+            TextFile.at(choice.value) if choice.option.kind is Kind.FILE else choice.value
+        )
+        for choice in choose(read_items(arguments), session_only=False)
     }
-    state = given.pop("state_dir", values.path("~/.ynp"))
-    host = HostSettings(state, given.get("dir", state / "snapshots"), state / "log", cpu_budget=0.5)
-    daemon = DaemonSettings(state / "ynpd.sock", state, host.dir, host)
-    return replace(daemon, **given), SessionSettings(**session)
+    state = chosen.get("state_dir") or _from_systemd("STATE_DIRECTORY") or values.path("~/.ynp")
+    given = {
+        "state_dir": state,
+        "socket": (_from_systemd("RUNTIME_DIRECTORY") or state) / "ynpd.sock",
+        "dir": state / "snapshots",
+        "logdir": state / "log",
+        "cpu_budget": 0.5,
+        "triggers": TextFile.at(state / "triggers.txt", optional=True),
+        "sampling_settings_path": TextFile.at(state / "sampling.txt", optional=True),
+        **chosen,
+    }
+    host = HostSettings(**_fields_of(HostSettings, given))
+    daemon = DaemonSettings(host=host, **_fields_of(DaemonSettings, given))
+    return daemon, SessionSettings(**_fields_of(SessionSettings, given))
 
 
-def parse_session_options(items: Iterable[str]) -> dict[str, Any]:
-    """Return the fields of `SessionSettings` that the items set."""
-    return _parse(items, SESSION_OPTIONS)
+def read_session_options(arguments: Iterable[str]) -> tuple[list[str], dict[str, str]]:
+    """On the client's side: return the items of a request, and the content of their files."""
+    items, files = [], {}
+    for choice in choose(read_items(arguments), session_only=True):
+        name = choice.option.name
+        if choice.option.kind is Kind.FILE:
+            files[name] = read_text(TextFile.at(choice.value), choice.item.place)
+            items.append(f"{name}={valid_text(str(choice.value))}")
+        else:
+            items += [name if item.text is None else f"{name}={item.text}" for item in choice.items]
+    return items, files
 
 
-def session_items(settings: SessionSettings) -> list[str]:
-    fields = asdict(settings)
-    items = []
-    for option in SESSION_OPTIONS:
-        value = fields[option.name]
-        if isinstance(value, bool) and option.value:
-            items.append(f"{option.name}={'on' if value else 'off'}")
-        elif value:
-            items.append(f"{option.name}={value}" if option.value else option.name)
-    return items
-
-
-def _parse(items: Iterable[str], options: Sequence[Option]) -> dict[str, Any]:
-    by_key = {_key(option.name): option for option in options}
+def parse_session_options(
+    items: Iterable[str], files: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """Return the fields of `SessionSettings` that a request sets. No file is opened for it."""
+    unclaimed = {key(name): content for name, content in (files or {}).items()}
     given = {}
-    for item in items:
-        name, equals, text = item.partition("=")
-        option = by_key.get(_key(name))
-        if not option:
-            raise _refuse(name[:_MAX_QUOTED])
-        if not equals and not option.value:
-            text = "on"
-        if not text:
-            example = f"{option.name}={option.value or 'on|off'}"
-            raise OptionError(f"The option {option.name} needs a value.", f"Write {example}.")
-        try:
-            given[option.name] = option.parse(text)
-        except ValueError as error:
-            cause = f"{text[:_MAX_QUOTED]!r} is not a valid {option.name}."
-            raise OptionError(cause, str(error)) from None
+    for choice in choose(_request_items(items), session_only=True):
+        option, value = choice.option, choice.value
+        if option.kind is Kind.FILE:
+            if key(option.name) not in unclaimed:
+                raise OptionError(
+                    f"The content of the file for {option.name} was not sent.",
+                    "The daemon opens no path for a client: send the content in `files`.",
+                )
+            value = TextFile(unclaimed.pop(key(option.name)), choice.item.text or "")
+        given[option.field] = value
+    if unclaimed:
+        raise OptionError(
+            "A file was sent that no option names.", "Add its option, such as triggers=NAME."
+        )
     return given
 
 
-def _key(name: str) -> str:
-    return name.lower().replace("_", "").replace("-", "")
+def session_items(settings: SessionSettings) -> list[str]:
+    """The options in force, as items."""
+    items = []
+    for option in SESSION_OPTIONS:
+        value = getattr(settings, option.field, None)
+        for one in value if isinstance(value, tuple) else [value]:
+            if isinstance(one, TextFile):
+                items.append(f"{option.name}={one.name}")
+            elif option.value and one is not None:
+                items.append(f"{option.name}={option.show(one)}")
+            elif one:
+                items.append(option.name)
+    return items
 
 
-def _refuse(name: str) -> OptionError:
-    working = [option.name for option in DAEMON_OPTIONS + SESSION_OPTIONS]
-    names = {_key(known): known for known in (*working, *RESERVED_NAMES)}
-    key = _key("options_file" if name.startswith("@") else name)
-    if key == "targetclr":
-        return OptionError(
-            "The option targetclr does not apply to Python.",
-            "Its counterpart is target_interpreter, which is not available yet.",
-        )
-    if names.get(key) in RESERVED_NAMES:
-        return OptionError(
-            f"The option {names[key]} is not available yet.", f"Leave it out. {_SEE_HELP}"
-        )
-    if key in names:
-        return OptionError(
-            f"{names[key]} is an option of the daemon, not of a session.",
-            "Give it to ynpd when that starts.",
-        )
-    nearest = difflib.get_close_matches(key, names, n=1)
-    remedy = f"Did you mean {names[nearest[0]]}?" if nearest else _SEE_HELP
-    return OptionError(f"There is no option {name!r}.", remedy)
+def _request_items(items: Iterable[str]) -> Iterable[Item]:
+    for number, item in enumerate(items, 1):
+        name, equals, text = item.partition("=")
+        if number > MAX_ITEMS:
+            raise OptionError(f"There are more than {MAX_ITEMS} options.", "Give fewer.")
+        if name.startswith("@") or key(name) == key(INCLUDE):
+            raise OptionError(
+                f"The daemon reads no {INCLUDE} for a client.", "Send the options that it holds."
+            )
+        yield Item(name, text if equals else None)
+
+
+def _from_systemd(variable: str) -> Path | None:
+    first = os.environ.get(variable, "").partition(":")[0]  # a unit may have several
+    return values.path(first) if first else None
+
+
+def _fields_of(kind: Any, given: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: given[field.name] for field in fields(kind) if field.name in given}

@@ -1,29 +1,20 @@
-"""The one table of options, which drives parsing and help."""
+"""The one table of options, which drives parsing, help and the reference page."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from ynpd.server.options import values
-from ynpd.sessions.settings import HostSettings
-
-
-@dataclass(frozen=True, slots=True)
-class Option:
-    """An option. Its name is also that of a field of `DaemonSettings` or `SessionSettings`."""
-
-    name: str
-    value: str  # how help shows the value; empty for a flag, which also takes on or off
-    parse: Callable[[str], object]
-    meaning: str
-    default: str
+from ynpd.server.options.syntax import INCLUDE, key
+from ynpd.sessions.settings import HostSettings, SessionSettings
 
 
 @dataclass(frozen=True, slots=True)
 class DaemonSettings:
     socket: Path
     state_dir: Path
-    dir: Path
     host: HostSettings
     socket_group: int | None = None
     ports: range | None = None  # None: 10001 to 10010, then any
@@ -32,25 +23,176 @@ class DaemonSettings:
     ssl_certificate_key: Path | None = None
     ssl_password_file: Path | None = None
 
+    @property
+    def dir(self) -> Path:
+        return self.host.dir
+
+
+class Kind(Enum):
+    PLAIN = auto()
+    REPEATABLE = auto()  # the values make a tuple, which a value of None empties
+    PATH = auto()
+    FILE = auto()  # a path that becomes a TextFile, so that a client can send the content
+    SECRET = auto()  # no message repeats the value
+
+
+@dataclass(frozen=True, slots=True)
+class Option:
+    """An option. It is refused as not available until a class of settings has its field."""
+
+    name: str
+    value: str  # how help shows the value; empty or in brackets for a flag, which means `on`
+    parse: Callable[[str], Any]
+    default: str
+    meaning: str
+    kind: Kind = Kind.PLAIN
+    show: Callable[[Any], str] = str  # the reverse of `parse`
+    stored_as: str = ""  # the field, if it is not named as the option is
+
+    @property
+    def field(self) -> str:
+        return self.stored_as or self.name
+
+    @property
+    def available(self) -> bool:
+        return self.field in _FIELDS or self.name == INCLUDE
+
+    @property
+    def flag(self) -> bool:
+        return not self.value or self.value.startswith("[")
+
+    @property
+    def usage(self) -> str:
+        return self.name + self.value if self.flag else f"{self.name}={self.value}"
+
+
+_FIELDS = {
+    field.name for kind in (DaemonSettings, HostSettings, SessionSettings) for field in fields(kind)
+}
+_UNIT_NAMES = {"ms": "milliseconds", "s": "seconds", "h": "hours"}
+
+
+def _flag(name: str, meaning: str, parse: Callable[[str], bool] = values.switch) -> Option:
+    return Option(name, "", parse, "off", meaning)
+
+
+def _path(name: str, value: str, default: str, meaning: str, kind: Kind = Kind.PATH) -> Option:
+    return Option(name, value, values.file_name, default, meaning, kind)
+
+
+def _globs(name: str, meaning: str) -> Option:
+    return Option(name, "PATTERN", str, "none", meaning, Kind.REPEATABLE)
+
+
+def _duration(name: str, unit: str, least: str, most: str, default: str, meaning: str) -> Option:
+    parse = values.duration(unit, least, most)
+    bare = f"A bare number is {_UNIT_NAMES[unit]}." if unit else "It needs a unit."
+    return Option(
+        name,
+        "DURATION|off" if default == "off" else "DURATION",
+        values.or_off(parse) if default == "off" else parse,
+        default,
+        f"{meaning} From {least} to {most}. {bare}",
+        show=lambda seconds: f"{seconds:.12g}s",
+    )
+
 
 DAEMON_OPTIONS = (
-    Option("listen", "WHERE", str, "Where to listen for TCP.", "localhost"),
-    Option("socket", "PATH", values.path, "The Unix socket to listen on.", "STATE/ynpd.sock"),
+    Option(
+        "port",
+        "N|MIN-MAX",
+        values.ports,
+        "10001-10010, then any",
+        "The TCP port, or the first free one in a range. 0 is any free port.",
+        stored_as="ports",
+    ),
+    Option(
+        "listen",
+        "localhost|all|IP|none",
+        values.listen,
+        "localhost",
+        "Where to listen for TCP, always with TLS and a token. localhost is IPv4 and IPv6.",
+    ),
+    _path(
+        "socket",
+        "PATH",
+        "ynpd.sock in $RUNTIME_DIRECTORY, which systemd sets, or else in STATE",
+        "The Unix socket to listen on.",
+    ),
     Option(
         "socket_group",
         "GROUP",
         values.group,
-        "Let this group use the socket, and so read any process that the daemon can.",
         "the daemon's user only",
+        "Let this group use the socket, and so read any process that the daemon can.",
     ),
-    Option("state_dir", "DIR", values.path, "STATE, where the daemon keeps its files.", "~/.ynp"),
+    _path(
+        "state_dir",
+        "DIR",
+        "$STATE_DIRECTORY, which systemd sets, or else ~/.ynp",
+        "STATE, where the daemon keeps its tokens, its certificate and its sessions.",
+    ),
+    _path(
+        "ssl_certificate",
+        "PATH",
+        "self-signed, kept as STATE/certificate.pem",
+        "The certificate chain in PEM, leaf first.",
+    ),
+    _path("ssl_certificate_key", "PATH", "none", "The private key of ssl_certificate, in PEM."),
+    _path("ssl_password_file", "PATH", "none", "A file whose first line is the key's passphrase."),
+    _path("ssl_client_ca", "PATH", "none", "Also admit clients with a certificate from this CA."),
+    Option("broker_url", "URL", values.broker_url, "none", "Dial out to a broker.", Kind.SECRET),
+    Option("broker_token", "TOKEN", str, "none", "The broker's token.", Kind.SECRET),
+    Option("broker_name", "NAME", str, "the host's name", "The daemon's name at the broker."),
+    _path(INCLUDE, "PATH", "none", "Read options from a file, as if written here. Also @PATH."),
     Option(
         "dir",
         "DIR",
         values.snapshot_folder,
-        "Where snapshots are saved. May hold {app_name}.",
         "STATE/snapshots",
+        "Where snapshots are saved. May hold {app_name}.",
+        Kind.PATH,
     ),
+    _path("logdir", "DIR", "STATE/log", "Where each session's log goes, as APP-PID.log."),
+    _path("tmpdir", "DIR", "$TMPDIR, or else /tmp", "Where the daemon's temporary files go."),
+    Option(
+        "auto_attach",
+        "all|unit:GLOB|user:NAME|command:GLOB|none",
+        values.rule,
+        "none",
+        "Begin a session for each Python process that matches. none drops the rules before it.",
+        Kind.REPEATABLE,
+    ),
+    Option(
+        "max_sessions",
+        "N",
+        values.integer(1, 100_000),
+        "256",
+        "Refuse to attach while this many sessions are attached.",
+    ),
+    Option("max_rate", "HZ", values.rate, "10000", "Refuse to sample faster than this."),
+    Option(
+        "buffer_limit",
+        "SIZE",
+        values.size("4K", "64G"),
+        "64M",
+        "The memory that one recording may hold. Past it, the oldest samples go. From 4K to 64G.",
+    ),
+    Option(
+        "cpu_budget",
+        "PERCENT%|off",
+        values.or_off(values.share(10_000)),
+        "50%",
+        "The share of one core for all samplers together. Past it, their rates are lowered.",
+    ),
+    Option(
+        "keep_size",
+        "SIZE|off",
+        values.or_off(values.size("1B", needs_unit=True)),
+        "off",
+        "Delete the oldest snapshots when all together pass this size. It needs a unit.",
+    ),
+    _duration("keep_age", "", "1s", "3650d", "off", "Delete snapshots older than this."),
 )
 
 SESSION_OPTIONS = (
@@ -58,38 +200,132 @@ SESSION_OPTIONS = (
         "app_name",
         "NAME",
         values.app_name,
-        "The application's name. {default} is the name of its script, module or program.",
         "{default}",
+        "The application's name. {default} is the name of its script, module or program.",
     ),
     Option(
         "snapshot_name_format",
         "FORMAT",
         values.snapshot_name_format,
+        "{app_name}-{date}",
         "A snapshot's file name, with {app_name}, {date}, {datetime} and {pid}. "
         "A name that is taken gets a number.",
-        "{app_name}-{date}",
     ),
-    Option("sampling", "", values.switch, "Start sampling at once.", "off"),
+    _flag("sampling", "Start sampling at once."),
     Option(
         "share_cpu",
         "on|off",
         values.switch,
-        "Let the sampler take a turn on a thread's own CPU to read a stack that changes too fast.",
         "on",
+        "Let the sampler take a turn on a thread's own CPU to read a stack that changes too fast.",
+        show=lambda on: "on" if on else "off",
     ),
+    _flag("children", "Also attach to the target's Python descendants, present and future."),
+    _duration("telemetry_limit", "h", "100ms", "7d", "1h", "How long an ended session is kept."),
+    _path(
+        "sampling_settings_path",
+        "PATH",
+        "STATE/sampling.txt, if it exists",
+        "The sampling settings, read again each time that sampling starts.",
+        Kind.FILE,
+    ),
+    _duration("periodic_perf", "s", "100ms", "365d", "off", "Save a snapshot this often."),
+    Option(
+        "on_exit",
+        "snapshot|off",
+        values.on_exit,
+        "off",
+        "Save a snapshot when the target exits.",
+        show=lambda on: "snapshot" if on else "off",
+    ),
+    _path("triggers", "PATH", "STATE/triggers.txt, if it exists", "The triggers.", Kind.FILE),
+    _duration("telemetry_period", "ms", "10ms", "1h", "1s", "How often telemetry is taken."),
+    Option("recorder_rate", "HZ", values.rate, "10", "How often the recorder takes stacks."),
+    _duration("frozen_after", "s", "1ms", "7d", "10s", "When an unmoving thread is frozen."),
+    _duration("stall_after", "ms", "1ms", "7d", "200ms", "When a callback stalls its event loop."),
+    _duration("max_pause", "s", "1ms", "1h", "5s", "How long a memory snapshot may stop a target."),
+    Option(
+        "stack_telemetry",
+        "stacks|states",
+        values.choice("stacks", "states"),
+        "stacks",
+        "Whether telemetry keeps stacks, or thread states only.",
+    ),
+    Option(
+        "dead_thread_limit", "N", values.integer(0), "50", "How many finished threads stay apart."
+    ),
+    Option("tracing", "[=dynamic|full]", values.tracing, "off", "Start tracing at once."),
+    _globs("include", "Trace and show these modules and functions."),
+    _globs("exclude", "Collapse these modules and functions."),
+    _flag("concrete_classes", "Name a traced method by the class that it was called on."),
+    _path(
+        "tracing_settings_path",
+        "PATH",
+        "STATE/tracing.txt, if it exists",
+        "The tracing settings, read again each time that tracing starts.",
+        Kind.FILE,
+    ),
+    _flag("no_inlining", "Fold no traced function into its caller."),
+    Option("target_interpreter", "ID", values.integer(0), "all", "Record one sub-interpreter."),
+    Option("alloc_each", "N", values.integer(0), "none", "Record each Nth allocation."),
+    Option(
+        "alloc_size_limit",
+        "SIZE",
+        values.size("0"),
+        "none",
+        "Record every allocation of at least this size.",
+    ),
+    _flag("alloc_count", "Count allocations, without stacks."),
+    Option(
+        "exceptions",
+        "on|off|disable",
+        values.choice("on", "off", "disable"),
+        "off",
+        "Record exceptions. After disable, that cannot be turned on.",
+    ),
+    _globs("probe_on", "Turn these probes on."),
+    _globs("probe_off", "Turn these probes off."),
+    _globs("probe_auto", "Let these probes record only during CPU profiling."),
+    _globs("probe_disable", "Make these probes unavailable."),
+    Option("probe_table_length_limit", "N", values.integer(1), "20000", "Rows in a probe's table."),
+    Option(
+        "used_mem",
+        "SIZE|PERCENT%|off",
+        values.or_off(values.size_or_share),
+        "off",
+        "Save a memory snapshot when the RSS reaches this.",
+    ),
+    _duration("periodic_mem", "s", "1s", "365d", "off", "Save a memory snapshot this often."),
+    _flag("disable_stack_telemetry", "Keep no thread states or stacks.", values.final_switch),
+    _flag("disable_alloc", "Make the recording of allocations unavailable.", values.final_switch),
+    _flag("disable_tracing", "Make tracing unavailable.", values.final_switch),
+    _flag(
+        "disable_all",
+        "The three above, with exceptions=off and probe_disable=*.",
+        values.final_switch,
+    ),
+    _flag("disable_agent", "Never load anything into a target.", values.final_switch),
 )
 
-# Refused, never ignored, until their feature exists.
-RESERVED_NAMES = (
-    *("port", "options_file", "logdir", "tmpdir", "auto_attach"),
-    *("ssl_certificate", "ssl_certificate_key", "ssl_password_file", "ssl_client_ca"),
-    *("broker_url", "broker_token", "broker_name"),
-    *("telemetry_limit", "telemetry_period", "recorder_rate", "dead_thread_limit"),
-    *("frozen_after", "stall_after", "max_pause", "stack_telemetry", "disable_stack_telemetry"),
-    *("tracing", "include", "exclude", "concrete_classes", "no_inlining", "target_interpreter"),
-    *("sampling_settings_path", "tracing_settings_path"),
-    *("alloc_each", "alloc_size_limit", "alloc_count", "exceptions"),
-    *("probe_on", "probe_off", "probe_auto", "probe_disable", "probe_table_length_limit"),
-    *("used_mem", "periodic_perf", "periodic_mem", "on_exit", "triggers"),
-    *("disable_alloc", "disable_tracing", "disable_all", "disable_agent"),
+BY_KEY = {key(option.name): option for option in DAEMON_OPTIONS + SESSION_OPTIONS}
+
+# The first cannot be given without the second.
+NEEDS = (
+    ("ssl_certificate", "ssl_certificate_key"),
+    ("ssl_certificate_key", "ssl_certificate"),
+    ("ssl_password_file", "ssl_certificate_key"),
+    ("broker_token", "broker_url"),
+    ("broker_name", "broker_url"),
 )
+
+_ALLOC = ("alloc_each", "alloc_size_limit", "alloc_count")
+_AGENT = (*_ALLOC, "tracing", "exceptions", "probe_on", "probe_auto")
+
+# The key cannot be given with any of these, unless that one is off.
+FORBIDS = {
+    "disable_stack_telemetry": ("stack_telemetry",),
+    "disable_alloc": _ALLOC,
+    "disable_tracing": ("tracing",),
+    "disable_all": (*_AGENT, "stack_telemetry"),
+    "disable_agent": _AGENT,
+}

@@ -1,28 +1,185 @@
-"""Parses option values. Each function raises ValueError with what it expects."""
+"""Parses option values. Each parser raises ValueError with what it expects."""
 
 import grp
+import ipaddress
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from ynpd.sessions.naming import MACRO, SNAPSHOT_MACROS
+from ynpd.sessions.settings import Rule
+
+_T = TypeVar("_T")
 
 _MAX_NAME_LENGTH = 200
+_MAX_PATH_LENGTH = 4095
+_LARGEST = 10**12
+_NUMBER = r"(\d{1,20}(?:\.\d*)?|\.\d+)"
+_SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 def switch(text: str) -> bool:
-    if text.lower() not in ("on", "off"):
+    if text.lower() not in _SWITCH:
         raise ValueError("Use on or off.")
-    return text.lower() == "on"
+    return _SWITCH[text.lower()]
 
 
-def path(text: str) -> Path:
+def final_switch(text: str) -> bool:
+    if not _SWITCH.get(text.lower()):
+        raise ValueError("Give it with no value. Once given, it cannot be turned off.")
+    return True
+
+
+def choice(*words: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text.lower() not in words:
+            raise ValueError(f"Use {' or '.join(words)}.")
+        return text.lower()
+
+    return parse
+
+
+def or_off(parse: Callable[[str], _T]) -> Callable[[str], _T | None]:
+    return lambda text: None if text.lower() in ("off", "none") else parse(text)
+
+
+def on_exit(text: str) -> bool:
+    return choice("snapshot", "off")(text) == "snapshot"
+
+
+def tracing(text: str) -> str:
+    return "dynamic" if text == "on" else choice("dynamic", "full", "off")(text)
+
+
+def integer(least: int, most: int = _LARGEST) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not re.fullmatch(r"\d{1,20}", text) or not least <= int(text) <= most:
+            raise ValueError(f"Use a whole number from {least} to {most}.")
+        return int(text)
+
+    return parse
+
+
+def rate(text: str) -> float:
+    number = re.fullmatch(rf"{_NUMBER}\s*(?:(k?)hz)?", text.lower())
+    hertz = float(number[1]) * (1000 if number[2] else 1) if number else 0
+    if not 0.1 <= hertz <= 10_000:
+        raise ValueError("Use a rate from 0.1 to 10000 Hz.")
+    return hertz
+
+
+def share(most: int) -> Callable[[str], float]:
+    """A percentage, as a fraction. Its sign is needed, since 0.5 could also mean a half."""
+
+    def parse(text: str) -> float:
+        number = re.fullmatch(rf"{_NUMBER}\s*%", text)
+        if not number or not 0 < float(number[1]) <= most:
+            raise ValueError(f"Use a percentage above 0 and up to {most}, with its sign: 50%.")
+        return float(number[1]) / 100
+
+    return parse
+
+
+def duration(bare_unit: str, least: str, most: str) -> Callable[[str], float]:
+    """Seconds. With no `bare_unit`, a number alone is refused."""
+
+    def parse(text: str) -> float:
+        if re.fullmatch(r"[\d.]+", text):
+            if not bare_unit:
+                raise ValueError("A number alone is ambiguous. Add a unit, as in 12h or 30d.")
+            text += bare_unit
+        seconds = _seconds(text)
+        if not _seconds(least) <= seconds <= _seconds(most):
+            raise ValueError(f"Use a duration from {least} to {most}, in ms, s, m, h or d.")
+        return seconds
+
+    return parse
+
+
+def _seconds(text: str) -> float:
+    from ynp import InvalidArgument, times  # loads gRPC, which help does without
+
+    try:
+        return times.duration(text).ToNanoseconds() / 1e9 if len(text) <= _MAX_NAME_LENGTH else -1
+    except InvalidArgument:
+        return -1
+
+
+def size(least: str, most: str = "1024T", needs_unit: bool = False) -> Callable[[str], int]:
+    """Bytes. K, M, G and T are powers of 1024."""
+
+    def parse(text: str) -> int:
+        if needs_unit and re.fullmatch(_NUMBER, text):
+            raise ValueError("A number alone is ambiguous. Add a unit, as in 512M or 10G.")
+        if not _bytes(least) <= _bytes(text) <= _bytes(most):
+            raise ValueError(f"Use a size from {least} to {most}, in B, K, M, G or T.")
+        return _bytes(text)
+
+    return parse
+
+
+def _bytes(text: str) -> int:
+    number = re.fullmatch(rf"{_NUMBER}\s*(?:([kmgt])i?)?b?", text.lower())
+    return round(float(number[1]) * 2 ** (10 * " kmgt".index(number[2] or " "))) if number else -1
+
+
+def size_or_share(text: str) -> int | float:
+    """Bytes as an int, or a fraction as a float."""
+    if re.fullmatch(_NUMBER, text):
+        raise ValueError("A number alone is ambiguous. Write a size, 512M, or a percentage, 80%.")
+    return share(100)(text) if text.endswith("%") else size("1B")(text)
+
+
+def ports(text: str) -> range:
+    numbers = re.fullmatch(r"(\d{1,5})(?:\s*-\s*(\d{1,5}))?", text)
+    if numbers:
+        first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+        if 0 < first <= last <= 65535 or first == last == 0:
+            return range(first, last + 1)
+    raise ValueError("Use a port from 1 to 65535, a range such as 10001-10010, or 0 for any.")
+
+
+def listen(text: str) -> str:
+    if text.lower() in ("localhost", "all", "none"):
+        return text.lower()
+    try:
+        return str(ipaddress.ip_address(text.removeprefix("[").removesuffix("]")))
+    except ValueError:
+        raise ValueError("Use localhost, all, none, or an IP address with no port.") from None
+
+
+def broker_url(text: str) -> str:
+    if not re.fullmatch(r"nats://[^\s/]+/?", text, re.IGNORECASE):
+        raise ValueError("Write it as nats://HOST:PORT.")
+    return text
+
+
+def rule(text: str) -> Rule | None:
+    if text.lower() in ("all", "none"):
+        return Rule("all") if text.lower() == "all" else None
+    kind, _, pattern = (part.strip() for part in text.partition(":"))
+    if kind.lower() not in ("unit", "user", "command") or not pattern:
+        raise ValueError("Use all, unit:GLOB, user:NAME, command:GLOB or none.")
+    if pattern[0] in "\"'":
+        raise ValueError('Put the quotes around the whole value, as in "command:*app.py *".')
+    return Rule(kind.lower(), pattern)
+
+
+def path(text: str, folder: Path = Path()) -> Path:
     # A shell does not expand the ~ in `--dir=~/x`, or after a comma.
-    return Path(os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path's raises for ~unknown)
+    return (folder / os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path's can raise)
 
 
-def snapshot_folder(text: str) -> Path:
-    return path(_with_macros(text, ["app_name"]))
+def file_name(text: str) -> str:
+    if len(text) > _MAX_PATH_LENGTH:
+        raise ValueError(f"Use at most {_MAX_PATH_LENGTH} characters.")
+    return text
+
+
+def snapshot_folder(text: str) -> str:
+    return _with_macros(file_name(text), ["app_name"])
 
 
 def group(text: str) -> int:
