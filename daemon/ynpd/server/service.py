@@ -10,24 +10,17 @@ from ynpd.server.messages import dump_messages, session_message
 from ynpd.server.options.parsing import parse_session_options
 from ynpd.server.splitting import PART_BYTES, split
 from ynpd.sessions.errors import Reason, Refusal
-from ynpd.sessions.library import Library
+from ynpd.sessions.host import Host
 from ynpd.sessions.processes import dump_process
-from ynpd.sessions.registry import Registry
-from ynpd.sessions.settings import SessionSettings
-from ynpd.sessions.sources import Sources
 
 if TYPE_CHECKING:
     from ynpd.sessions.session import Session
 
 
 class Service(service_pb2_grpc.ProfilerServiceServicer):
-    def __init__(
-        self, registry: Registry, library: Library, sources: Sources, defaults: SessionSettings
-    ) -> None:
-        self._registry = registry
-        self._library = library
-        self._sources = sources
-        self._defaults = defaults
+    def __init__(self, host: Host, *old) -> None:
+        parts = (host, *old) if old else (host.registry, host.library, host.sources, host.defaults)
+        self._registry, self._library, self._sources, self._defaults = parts
 
     def ListProcesses(
         self, request: process_pb2.ListProcessesRequest, context: ServicerContext
@@ -45,7 +38,7 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         session = self._registry.attach(
             request.pid,
             self._defaults,
-            parse_session_options(request.options),
+            parse_session_options(request.options, request.files),
             shared=request.shared,
             wait=request.wait.ToNanoseconds() / 1e9,
         )

@@ -72,7 +72,7 @@ def record(
     """
     target = _target(pid, context.args, context.meta["command"])
     format = formats.choose(format, output)
-    items = parameters.session_options(options)
+    items, files = parameters.session_options(options)
     hertz = parameters.rate(rate)
     settings = requests.sampling(duration, hertz, clock, blocking)
     if not isinstance(target, int):
@@ -82,7 +82,7 @@ def record(
         destination = stack.enter_context(_destination(context, output, format))
         process = target if isinstance(target, int) else stack.enter_context(Launch(target))
         client = stack.enter_context(any_daemon(context))
-        session = stack.enter_context(_attach(client, process, items))
+        session = stack.enter_context(_attach(client, process, items, files))
 
         interrupts = Interrupts()
         try:
@@ -145,12 +145,14 @@ def _destination(
     return nullcontext()
 
 
-def _attach(client: ynp.Client, process: int | Launch, options: list[str]) -> ynp.Session:
+def _attach(
+    client: ynp.Client, process: int | Launch, options: list[str], files: dict[str, str]
+) -> ynp.Session:
     if isinstance(process, int):
-        return client.attach(process, options)
+        return client.attach(process, options, files=files)
     process.start(tracer=listener_pid(client.address))
     try:
-        return client.attach(process.pid, options, wait=_STARTUP_SECONDS)
+        return client.attach(process.pid, options, files=files, wait=_STARTUP_SECONDS)
     except ynp.Error as error:
         raise _early_failure(process, error) from None
 

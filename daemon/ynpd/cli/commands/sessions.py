@@ -34,9 +34,10 @@ def attach(
     ] = None,
 ) -> None:
     """Begin or join a session on a process, and print its id."""
-    number, items = parameters.pid(pid), parameters.session_options(options)
+    number = parameters.pid(pid)
+    items, files = parameters.session_options(options)
     with running_daemon(context) as client:
-        session = client.attach(number, items, shared=True)
+        session = client.attach(number, items, shared=True, files=files)
     show(context, pb.AttachResponse(session=session.info), lambda _: [session.id])
 
 
