@@ -1,24 +1,32 @@
-"""Runs the daemon, from taking its state and socket to saving its sessions."""
+"""Runs the daemon, from taking its state and listeners to saving its sessions."""
 
 import logging
 import os
 import signal
-from contextlib import ExitStack
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import grpc
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from ynp.v1 import service_pb2
+from ynpd.server.audit import AuditLog
+from ynpd.server.gate import Gate
 from ynpd.server.listeners import listening
 from ynpd.server.locks import exclusive
+from ynpd.server.notify import supervised
 from ynpd.server.options.table import DaemonSettings
 from ynpd.server.rpc_server import create_server
 from ynpd.server.service import Service
-from ynpd.sessions.library import Library
-from ynpd.sessions.registry import Registry
+from ynpd.server.state_files import keep
+from ynpd.server.tcp import listen_on_tcp
+from ynpd.server.tokens import Tokens
+from ynpd.sessions.durable import check_writable
+from ynpd.sessions.errors import Refusal, refusing_os_errors
+from ynpd.sessions.host import Host
 from ynpd.sessions.settings import SessionSettings
-from ynpd.sessions.sources import Sources
 
 _log = logging.getLogger(__name__)
 
@@ -28,25 +36,43 @@ _GRACE_SECONDS = 1.0
 
 def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
     logging.basicConfig(format="ynpd: %(message)s", level=logging.INFO)
+    # gRPC would write a line for each failed handshake, as often as a stranger likes.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     stop_requests = _catch_stop_signals()
     with ExitStack() as held:
         state = settings.state_dir
         held.enter_context(exclusive(state / "lock", f"the state directory {state}", "state_dir"))
-        library = Library(settings.dir)
-        library.prepare()
-        registry = Registry(library)
-        server = create_server(Service(registry, library, Sources(registry, library), defaults))
+        _withdraw(state / "address")
+        if settings.host.tmpdir:
+            _keep_temporary_files_in(settings.host.tmpdir)
+        tokens = Tokens.kept_in(state)
+        audit = AuditLog(state / "audit.log", tokens.redact)
+        held.callback(audit.end_period)
+
+        host = Host(settings.host, defaults)
+        server = create_server(Service(host), Gate(tokens, audit))
         health_service = _add_health_and_reflection(server)
         held.enter_context(listening(server, settings.socket, settings.socket_group))
-        server.start()
-        _log.info("listening on unix:%s", settings.socket)
+        addresses, notes = [f"unix:{settings.socket}"], []
+        if settings.listen != "none":
+            from ynpd.server.credentials import server_credentials  # loads cryptography
 
-        os.read(stop_requests, 1)
-        health_service.enter_graceful_shutdown()
-        try:
-            registry.close(save=True)
-        finally:
-            server.stop(_GRACE_SECONDS).wait(2 * _GRACE_SECONDS)
+            credentials, certificate = server_credentials(settings)
+            bound = listen_on_tcp(server, settings.listen, settings.ports, credentials)
+            _publish(state / "address", bound.local)
+            held.callback(_withdraw, state / "address")
+            addresses += bound.addresses
+            notes.append(certificate)
+
+        host.start()
+        held.callback(lambda: server.stop(_GRACE_SECONDS).wait(2 * _GRACE_SECONDS))
+        held.callback(host.close)
+        held.callback(health_service.enter_graceful_shutdown)
+        server.start()
+        for line in [f"listening on {address}" for address in addresses] + notes:
+            _log.info("%s", line)
+        with supervised(host.healthy, f"Listening on {', '.join(addresses)}"):
+            os.read(stop_requests, 1)
 
 
 def _catch_stop_signals() -> int:
@@ -58,6 +84,25 @@ def _catch_stop_signals() -> int:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
             signal.signal(number, lambda *_: None)
     return reader
+
+
+def _keep_temporary_files_in(folder: Path) -> None:
+    remedy = "Choose a folder that you can write to with tmpdir=."
+    with refusing_os_errors(f"keep temporary files in {folder}", remedy):
+        check_writable(folder)
+    tempfile.tempdir = os.environ["TMPDIR"] = str(folder)  # the second for child processes
+
+
+def _publish(path: Path, address: str) -> None:
+    try:
+        keep(path, f"{address}\n".encode(), public=True)
+    except Refusal as refusal:  # a full disk must not keep the daemon from starting
+        _log.warning("%s", refusal.cause)
+
+
+def _withdraw(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()
 
 
 def _add_health_and_reflection(server: grpc.Server) -> health.HealthServicer:

@@ -5,13 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
+from ynpd.server.gate import Gate
 from ynpd.server.listeners import listen_in_private_folder
 from ynpd.server.rpc_server import create_server
 from ynpd.server.service import Service
-from ynpd.sessions.library import Library
-from ynpd.sessions.registry import Registry
-from ynpd.sessions.settings import SessionSettings
-from ynpd.sessions.sources import Sources
+from ynpd.sessions.host import Host
+from ynpd.sessions.settings import HostSettings, SessionSettings
 
 
 class Embedded:
@@ -25,13 +24,11 @@ class Embedded:
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ynp-")))
-            library = Library(folder / "snapshots")
-            registry = Registry(library)
-            self._sources = Sources(registry, library)
-            server = create_server(Service(registry, library, self._sources, SessionSettings()))
+            self._host = Host(HostSettings(dir=folder / "snapshots"), SessionSettings())
+            server = create_server(Service(self._host), Gate())
             self.address = listen_in_private_folder(server, folder / "socket")
             server.start()
-            stack.callback(registry.close, save=False)
+            stack.callback(self._host.close)
             stack.callback(server.stop, grace=None)
             self._cleanup = stack.pop_all()
         return self
@@ -41,4 +38,4 @@ class Embedded:
 
     def open_file(self, path: str | Path) -> str:
         """Return a source id for a snapshot file. A bad file fails the first call that reads it."""
-        return self._sources.add_file(Path(path))
+        return self._host.sources.add_file(Path(path))

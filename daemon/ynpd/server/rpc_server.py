@@ -8,10 +8,25 @@ from typing import ParamSpec, TypeVar
 import grpc
 
 from ynp.v1 import service_pb2_grpc
-from ynpd.server.failures import FailureInterceptor
+from ynpd.server.gate import Gate
 from ynpd.sessions.calls import fulfil
 
-_MAX_CALLS = 1024
+MAX_REQUEST_BYTES = 1 << 20
+MAX_CONNECTIONS = 512
+
+_OPTIONS = (
+    # On by default, so that a taken port would look free.
+    ("grpc.so_reuseport", 0),
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
+    # Only "identity": a small compressed request could unpack to any size.
+    ("grpc.compression_enabled_algorithms_bitset", 1),
+    # For each listener, so strangers on TCP take neither the socket nor all file descriptors.
+    ("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS),
+    ("grpc.server_handshake_timeout_ms", 10_000),
+    ("grpc.max_connection_idle_ms", 60_000),
+    # Ends the calls of a client whose host has vanished.
+    ("grpc.keepalive_time_ms", 600_000),
+)
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,9 +42,7 @@ class _ThreadPerCall(ThreadPoolExecutor):
         return future
 
 
-def create_server(service: service_pb2_grpc.ProfilerServiceServicer) -> grpc.Server:
-    server = grpc.server(
-        _ThreadPerCall(), interceptors=[FailureInterceptor()], maximum_concurrent_rpcs=_MAX_CALLS
-    )
+def create_server(service: service_pb2_grpc.ProfilerServiceServicer, gate: Gate) -> grpc.Server:
+    server = grpc.server(_ThreadPerCall(), interceptors=[gate], options=_OPTIONS)
     service_pb2_grpc.add_ProfilerServiceServicer_to_server(service, server)
     return server
