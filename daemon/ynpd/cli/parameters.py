@@ -109,9 +109,12 @@ def selectors(
 def session_options(texts: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:
     """The checked items and their files' content. Variables and paths mean what they do here."""
     from ynpd.server.options import OptionError
-    from ynpd.server.options.parsing import read_session_options
+    from ynpd.server.options.parsing import parse_session_options, read_session_options
+    from ynpd.sessions.errors import Refusal
 
     try:
-        return read_session_options(texts or [])
-    except OptionError as error:
+        items, files = read_session_options(texts or [])
+        parse_session_options(items, files)
+    except (OptionError, Refusal) as error:
         raise ynp.InvalidArgument(error.cause, error.remedy) from error
+    return items, files

@@ -1,7 +1,6 @@
 """The `ynpd` command."""
 
 import sys
-import tempfile
 from importlib.metadata import version
 
 from ynpd.server.options import OptionError
@@ -32,9 +31,15 @@ def main() -> int:
 
 def _run(arguments: list[str]) -> None:
     settings, defaults = parse_daemon_options(text for text in arguments if text != "--check")
-    from ynpd.server.daemon import serve  # loads gRPC, which help and wrong usage do without
+    from ynpd.server.options import checks  # loads gRPC, which help and wrong usage do without
 
-    if settings.host.tmpdir:
-        tempfile.tempdir = str(settings.host.tmpdir)
-    if "--check" not in arguments:
+    checks.check_session_files(settings.host, defaults)
+    for doubt in checks.doubts(settings.host):
+        print(f"ynpd: {doubt}", file=sys.stderr)
+    if "--check" in arguments:
+        checks.check_surroundings(settings)
+        print("The options are valid.")
+    else:
+        from ynpd.server.daemon import serve
+
         serve(settings, defaults)

@@ -40,7 +40,10 @@ def _including(
             continue
         if not item.text:
             raise item.place.error(f"The option {INCLUDE} needs a value.", "Write @PATH.")
-        path = values.path(item.text, item.place.folder)
+        try:
+            path = values.path(values.file_name(item.text), item.place.folder)
+        except ValueError as error:
+            raise item.place.error(f"This is not a valid {INCLUDE}.", str(error)) from None
         real = os.path.realpath(path)
         if real in chain:
             circle = " > ".join((*chain[chain.index(real) :], real))

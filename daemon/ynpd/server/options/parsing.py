@@ -72,6 +72,7 @@ def parse_session_options(
         raise OptionError(
             "A file was sent that no option names.", "Add its option, such as triggers=NAME."
         )
+    _check_contents(given)
     return given
 
 
@@ -88,6 +89,18 @@ def session_items(settings: SessionSettings) -> list[str]:
             elif one:
                 items.append(option.name)
     return items
+
+
+def _check_contents(given: Mapping[str, Any]) -> None:
+    """Refuse now what would fail a later start. The imports load what most commands do without."""
+    if file := given.get("triggers"):
+        from ynpd.sessions.triggers.parsing import parse_triggers
+
+        parse_triggers(file.read(), file.name)
+    if file := given.get("sampling_settings_path"):
+        from ynpd.sessions.sampling_settings import parse_sampling_settings
+
+        parse_sampling_settings(file)
 
 
 def _request_items(items: Iterable[str]) -> Iterable[Item]:

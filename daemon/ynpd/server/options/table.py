@@ -23,10 +23,6 @@ class DaemonSettings:
     ssl_certificate_key: Path | None = None
     ssl_password_file: Path | None = None
 
-    @property
-    def dir(self) -> Path:
-        return self.host.dir
-
 
 class Kind(Enum):
     PLAIN = auto()

@@ -175,6 +175,10 @@ def path(text: str, folder: Path = Path()) -> Path:
 def file_name(text: str) -> str:
     if len(text) > _MAX_PATH_LENGTH:
         raise ValueError(f"Use at most {_MAX_PATH_LENGTH} characters.")
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        raise ValueError("This locale cannot spell that path. Use a UTF-8 locale.") from None
     return text
 
 
