@@ -17,7 +17,7 @@ from ynpd.sessions.text import valid_text
 
 def parse_daemon_options(arguments: Iterable[str]) -> tuple[DaemonSettings, SessionSettings]:
     """Return the daemon's own settings, and the defaults for its sessions."""
-    chosen = {
+    chosen: dict[str, Any] = {
         choice.option.field: (
             TextFile.at(choice.value) if choice.option.kind is Kind.FILE else choice.value
         )
