@@ -1,4 +1,4 @@
-# Every target sets up what it needs in .venv. docs/development.md describes them.
+# Every target but install sets up what it needs in .venv. docs/development.md describes them.
 
 PYTHON ?= python3
 BIN := .venv/bin
@@ -13,11 +13,18 @@ RUN := .venv/.installed
 DEV := .venv/.installed-dev
 PEERS := .venv/.installed-bench
 INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check
+CHECK_PYTHON = $(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
+	sys.exit("ynpd needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
 
 protoc = $(BIN)/python -m grpc_tools.protoc -Iproto --python_out=$(1) --grpc_python_out=$(1) \
 	--mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) proto/ynp/v1/*.proto
 
-.PHONY: demo test lint stubs bench tools
+# For `make install`. These are taken from make's arguments, never from the environment.
+AUTO_ATTACH :=
+VENV := /opt/ynpd
+ROOT :=
+
+.PHONY: demo test test-vm lint stubs bench tools install
 # An install also builds the core, so make must look at the core only after it.
 .NOTPARALLEL:
 
@@ -26,6 +33,9 @@ demo: $(RUN) $(CORE)
 
 test: $(DEV) $(CORE)
 	$(BIN)/pytest $(TESTS)
+
+test-vm: $(DEV)
+	bash tests/systemd/vm/run "$(dir $(TOOLS))vm"
 
 lint: $(DEV)
 	$(BIN)/ruff check
@@ -47,9 +57,28 @@ bench: $(PEERS) $(CORE)
 tools: $(DEV)
 	bash .ci/tools "$(TOOLS)"
 
+# The python3 on PATH may live in a home folder, which the service cannot see.
+install: PYTHON = /usr/bin/python3
+install: export AUTO_ATTACH := $(AUTO_ATTACH)
+install:
+	@test -n "$$AUTO_ATTACH" -o -e "$(ROOT)/etc/ynpd/options" || { \
+		echo "Choose what the service records without being asked."; \
+		echo "Add AUTO_ATTACH=all, unit:GLOB, user:NAME or command:GLOB, or else AUTO_ATTACH=none."; \
+		exit 2; } >&2
+	@$(CHECK_PYTHON)
+	umask 022 && { test -x "$(VENV)/bin/pip" || $(PYTHON) -m venv "$(VENV)"; }
+	@# pip builds in place, and would leave root's files in the checkout.
+	@umask 022 && copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT && \
+	cp -R pyproject.toml setup.py README.md proto attach daemon systemd "$$copy" && \
+	chmod -R a+rX "$$copy"/* && \
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check "$$copy"
+	umask 022 && mkdir -p "$(ROOT)/usr/local/bin"
+	ln -sf "$(VENV)/bin/ynp" "$(VENV)/bin/ynpd" "$(ROOT)/usr/local/bin"
+	@set -f -- && for rule in $$AUTO_ATTACH; do set -- "$$@" "auto_attach=$$rule"; done && \
+	"$(VENV)/bin/ynpd" install $(if $(ROOT),--root "$(ROOT)") "$$@"
+
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or \
-		sys.exit("ynpd needs Python 3.11 or later. Name one: make PYTHON=python3.11")'
+	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv .venv
 
 $(DEV): EXTRAS := [dev]

@@ -6,10 +6,13 @@ import shutil
 import subprocess
 import sys
 import tarfile
+import tempfile
 import zipfile
 from pathlib import Path
 
 import pytest
+
+from tests.attach.staging import NOBODY, as_root
 
 ROOT = Path(__file__).parents[1]
 CORE = "ynp_attach/core/libynp.abi3.so"
@@ -32,7 +35,7 @@ def run(*command, cwd):
 def files(checkout, *folders):
     """What git tracks or would add. Products of earlier builds could hide a missing file."""
     listed = run("git", "ls-files", "-zco", "--exclude-standard", *folders, cwd=checkout)
-    return {name for name in listed.split("\0") if (checkout / name).is_file()}
+    return {name for name in listed.split("\0") if name and (checkout / name).exists()}
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +44,7 @@ def checkout(tmp_path_factory):
     copy = tmp_path_factory.mktemp("checkout")
     for name in files(ROOT):
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, copy / name)
+        shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
     run("git", "init", cwd=copy)
     run("git", "add", ".", cwd=copy)
     author = ("-c", "user.name=test", "-c", "user.email=test@localhost")
@@ -79,6 +82,8 @@ def test_the_sdist_holds_the_checkout(checkout, dist):
 def test_the_wheel_holds_the_packages_with_the_core_built(checkout, wheel):
     sources = files(checkout, "proto/ynp", "attach/ynp_attach", "daemon/ynpd")
     wanted = {name.partition("/")[2] for name in sources if not Path(name).match("core/*.c")}
+    wanted.remove("ynpd/server/systemd")
+    wanted |= {f"ynpd/server/{name}" for name in files(checkout, "systemd")}
     with zipfile.ZipFile(wheel) as archive:
         held = {item.filename for item in archive.infolist() if not item.is_dir()}
     assert {name for name in held if ".dist-info/" not in name} == wanted | {CORE}
@@ -98,6 +103,39 @@ def test_a_clean_install_dumps_a_process(request, launch, tmp_path, source):
     root = thread["frames"][-1]
     assert (thread["name"], root["function"]) == ("MainThread", "<module>")
     assert Path(root["file"]).name == "obedient.py"
+
+
+@in_ci
+@as_root
+def test_make_install_sets_up_a_service_that_another_user_can_run(checkout, tmp_path):
+    before = run("git", "status", "--short", "--ignored", cwd=checkout)
+    with tempfile.TemporaryDirectory(dir="/var/cache") as folder:  # the unit hides /tmp
+        Path(folder).chmod(0o755)
+        make = ("make", "install", f"ROOT={tmp_path}", f"VENV={folder}/venv")
+        strict = ("sh", "-c", 'umask 077 && exec "$@"', "sh")
+        run(*strict, *make, "AUTO_ATTACH=unit:* user:www-data", cwd=checkout)
+
+        unit = tmp_path / "etc/systemd/system/ynpd.service"
+        assert f"\nExecStart={folder}/venv/bin/ynpd " in unit.read_text()
+        options = (tmp_path / "etc/ynpd/options").read_text()
+        assert "\nauto_attach=unit:*\nauto_attach=user:www-data\n" in options
+        program = (tmp_path / "usr/local/bin/ynpd").readlink()
+        nobody = ("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+        assert "state_dir" in run(*nobody, "env", program, "--help", cwd="/")
+
+        Path(folder).chmod(0o700)
+        again = [program, "install", "--root", tmp_path]
+        refused = subprocess.run(again, capture_output=True, text=True)
+        assert f"{folder} is closed to other users" in refused.stderr
+    assert run("git", "status", "--short", "--ignored", cwd=checkout) == before
+
+
+def test_make_install_asks_what_to_record_before_it_builds(tmp_path):
+    make = ["make", "install", f"ROOT={tmp_path}", f"VENV={tmp_path}/venv"]
+    done = subprocess.run(make, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode != 0
+    assert "AUTO_ATTACH=none" in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_demo_finds_the_hot_spots():
