@@ -9,6 +9,7 @@ from ynp.connection import Connection
 from ynp.errors import Error, Unavailable
 from ynp.sources import Snapshot, Source
 from ynp.v1 import session_pb2 as pb
+from ynp.v1 import trigger_pb2
 
 
 class Session(Source):
@@ -103,6 +104,21 @@ class Session(Source):
         """Sample for this long, or until the target exits, and return when that is done."""
         self.start(duration=duration, rate=rate, clock=clock, blocking=blocking)
         self.wait()
+
+    def set_triggers(self, text: str, *, name: str = "triggers") -> list[trigger_pb2.Trigger]:
+        """Replace the triggers with those in the text of a triggers file, which errors call `name`.
+
+        Empty text removes them. After an error the earlier ones stay.
+        """
+        link = self._connection
+        request = trigger_pb2.SetTriggersRequest(session_id=self.id, text=text, name=name)
+        return list(link.call(link.stub.SetTriggers, request).triggers)
+
+    def triggers(self) -> list[trigger_pb2.Trigger]:
+        """The triggers, each with how often it has fired and what failed."""
+        link = self._connection
+        request = trigger_pb2.ListTriggersRequest(session_id=self.id)
+        return list(link.call(link.stub.ListTriggers, request).triggers)
 
     def capture(self) -> Snapshot:
         """Save what the session holds as a snapshot in the daemon's folder."""

@@ -8,7 +8,7 @@ from typer.core import TyperCommand, TyperGroup
 
 import ynp
 from ynpd.cli import terminal
-from ynpd.cli.commands import dump, export, ps, record, report, sessions, snapshots
+from ynpd.cli.commands import dump, export, ps, record, report, sessions, snapshots, triggers
 from ynpd.cli.context import Common
 
 _ONE_SHOT: list[Callable[..., None]] = [
@@ -25,6 +25,7 @@ _WITH_DAEMON: list[Callable[..., None]] = [
     sessions.start,
     sessions.stop,
     sessions.clear,
+    triggers.triggers,
     sessions.detach,
     snapshots.capture,
     snapshots.snapshots,
@@ -87,7 +88,7 @@ def _root(
         str | None,
         typer.Option(
             metavar="ADDRESS",
-            help="unix:PATH or embedded. Default: $YNP_ADDRESS, else a running daemon.",
+            help="unix:PATH, HOST:PORT or embedded. Default: $YNP_ADDRESS, else a running daemon.",
             callback=_keep_address,
             expose_value=False,
         ),

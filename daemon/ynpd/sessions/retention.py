@@ -6,10 +6,14 @@ includes a snapshot that was since renamed, replaced or changed.
 
 import json
 import logging
+import math
 import threading
 import time
+from collections import OrderedDict
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import astuple, dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Self
 
@@ -18,7 +22,8 @@ from ynpd.sessions import durable
 _log = logging.getLogger(__name__)
 
 _LONGEST_SLEEP_SECONDS = 3600.0  # ages are by the wall clock, which may jump
-_RETRY_SECONDS = 60.0
+_RECOUNT_SECONDS = 60.0
+_FEW_FILES = 1000
 _SLACK_LINES = 100
 
 
@@ -39,10 +44,12 @@ class _Stamp:
 class Retention:
     def __init__(self, root: Path, keep_size: int | None, keep_age: float | None) -> None:
         self._root = root
-        self._keep_size = keep_size
-        self._keep_age = keep_age
+        self._keep_size = math.inf if keep_size is None else keep_size
+        self._keep_age = math.inf if keep_age is None else keep_age
         self._changed = threading.Condition()
-        self._own: dict[Path, _Stamp] = {}  # oldest first
+        self._own: OrderedDict[Path, _Stamp] = OrderedDict()  # oldest first
+        self._held_bytes = 0
+        self._counted_at = -math.inf
         self._ledger: Path | None = None
         self._appends_left = 0  # until the ledger is written anew, without what is gone
         self._closed = False
@@ -51,10 +58,15 @@ class Retention:
         """Take over the snapshots of earlier runs, and apply the limits from now on."""
         with self._changed:
             self._ledger = ledger
-            self._own = _read_ledger(ledger) | self._own
-            self._sweep(spared=set(list(self._own)[-1:]))
+            durable.remove_abandoned(ledger.parent)
+            # What was saved under another `dir` is out of the daemon's sight, and is left alone.
+            earlier = {
+                p: s for p, s in _read_ledger(ledger).items() if p.is_relative_to(self._root)
+            }
+            self._own = OrderedDict(earlier | self._own)
             self._rewrite_ledger()
-        if self._keep_age is not None:
+            self._sweep(spared=list(self._own)[-1:])
+        if math.isfinite(self._keep_age):
             threading.Thread(target=self._expire, name="retention", daemon=True).start()
 
     def close(self) -> None:
@@ -66,50 +78,41 @@ class Retention:
         """Count a new snapshot in. It is spared, and so is any saved since it was begun."""
         with self._changed, suppress(FileNotFoundError):
             stamp = _Stamp.of(path)
-            self._own.pop(path, None)
+            self._forget(path)
+            overlapping = set(
+                takewhile(lambda each: self._own[each].time_ns >= begun_ns, reversed(self._own))
+            )
             self._own[path] = stamp
-            self._note_in_ledger(path)
-            self._sweep({path, *(p for p, s in self._own.items() if s.time_ns >= begun_ns)})
+            self._held_bytes += stamp.size
+            self._note_in_ledger(path, stamp)
+            self._sweep(spared={path, *overlapping})
             self._changed.notify()
 
     def _expire(self) -> None:
         with self._changed:
             while not self._closed:
-                self._delete_aged(spared=set())
-                self._changed.wait(self._seconds_to_next_expiry())
+                for path in list(takewhile(self._is_aged, self._own)):
+                    self._delete(path, "it passed keep_age")
+                left = next(map(self._seconds_left, self._own), None)
+                self._changed.wait(left and min(left, _LONGEST_SLEEP_SECONDS))
 
-    def _seconds_to_next_expiry(self) -> float | None:
-        left = [self._seconds_left(self._own[path]) for path in self._subject()]
-        waits = [min(each, _LONGEST_SLEEP_SECONDS) if each > 0 else _RETRY_SECONDS for each in left]
-        return min(waits, default=None)
+    def _seconds_left(self, path: Path) -> float:
+        return self._keep_age - (time.time_ns() - self._own[path].time_ns) / 1e9
 
-    def _seconds_left(self, stamp: _Stamp) -> float:
-        return (self._keep_age or 0) - (time.time_ns() - stamp.time_ns) / 1e9
+    def _is_aged(self, path: Path) -> bool:
+        return self._seconds_left(path) <= 0
 
-    def _subject(self) -> list[Path]:
-        """What was saved under an earlier `dir` is out of the daemon's sight, and is left alone."""
-        return [path for path in self._own if path.is_relative_to(self._root)]
+    def _sweep(self, spared: Container[Path]) -> None:
+        # Users may have made room by deleting some. With many files, look for that less often.
+        stale = time.monotonic() - self._counted_at > _RECOUNT_SECONDS
+        if self._held_bytes > self._keep_size and (stale or len(self._own) <= _FEW_FILES):
+            self._recount()
+        while (
+            self._held_bytes > self._keep_size and (oldest := next(iter(self._own))) not in spared
+        ):
+            self._delete(oldest, "the snapshots passed keep_size")
 
-    def _sweep(self, spared: set[Path]) -> None:
-        if self._keep_age is not None:
-            self._delete_aged(spared)
-        if self._keep_size is not None and self._held_bytes() > self._keep_size:
-            self._forget_changed()
-            excess = self._held_bytes() - self._keep_size
-            for path in self._subject():
-                if excess > 0 and path not in spared:
-                    excess -= self._delete(path, "the snapshots passed keep_size")
-
-    def _delete_aged(self, spared: set[Path]) -> None:
-        for path in self._subject():
-            if self._seconds_left(self._own[path]) <= 0 and path not in spared:
-                self._delete(path, "it passed keep_age")
-
-    def _held_bytes(self) -> int:
-        return sum(self._own[path].size for path in self._subject())
-
-    def _delete(self, path: Path, why: str) -> int:
-        """Return the bytes that no longer count."""
+    def _delete(self, path: Path, why: str) -> None:
         try:
             if _Stamp.of(path) == self._own[path]:
                 path.unlink()
@@ -117,23 +120,28 @@ class Retention:
         except FileNotFoundError:
             pass
         except OSError as error:
-            _log.error("cannot delete the snapshot %r: %s", str(path), error.strerror)
-            return 0
-        return self._own.pop(path).size
+            _log.error("cannot delete the snapshot %r, so it stays: %s", str(path), error.strerror)
+        self._forget(path)
 
-    def _forget_changed(self) -> None:
-        self._own = {path: stamp for path, stamp in self._own.items() if _is_there(path, stamp)}
+    def _forget(self, path: Path) -> None:
+        if stamp := self._own.pop(path, None):
+            self._held_bytes -= stamp.size
 
-    def _note_in_ledger(self, path: Path) -> None:
+    def _recount(self) -> None:
+        self._own = OrderedDict(entry for entry in self._own.items() if _is_there(*entry))
+        self._held_bytes = sum(stamp.size for stamp in self._own.values())
+        self._counted_at = time.monotonic()
+
+    def _note_in_ledger(self, path: Path, stamp: _Stamp) -> None:
         if self._ledger and self._appends_left:
             with suppress(OSError):
-                durable.append(self._ledger, _entry(path, self._own[path]))
+                durable.append(self._ledger, _entry(path, stamp))
                 self._appends_left -= 1
                 return
         self._rewrite_ledger()
 
     def _rewrite_ledger(self) -> None:
-        self._forget_changed()
+        self._recount()
         self._appends_left = 0
         if not self._ledger:
             return

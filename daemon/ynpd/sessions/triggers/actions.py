@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ynpd.sessions.triggers.stage import Stage
 
 _SHORTEST_PROFILE_SECONDS = 0.1
-_STOP_PATIENCE_SECONDS = 3.0
+_STOP_PATIENCE_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,9 @@ class ProfileFor(Action):
     def perform(self, stage: "Stage") -> None:
         deadline = time.monotonic() + self.seconds
         while stage.wait(deadline, lambda: not _sampling(stage)):
-            settings = _settings()
-            settings.duration.FromNanoseconds(max(round((deadline - time.monotonic()) * 1e9), 1))
-            with stage.starting:
-                if _sampling(stage):
-                    continue
-                stage.session.start_sampling(settings)
-            break
-        else:
-            return
-        stage.wait(deadline + _STOP_PATIENCE_SECONDS, lambda: not _sampling(stage))
+            if _start_until(stage, deadline):
+                stage.wait(deadline + _STOP_PATIENCE_SECONDS, lambda: not _sampling(stage))
+                return
 
 
 @dataclass(frozen=True)
@@ -75,6 +68,18 @@ class Capture(Action):
 
 def _sampling(stage: "Stage") -> bool:
     return stage.session.sampling_rate() is not None
+
+
+def _start_until(stage: "Stage", deadline: float) -> bool:
+    """False if another was first."""
+    with stage.starting:
+        left_ns = round((deadline - time.monotonic()) * 1e9)
+        if _sampling(stage) or left_ns <= 0:
+            return False
+        settings = _settings()
+        settings.duration.FromNanoseconds(left_ns)
+        stage.session.start_sampling(settings)
+        return True
 
 
 def _settings() -> session_pb2.SamplingSettings:

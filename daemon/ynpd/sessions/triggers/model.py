@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-LOOK_PERIOD_SECONDS = 1.0
+_LOOK_PERIOD_SECONDS = 1.0
 
 
 class Event:
@@ -22,7 +22,7 @@ class Event:
     @property
     def period(self) -> float | None:
         """The seconds between looks. None for one look, when the target has exited."""
-        return LOOK_PERIOD_SECONDS
+        return _LOOK_PERIOD_SECONDS
 
     @property
     def functions(self) -> tuple[str, ...]:

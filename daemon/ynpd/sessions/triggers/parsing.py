@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.settings import TextFile
 from ynpd.sessions.text import valid_text
 from ynpd.sessions.triggers import values
 from ynpd.sessions.triggers.actions import ACTIONS
@@ -49,6 +50,10 @@ class _Line:
             too_much = isinstance(mistake, _TooMuch)
             reason = Reason.LIMIT_EXCEEDED if too_much else Reason.INVALID_ARGUMENT
             raise Refusal(reason, f"{self.file}, line {self.number}: {cause}", remedy) from None
+
+
+def read_triggers(file: TextFile | None) -> tuple[Trigger, ...]:
+    return parse_triggers(file.read(), file.name) if file else ()
 
 
 def parse_triggers(text: str, name: str) -> tuple[Trigger, ...]:

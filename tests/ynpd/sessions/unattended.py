@@ -1,0 +1,52 @@
+"""Watches a real daemon do things by itself."""
+
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import ynp
+from tests.ynpd.server.conftest import running
+from ynp.v1 import session_pb2
+
+
+def until(wanted):
+    """Return what it gives, once that is true."""
+    deadline = time.monotonic() + 30
+    while not (found := wanted()):
+        assert time.monotonic() < deadline, "it did not happen"
+        time.sleep(0.02)
+    return found
+
+
+@contextmanager
+def daemon_with(*options, prefix=()):
+    """A client, with the daemon's `process` and `state` folder."""
+    with (
+        tempfile.TemporaryDirectory() as state,
+        running(Path(state), *options, prefix=prefix) as remote,
+        ynp.connect(f"unix:{remote.socket}") as client,
+    ):
+        client.process, client.state, client.socket = remote.process, Path(state), remote.socket
+        yield client
+
+
+def log_of(daemon, session):
+    path = daemon.state / "log" / f"{session.info.app_name}-{session.info.pid}.log"
+    return path.read_text() if path.exists() else ""
+
+
+def logged(daemon, session, text):
+    return until(lambda: text in (log := log_of(daemon, session)) and log)
+
+
+def snapshots_of(daemon, session):
+    return [each for each in daemon.snapshots() if each.info.app_name == session.info.app_name]
+
+
+def sampling(session):
+    return session.status().recordings[0]
+
+
+def is_sampling(session):
+    return sampling(session).state == session_pb2.RECORDING_STATE_RUNNING
