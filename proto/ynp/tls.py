@@ -94,6 +94,7 @@ def _certificates(path: Path) -> bytes:
 
 def _context(trust: Trust) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as gRPC: any of them may be the anchor
     context.set_alpn_protocols(["h2"])
     if trust.pem:
         try:

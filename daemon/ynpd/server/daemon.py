@@ -1,7 +1,9 @@
 """Runs the daemon, from taking its state and listeners to saving its sessions."""
 
+import ctypes
 import logging
 import os
+import select
 import signal
 import tempfile
 from contextlib import ExitStack, suppress
@@ -21,7 +23,7 @@ from ynpd.server.options.table import DaemonSettings
 from ynpd.server.rpc_server import create_server
 from ynpd.server.service import Service
 from ynpd.server.state_files import keep
-from ynpd.server.tcp import listen_on_tcp
+from ynpd.server.tcp import listen_on_tcp, local_addresses
 from ynpd.server.tokens import Tokens
 from ynpd.sessions.durable import check_writable
 from ynpd.sessions.errors import Refusal, refusing_os_errors
@@ -32,6 +34,7 @@ _log = logging.getLogger(__name__)
 
 _STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP)
 _GRACE_SECONDS = 1.0
+_TRIM_SECONDS = 60.0
 
 
 def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
@@ -57,8 +60,9 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
         if settings.listen != "none":
             from ynpd.server.credentials import server_credentials  # loads cryptography
 
+            hosts = local_addresses(settings.listen)  # first: a typo must not renew the certificate
             credentials, certificate = server_credentials(settings)
-            bound = listen_on_tcp(server, settings.listen, settings.ports, credentials)
+            bound = listen_on_tcp(server, hosts, settings.ports, credentials)
             _publish(state / "address", bound.local)
             held.callback(_withdraw, state / "address")
             addresses += bound.addresses
@@ -72,7 +76,8 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
         for line in [f"listening on {address}" for address in addresses] + notes:
             _log.info("%s", line)
         with supervised(host.healthy, f"Listening on {', '.join(addresses)}"):
-            os.read(stop_requests, 1)
+            while not select.select([stop_requests], [], [], _TRIM_SECONDS)[0]:
+                _give_back_memory()
 
 
 def _catch_stop_signals() -> int:
@@ -84,6 +89,12 @@ def _catch_stop_signals() -> int:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
             signal.signal(number, lambda *_: None)
     return reader
+
+
+def _give_back_memory() -> None:
+    """glibc would keep what a burst of connections or a large view has freed. musl does not."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _keep_temporary_files_in(folder: Path) -> None:

@@ -56,7 +56,7 @@ def authorize(caller: Caller, method: str) -> None:
     name = method.rpartition("/")[2]
     if method not in NEEDED:
         cause = f"No role may call {name}."
-        raise Refusal(Reason.FORBIDDEN, cause, "This is a bug. Please report it.")
+        raise Refusal(Reason.FORBIDDEN, cause, "docs/security.md lists the calls of each role.")
     if caller.role < NEEDED[method]:
         raise Refusal(
             Reason.FORBIDDEN,

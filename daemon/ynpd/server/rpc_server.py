@@ -1,5 +1,6 @@
 """Builds the gRPC server that every listener shares."""
 
+import resource
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,11 +9,11 @@ from typing import ParamSpec, TypeVar
 import grpc
 
 from ynp.v1 import service_pb2_grpc
-from ynpd.server.gate import Gate
+from ynpd.server.gate import MAX_CALLS, Gate
 from ynpd.sessions.calls import fulfil
 
 MAX_REQUEST_BYTES = 1 << 20
-MAX_CONNECTIONS = 512
+_MAX_CONNECTIONS = 2048  # each takes up to 100 kB
 
 _OPTIONS = (
     # On by default, so that a taken port would look free.
@@ -20,8 +21,8 @@ _OPTIONS = (
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # Only "identity": a small compressed request could unpack to any size.
     ("grpc.compression_enabled_algorithms_bitset", 1),
-    # For each listener, so strangers on TCP take neither the socket nor all file descriptors.
-    ("grpc.max_allowed_incoming_connections", MAX_CONNECTIONS),
+    # On one connection. gRPC queues the rest, so the gate's refusal must come first.
+    ("grpc.max_concurrent_streams", 2 * MAX_CALLS),
     ("grpc.server_handshake_timeout_ms", 10_000),
     ("grpc.max_connection_idle_ms", 60_000),
     # Ends the calls of a client whose host has vanished.
@@ -43,6 +44,9 @@ class _ThreadPerCall(ThreadPoolExecutor):
 
 
 def create_server(service: service_pb2_grpc.ProfilerServiceServicer, gate: Gate) -> grpc.Server:
-    server = grpc.server(_ThreadPerCall(), interceptors=[gate], options=_OPTIONS)
+    # For each listener, so strangers on TCP take neither the socket nor the samplers' descriptors.
+    connections = min(_MAX_CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 8)
+    options = (*_OPTIONS, ("grpc.max_allowed_incoming_connections", connections))
+    server = grpc.server(_ThreadPerCall(), interceptors=[gate], options=options)
     service_pb2_grpc.add_ProfilerServiceServicer_to_server(service, server)
     return server

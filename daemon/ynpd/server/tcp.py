@@ -1,8 +1,7 @@
 """Binds the server to one TCP port on each address that `listen` means."""
 
-import errno
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -30,43 +29,51 @@ def means_all(listen: str) -> bool:
     return listen == "all" or (listen != "localhost" and ip_address(listen).is_unspecified)
 
 
+def local_addresses(listen: str) -> tuple[str, ...]:
+    """The IP addresses that `listen` means on this host."""
+    if listen == "localhost" or means_all(listen):
+        hosts: tuple[str, ...] = _LOOPBACK if listen == "localhost" else _WILDCARD
+        try:
+            _free_port(["::1"], 0)  # gRPC's own test for IPv6
+        except OSError:
+            hosts = hosts[:1]
+    else:
+        hosts = (listen,)
+    try:
+        _free_port(hosts[:1], 0)
+    except OSError as error:
+        cause = f"Cannot listen on {listen}: {error.strerror}."
+        remedy = "Name an address of this host with listen=, or use listen=none."
+        raise Refusal(Reason.INVALID_ARGUMENT, cause, remedy) from error
+    return hosts
+
+
 def listen_on_tcp(
-    server: grpc.Server, listen: str, ports: range | None, credentials: grpc.ServerCredentials
+    server: grpc.Server,
+    hosts: tuple[str, ...],
+    ports: range | None,
+    credentials: grpc.ServerCredentials,
 ) -> Bound:
     """Take the first of the ports that is free on all of the addresses."""
-    everywhere = means_all(listen)
-    named = not everywhere and listen != "localhost"
-    hosts = (listen,) if named else _without_missing_ipv6(_WILDCARD if everywhere else _LOOPBACK)
-    candidates: Iterable[int] = _DEFAULT_PORTS if ports is None else ports
+    wildcard = hosts[0] in _WILDCARD
     problem = "gRPC cannot listen there"
-    for candidate in _ANY if ports == range(1) else candidates:
+    for candidate in _DEFAULT_PORTS if ports is None else _ANY if ports == range(1) else ports:
         try:
             port = _free_port(hosts, candidate)
         except OSError as error:
-            if error.errno not in (errno.EADDRINUSE, errno.EACCES):
-                cause = f"Cannot listen on {listen}: {error.strerror}."
-                remedy = "Name an address of this host with listen=, or use listen=none."
-                raise Refusal(Reason.INVALID_ARGUMENT, cause, remedy) from error
             problem = str(error.strerror)
             continue
         first, *others = (_join(host, port) for host in hosts)
-        # Another daemon may have been quicker. All bind in this order, so only the first can fail.
+        # Another daemon may have been quicker. All bind in this order, so it shows at the first.
         if not _bind(server, first, credentials):
             continue
-        if everywhere or all(_bind(server, address, credentials) for address in others):
-            return Bound((first, *others), first if named else f"localhost:{port}")
+        if wildcard or all(_bind(server, address, credentials) for address in others):
+            by_name = wildcard or len(hosts) > 1
+            return Bound((first, *others), f"localhost:{port}" if by_name else first)
         problem = f"Another program took {others[0]} just now"
         break  # gRPC cannot give a port back
-    cause = f"Cannot listen on {_spell(ports)} of {listen}: {problem}."
+    cause = f"Cannot listen on {_spell(ports)} of {' and '.join(hosts)}: {problem}."
     raise Refusal(Reason.WRONG_STATE, cause, "Choose other ports with port=, or use listen=none.")
-
-
-def _without_missing_ipv6(hosts: tuple[str, str]) -> tuple[str, ...]:
-    try:
-        _free_port(["::1"], 0)  # gRPC's own test for IPv6
-    except OSError:
-        return hosts[:1]
-    return hosts
 
 
 def _free_port(hosts: Sequence[str], port: int) -> int:

@@ -21,6 +21,7 @@ def running(state, *options, prefix=()):
                 said.append(line)
             remote = Remote(line.rstrip("\n").partition("unix:")[2])
             remote.process, remote.folder = process, state / "snapshots"
+            remote.state, remote.said = state, "".join(said)
             with remote.channel:
                 yield remote
         finally:
@@ -38,6 +39,15 @@ def state():
 def start_daemon(state):
     with ExitStack() as stack:
         yield lambda *options, **more: stack.enter_context(running(state, *options, **more))
+
+
+@pytest.fixture(scope="session")
+def tcp_daemon():
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running(Path(folder), "listen=localhost", "port=0") as remote,
+    ):
+        yield remote
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Drives a daemon through the bare gRPC contract."""
 
+import json
+import subprocess
 import sys
 from pathlib import Path
 from urllib.parse import quote
@@ -18,9 +20,9 @@ ENDED = session_pb2.SESSION_STATE_ENDED
 
 
 class Remote:
-    def __init__(self, socket):
+    def __init__(self, socket, channel=None):
         self.socket = Path(socket)
-        self.channel = grpc.insecure_channel(
+        self.channel = channel or grpc.insecure_channel(
             f"unix:{quote(str(socket))}", options=[("grpc.use_local_subchannel_pool", 1)]
         )
         self.stub = service_pb2_grpc.ProfilerServiceStub(self.channel)
@@ -84,6 +86,37 @@ class Remote:
 
     def export(self, source, format):
         return list(self.stub.Export(view_pb2.ExportRequest(source=source, format=format)))
+
+
+def address(daemon):
+    return (daemon.state / "address").read_text().strip()
+
+
+def token(daemon, role):
+    return (daemon.state / f"{role}.token").read_text().strip()
+
+
+def over_tcp(daemon, token=None):
+    """The daemon as a client with this token sees it, on a connection of its own."""
+    credentials = grpc.ssl_channel_credentials((daemon.state / "certificate.pem").read_bytes())
+    if token:
+        bearer = grpc.access_token_call_credentials(token)
+        credentials = grpc.composite_channel_credentials(credentials, bearer)
+    options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
+    port = address(daemon).rpartition(":")[2]
+    return Remote(daemon.socket, grpc.secure_channel(f"127.0.0.1:{port}", credentials, options))
+
+
+def audited(daemon):
+    return [json.loads(line) for line in (daemon.state / "audit.log").read_text().splitlines()]
+
+
+def failed_start(state, *options, prefix=()):
+    """The two lines with which the daemon refuses to start."""
+    command = [*prefix, YNPD, f"state_dir={state}", *options]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert (result.returncode, len(result.stderr.splitlines())) == (1, 2), result.stderr
+    return result.stderr
 
 
 def merged(parts):
