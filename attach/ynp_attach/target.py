@@ -4,7 +4,7 @@ import contextlib
 import time
 from typing import Self
 
-from ynp_attach.cpython.builds import find_builds
+from ynp_attach.cpython.builds import Verdicts, find_builds
 from ynp_attach.cpython.runtime import Runtime, Unsettled, find_runtime
 from ynp_attach.discovery import python_descendants
 from ynp_attach.errors import AttachError, BadMemory, NotPython, NotRunning
@@ -20,7 +20,7 @@ _MAX_DESCENDANTS_NAMED = 8
 
 
 class Target:
-    """A running CPython process that we may read."""
+    """A CPython process that we may read. It has its attributes once it has been resolved."""
 
     memory: ProcessMemory
     runtime: Runtime
@@ -43,13 +43,19 @@ class Target:
 
     def refresh(self, wait: float) -> None:
         """Resolve the process again. Success closes the old `memory`; failure changes nothing."""
+        if not self.settle(wait):
+            raise _not_python(self.process)
+
+    def settle(self, wait: float) -> bool:
+        """Like `refresh`, but return False for a process that is not Python."""
         started = time.monotonic()
+        verdicts: Verdicts = {}
         while True:
             try:
-                if self._resolve():
-                    return
+                if self.resolve(verdicts):
+                    return True
                 if time.monotonic() - started >= wait:
-                    raise _not_python(self.process)
+                    return False
             except Unsettled as unsettled:
                 if time.monotonic() - started >= max(wait, _GRACE):
                     raise unsettled.error from None
@@ -57,7 +63,7 @@ class Target:
 
     def current(self) -> bool:
         """Tell whether the process still lives in the address space that was resolved."""
-        return self._unchanged(self.memory, self.runtime, self._placement)
+        return bool(self._placement) and self._unchanged(self.memory, self.runtime, self._placement)
 
     def close(self) -> None:
         self._open_memory.close()
@@ -69,13 +75,13 @@ class Target:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _resolve(self) -> bool:
-        """Look once. False if the process is not Python."""
+    def resolve(self, verdicts: Verdicts) -> bool:
+        """Look once. False if the process is not Python; Unsettled if it may be starting."""
         process = self.process
         placement = process.stat().placement
         with contextlib.ExitStack() as stack:
             memory = stack.enter_context(contextlib.closing(process.open_memory()))
-            runtime = find_runtime(process.pid, memory, find_builds(process, memory, {}))
+            runtime = find_runtime(process.pid, memory, find_builds(process, memory, verdicts))
             if runtime is None:
                 if _runs_interpreter(process) or process.stat().placement != placement:
                     raise Unsettled(_no_cpython(process))

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from ynp_attach.process.handle import Process
 from ynp_attach.process.procfs import TICK_NS, epoch_ns, read_stat, user_name
+from ynp_attach.process.unit import unit_name
 
 _MAX_COMMAND_BYTES = 64 << 10
 _INTERPRETER = re.compile(r"(platform-)?python[\d.]*[dmtu]*(-dbg|-debug)?", re.IGNORECASE)
@@ -21,6 +22,8 @@ class ProcessInfo:
     pid: int
     command: tuple[str, ...]
     user: str
+    uid: int  # effective
+    unit: str  # empty if it runs in none
     app_name: str
     start_time_ns: int  # since the Unix epoch
     birth: int  # clock ticks since boot; with `pid`, it identifies the process
@@ -30,13 +33,17 @@ def describe(process: Process) -> ProcessInfo:
     with process.folder() as folder:
         stat = read_stat(Path(f"/proc/{process.pid}"))
         cwd = os.path.realpath(folder / "cwd") if os.access(folder / "cwd", os.F_OK) else "/"
+        cgroups = (folder / "cgroup").read_bytes() if (folder / "cgroup").exists() else b""
     # A process that has set its title pads it with zeros.
     words = os.fsdecode(process.read("cmdline", _MAX_COMMAND_BYTES)).rstrip("\0")
     command = tuple(words.split("\0")) if words else ()
+    uid = process.status().uids[1]
     return ProcessInfo(
         pid=process.pid,
         command=command,
-        user=user_name(process.status().uids[1]),
+        user=user_name(uid),
+        uid=uid,
+        unit=unit_name(cgroups),
         app_name=app_name(command, cwd) or stat.name,
         start_time_ns=epoch_ns(stat.birth) // TICK_NS * TICK_NS,
         birth=stat.birth,

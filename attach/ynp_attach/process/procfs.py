@@ -9,13 +9,20 @@ from pathlib import Path
 TICK_NS = 1_000_000_000 // os.sysconf("SC_CLK_TCK")
 
 _PF_EXITING = 0x4
+_PF_FORKNOEXEC = 0x40
 _PF_KTHREAD = 0x200000
 
 
 @dataclass(frozen=True, slots=True)
 class Stat:
+    pid: int
     name: str
     parent: int
+    group: int
+    session: int
+    leader: bool  # the thread whose id is the process's
+    threads: int
+    forked: bool  # and has not called exec since
     exiting: bool  # a zombie too
     kernel_thread: bool
     birth: int  # clock ticks since boot
@@ -39,13 +46,34 @@ def read_stat(folder: Path) -> Stat:
     fields = dict(enumerate(tail.split(), start=3))  # numbered as in proc_pid_stat(5)
     flags = int(fields[9])
     return Stat(
+        pid=int(head.partition(b" ")[0]),
         name=os.fsdecode(head.partition(b"(")[2]),
         parent=int(fields[4]),
+        group=int(fields[5]),
+        session=int(fields[6]),
+        leader=int(fields[38]) != -1,  # only a leader has an exit signal
+        threads=int(fields[20]),
+        forked=bool(flags & _PF_FORKNOEXEC),
         exiting=bool(flags & _PF_EXITING),
         kernel_thread=bool(flags & _PF_KTHREAD),
         birth=int(fields[22]),
         placement=(int(fields[26]), int(fields[27]), int(fields[28])),
     )
+
+
+def peek(pid: int, birth: int | None = None) -> Stat | None:
+    """The facts of the live process with this PID, and this birth if one is given."""
+    try:
+        stat = read_stat(Path(f"/proc/{pid}"))
+    except (FileNotFoundError, ProcessLookupError, PermissionError):
+        return None
+    alive = stat.leader and (not stat.exiting or stat.threads > 1)
+    return stat if alive and birth in (None, stat.birth) else None
+
+
+def boot_id() -> str:
+    """Births count from the boot, so they identify a process only together with this."""
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def read_status(folder: Path) -> Status:
