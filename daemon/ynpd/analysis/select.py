@@ -8,10 +8,11 @@ import numpy as np
 
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Coverage, Selector, TimePoint
+from ynpd.profile.cutting import cut
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Clock, Profile, Recording, Runs, Samples, Thread, Ticks
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import Amounts, Indexes, Mask
+from ynpd.profile.stacks import Amounts, Mask
 
 IDLE_STATES = (
     common_pb2.THREAD_STATE_LOCK,
@@ -99,7 +100,7 @@ def _in_range(samples: Samples, selector: Selector, now_ns: int | None) -> Sampl
         keep &= samples.ticks.time_ns >= start
     if end is not None:
         keep &= samples.ticks.time_ns <= end
-    return samples if keep.all() else _cut(samples, keep)
+    return cut(samples, keep)
 
 
 def _moment(point: TimePoint, first_ns: int, last_ns: int) -> int | None:
@@ -111,28 +112,6 @@ def _moment(point: TimePoint, first_ns: int, last_ns: int) -> int | None:
         case "before_end":
             return last_ns - point.before_end.ToNanoseconds()
     return None
-
-
-def _cut(samples: Samples, keep: Mask) -> Samples:
-    """Cut runs to some ticks. A run that is cut keeps CPU time in proportion to its wall time."""
-    ticks, runs = samples.ticks, samples.runs
-    count = runs.sums(keep)
-    inside = (count > 0) | keep[runs.first_tick]
-    runs, count = runs.where(inside), count[inside]
-
-    shortened = count < runs.count
-    edges = runs.where(shortened)
-    share = edges.sums(ticks.weight_ns * keep) / np.maximum(edges.sums(ticks.weight_ns), 1)
-    cpu_ns = runs.cpu_ns.copy()
-    cpu_ns[shortened] = np.rint(edges.cpu_ns * share)
-
-    kept_before: Indexes = (np.cumsum(keep) - keep).astype(np.int32)
-    first_tick = kept_before[runs.first_tick]
-    return replace(
-        samples,
-        ticks=Ticks(ticks.time_ns[keep], ticks.weight_ns[keep]),
-        runs=replace(runs, first_tick=first_tick, count=count.astype(np.int32), cpu_ns=cpu_ns),
-    )
 
 
 def _matching(threads: Sequence[Thread], patterns: Sequence[str]) -> Mask:

@@ -5,12 +5,10 @@ from collections import Counter, deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
 from ynp.v1 import common_pb2
-from ynpd.profile.chunk import RUN_COLUMNS, TICK_COLUMNS
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Clock, Function, Samples, Thread
+from ynpd.profile.packing import PLAIN_RECORDS, batches
 from ynpd.profile.segment import RecordTypes, Segment
 
 DEFAULT_LIMIT_BYTES = 64 << 20
@@ -19,7 +17,6 @@ BUFFER_FULL = "buffer_full"  # the reason under which health counts the ticks th
 _CHUNK_BYTES = 256 << 10
 _FUNCTION_BYTES = 400
 _SEGMENT_BYTES = 2048
-_PLAIN_RECORDS = RecordTypes(np.dtype([*TICK_COLUMNS.items()]), np.dtype([*RUN_COLUMNS.items()]))
 
 
 @dataclass(frozen=True)
@@ -43,7 +40,7 @@ class SampleBuffer:
         self._limit_bytes = limit_bytes
         self._chunk_bytes = min(_CHUNK_BYTES, limit_bytes // 8)
         self._lock = threading.Lock()
-        self._segments = deque([Segment(_PLAIN_RECORDS)])
+        self._segments = deque([Segment(PLAIN_RECORDS)])
         self._functions: dict[Function, tuple[Function, int]] = {}  # the one copy, and its uses
         self._size_bytes = _SEGMENT_BYTES
         self._clock: Clock = common_pb2.CLOCK_WALL
@@ -95,6 +92,19 @@ class SampleBuffer:
             self._failed_reads.update(failed_reads)
             self._retaken += retaken
 
+    def load(self, samples: Samples) -> None:
+        """Take back what `samples` gave, before any sampler begins."""
+        health, stacks = samples.health, samples.stacks
+        self.configure(rate_hz=health.requested_rate_hz, clock=samples.clock)
+        self.count_faults(health.lost_ticks, health.failed_reads, health.retaken_samples)
+        self.renumber(PLAIN_RECORDS)
+        rows = zip(
+            stacks.parent.tolist(), stacks.function.tolist(), stacks.line.tolist(), strict=True
+        )
+        self.define(samples.functions, rows, dict(enumerate(samples.threads)))
+        for ticks, runs, count in batches(samples, self._chunk_bytes):
+            self.append(ticks, runs, samples=count, complete=True)
+
     def clear(self) -> None:
         """Forget the samples and the health. A running sampler may go on with its numbering."""
         with self._lock:
@@ -104,6 +114,16 @@ class SampleBuffer:
             self._lost_ticks.clear()
             self._failed_reads.clear()
             self._retaken = 0
+
+    @property
+    def size_bytes(self) -> int:
+        with self._lock:
+            return self._size_bytes + self._segments[-1].open_bytes
+
+    @property
+    def empty(self) -> bool:
+        with self._lock:
+            return not any(s.chunk_count or s.open_bytes for s in self._segments)
 
     def summary(self) -> Summary:
         """Describe all that is held, with ticks that are not complete yet. Nothing is unpacked."""

@@ -1,0 +1,112 @@
+"""Joins the profiles of several sessions into one, in which no process counts twice for any time."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ynp.v1.common_pb2 import Process, SamplingHealth
+from ynpd.profile.cutting import cut
+from ynpd.profile.merge import merge
+from ynpd.profile.model import Profile, Recording, Samples, Ticks
+from ynpd.profile.stacks import Mask
+
+# Thousands of processes must fit in a snapshot's manifest.
+_MAX_WORDS = 24
+_MAX_CHARACTERS = 400
+
+
+def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
+    """Join profiles of one process each, given with whatever identifies that process.
+
+    The first names the whole. Any other process is listed only if something of it was recorded.
+    """
+    if len(parts) == 1:
+        return parts[0][1]
+    processes = {parts[0][0]: parts[0][1].processes[0]}
+    recorded: dict[Recording, dict[Hashable, list[Samples]]] = defaultdict(dict)
+    for identity, profile in parts:
+        for recording, samples in profile.data_sets.items():
+            if len(samples.ticks):
+                processes.setdefault(identity, _abridged(profile.processes[0]))
+                recorded[recording].setdefault(identity, []).append(samples)
+
+    numbers = {identity: number for number, identity in enumerate(processes)}
+    data_sets = dict(parts[0][1].data_sets)
+    for recording, by_process in recorded.items():
+        pieces = [
+            replace(piece, threads=tuple(replace(t, process=numbers[key]) for t in piece.threads))
+            for key, rivals in by_process.items()
+            for piece in _without_overlap(rivals)
+        ]
+        pieces.sort(key=lambda piece: int(piece.ticks.time_ns.max()))
+        data_sets[recording] = replace(
+            merge(pieces), health=total_health([piece.health for piece in pieces])
+        )
+    return Profile(tuple(processes.values()), data_sets)
+
+
+def total_health(parts: Sequence[SamplingHealth]) -> SamplingHealth:
+    """Add up the health of samplers, oldest first. The rates stay those of a single sampler."""
+    lost: Counter[str] = Counter()
+    failed: Counter[str] = Counter()
+    for part in parts:
+        lost.update(part.lost_ticks)
+        failed.update(part.failed_reads)
+    ticks = sum(part.ticks for part in parts)
+    seconds = sum(part.ticks / part.achieved_rate_hz for part in parts if part.achieved_rate_hz)
+    asked = [part.requested_rate_hz for part in parts if part.requested_rate_hz]
+    return SamplingHealth(
+        requested_rate_hz=asked[-1] if asked else 0,
+        achieved_rate_hz=ticks / seconds if seconds else 0,
+        ticks=ticks,
+        lost_ticks=lost,
+        failed_reads=failed,
+        retaken_samples=sum(part.retaken_samples for part in parts),
+    )
+
+
+def _without_overlap(rivals: Sequence[Samples]) -> Iterator[Samples]:
+    """Where recordings of one process cover the same time, the one at the highest rate has it."""
+    taken: list[Ticks] = []
+    for samples in sorted(rivals, key=lambda each: -each.health.achieved_rate_hz):
+        free = np.ones(len(samples.ticks), np.bool_)
+        for ticks in taken:
+            free &= ~_overlapping(samples.ticks, ticks)
+        if free.any():
+            piece = samples if free.all() else _recounted(cut(samples, free))
+            taken.append(piece.ticks)
+            yield piece
+
+
+def _overlapping(ticks: Ticks, others: Ticks) -> Mask:
+    """A tick stands for the time that its weight reaches back."""
+    order = np.argsort(others.time_ns)
+    ends = others.time_ns[order]
+    earliest_start = np.minimum.accumulate((ends - others.weight_ns[order])[::-1])[::-1]
+    first_later = np.searchsorted(ends, ticks.time_ns - ticks.weight_ns, side="right")
+    overlapping: Mask = (
+        np.append(earliest_start, np.iinfo(np.int64).max)[first_later] < ticks.time_ns
+    )
+    return overlapping
+
+
+def _recounted(samples: Samples) -> Samples:
+    """Losses have no time, so they all stay."""
+    health = SamplingHealth()
+    health.CopyFrom(samples.health)
+    health.ticks = len(samples.ticks)
+    health.achieved_rate_hz = health.ticks * 1e9 / max(int(samples.ticks.weight_ns.sum()), 1)
+    return replace(samples, health=health)
+
+
+def _abridged(process: Process) -> Process:
+    short = Process()
+    short.CopyFrom(process)
+    short.app_name = process.app_name[:_MAX_CHARACTERS]
+    whole = "\0".join(process.command)
+    kept = "\0".join(process.command[:_MAX_WORDS])[:_MAX_CHARACTERS]
+    if kept != whole:
+        short.command[:] = f"{kept}…".split("\0")
+    return short

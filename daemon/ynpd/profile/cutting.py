@@ -1,0 +1,32 @@
+"""Cuts a set of samples down to some of its ticks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ynpd.profile.model import Samples, Ticks
+from ynpd.profile.stacks import Indexes, Mask
+
+
+def cut(samples: Samples, keep: Mask) -> Samples:
+    """Cut runs to some ticks. A run that is cut keeps CPU time in proportion to its wall time."""
+    if keep.all():
+        return samples
+    ticks, runs = samples.ticks, samples.runs
+    count = runs.sums(keep)
+    inside = (count > 0) | keep[runs.first_tick]
+    runs, count = runs.where(inside), count[inside]
+
+    shortened = count < runs.count
+    edges = runs.where(shortened)
+    share = edges.sums(ticks.weight_ns * keep) / np.maximum(edges.sums(ticks.weight_ns), 1)
+    cpu_ns = runs.cpu_ns.copy()
+    cpu_ns[shortened] = np.rint(edges.cpu_ns * share)
+
+    kept_before: Indexes = (np.cumsum(keep) - keep).astype(np.int32)
+    first_tick = kept_before[runs.first_tick]
+    return replace(
+        samples,
+        ticks=Ticks(ticks.time_ns[keep], ticks.weight_ns[keep]),
+        runs=replace(runs, first_tick=first_tick, count=count.astype(np.int32), cpu_ns=cpu_ns),
+    )
