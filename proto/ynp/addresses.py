@@ -39,7 +39,7 @@ def open_channel(
         listener_pid(address)
         options = [("grpc.default_authority", "localhost"), _PATIENCE]
         return grpc.insecure_channel(f"unix:{quote(os.fsencode(path))}", options)
-    from ynp import tls  # loads OpenSSL, which a Unix socket does without
+    from ynp import tls  # here, to keep it out of every local command's start
 
     host, port = _host_and_port(address)
     trust = tls.Trust.read(ca or os.environ.get("YNP_CA", "").strip())
