@@ -9,8 +9,13 @@ from dataclasses import dataclass
 from ynp_attach.cpython.builds import Verdicts, find_builds
 from ynp_attach.cpython.runtime import Unsettled, find_runtime
 from ynp_attach.errors import AccessDenied, AttachError, NoSuchProcess, NotPython
+from ynp_attach.process.census import all_processes
 from ynp_attach.process.handle import Process
 from ynp_attach.process.info import ProcessInfo, describe, is_interpreter_name
+from ynp_attach.process.lineage import Lineage
+from ynp_attach.process.procfs import Stat, peek
+
+_HELPER = "/ynp_attach/process/tracer.py"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,13 +35,19 @@ def python_processes() -> list[Found]:
 
 
 def python_descendants(pid: int) -> list[Found]:
-    import psutil
-
-    try:
-        children = psutil.Process(pid).children(recursive=True)
-        return _survey(child.pid for child in children if child.pid != os.getpid())
-    except psutil.Error:
+    """In order of PID, and without this program and its helpers."""
+    root = peek(pid)
+    if not root:
         return []
+    family = Lineage(pid, root.birth, [root]).admit(all_processes())
+    others = {stat.pid: stat for stat in family if stat.pid != pid}
+    return [found for found in _survey(others) if not is_ours(others[found.info.pid], found.info)]
+
+
+def is_ours(stat: Stat, info: ProcessInfo) -> bool:
+    """Whether a process is this one, a ptrace helper, or on its way to becoming one."""
+    helper = any(word.endswith(_HELPER) for word in info.command[1:4])
+    return helper or os.getpid() in (stat.pid, stat.parent if stat.forked else None)
 
 
 def _survey(pids: Iterable[int]) -> list[Found]:

@@ -54,7 +54,7 @@ def _coverage_lines(coverage: Coverage, no_idle: bool) -> Iterator[str]:
         yield "Every sample is an idle wait."
     else:
         yield "No samples are selected."
-    if no_idle:
+    if no_idle and coverage.idle_samples:
         yield f"Idle waits are left out: {wording.count(coverage.idle_samples, 'sample')}."
     if coverage.HasField("start_time"):
         data = wording.enum_word(Recording, coverage.data)

@@ -1,4 +1,4 @@
-"""Joins the profiles of several sessions into one, in which no process counts twice for any time."""
+"""Joins the profiles of several sessions, so that no process counts twice for the same time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
@@ -41,9 +41,11 @@ def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
             for piece in _without_overlap(rivals)
         ]
         pieces.sort(key=lambda piece: int(piece.ticks.time_ns.max()))
-        data_sets[recording] = replace(
-            merge(pieces), health=total_health([piece.health for piece in pieces])
-        )
+        # A wrapper has no ticks, but answers for those of children that have had to make room.
+        others = (profile.data_sets.get(recording) for _, profile in parts)
+        counted = [*(each for each in others if each and not len(each.ticks)), *pieces]
+        health = total_health([each.health for each in counted])
+        data_sets[recording] = replace(merge(pieces), health=health)
     return Profile(tuple(processes.values()), data_sets)
 
 

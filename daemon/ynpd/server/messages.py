@@ -1,29 +1,31 @@
 """Translates sessions and dumps into the messages of the contract."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, cast
 
 from ynp.v1 import common_pb2, process_pb2, session_pb2
 from ynpd.server.options.parsing import session_items
 from ynpd.server.splitting import split, split_stack
-from ynpd.sessions.processes import Dump
+from ynpd.sessions.dumps import Dump
 from ynpd.sessions.text import valid_text
 
 if TYPE_CHECKING:
-    from ynpd.sessions.session import SessionStatus
+    from ynpd.sessions.status import SessionStatus
 
 
 def session_message(status: "SessionStatus") -> session_pb2.Session:
     message = session_pb2.Session(
-        id=status.id,
+        id=status.origin.id,
         pid=status.process.pid,
         app_name=status.process.app_name,
         state=session_pb2.SESSION_STATE_ATTACHED,
         process=status.process,
         recordings=status.recordings,
         options=map(valid_text, session_items(status.settings)),
+        parent_id=status.origin.parent_id,
+        rule=valid_text(status.origin.rule),
     )
-    message.start_time.FromNanoseconds(status.start_ns)
+    message.start_time.FromNanoseconds(status.origin.start_ns)
     if status.ending:
         message.state = session_pb2.SESSION_STATE_ENDED
         message.end_time.FromNanoseconds(status.ending.time_ns)
@@ -31,12 +33,22 @@ def session_message(status: "SessionStatus") -> session_pb2.Session:
     return message
 
 
-def dump_messages(dump: Dump) -> Iterator[process_pb2.DumpResponse]:
+def dump_messages(dumps: Sequence[Dump]) -> Iterator[process_pb2.DumpResponse]:
+    """The first is the process that was asked for, and the others are its descendants."""
+    yield from _parts(dumps[0])
+    for child in dumps[1:]:
+        for part in _parts(child):
+            part.pid = child.process.pid
+            yield process_pb2.DumpResponse(children=[part])
+
+
+def _parts(dump: Dump) -> Iterator[process_pb2.DumpResponse]:
     head = process_pb2.DumpResponse(
         pid=dump.process.pid,
         python_version=dump.process.python_version,
         python_flavor=dump.process.python_flavor,
         command=dump.process.command,
+        problem=valid_text(dump.problem),
     )
     head.time.FromNanoseconds(dump.time_ns)
     return split(head, "threads", _stacks(dump))

@@ -5,22 +5,36 @@ from typing import TYPE_CHECKING
 
 from grpc import ServicerContext
 
-from ynp.v1 import common_pb2, library_pb2, process_pb2, service_pb2_grpc, session_pb2, view_pb2
+from ynp.v1 import (
+    common_pb2,
+    library_pb2,
+    process_pb2,
+    service_pb2_grpc,
+    session_pb2,
+    trigger_pb2,
+    view_pb2,
+)
 from ynpd.server.messages import dump_messages, session_message
 from ynpd.server.options.parsing import parse_session_options
-from ynpd.server.splitting import PART_BYTES, split
+from ynpd.server.splitting import PART_BYTES, split, split_coverage
+from ynpd.sessions.dumps import dump_family, dump_process
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.host import Host
-from ynpd.sessions.processes import dump_process
+from ynpd.sessions.keeper import WHILE_WATCHED
+from ynpd.sessions.settings import TextFile
 
 if TYPE_CHECKING:
     from ynpd.sessions.session import Session
 
+_MAX_NAME_LENGTH = 4095
+
 
 class Service(service_pb2_grpc.ProfilerServiceServicer):
-    def __init__(self, host: Host, *old) -> None:
-        parts = (host, *old) if old else (host.registry, host.library, host.sources, host.defaults)
-        self._registry, self._library, self._sources, self._defaults = parts
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._registry = host.registry
+        self._library = host.library
+        self._sources = host.sources
 
     def ListProcesses(
         self, request: process_pb2.ListProcessesRequest, context: ServicerContext
@@ -30,19 +44,21 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def Dump(
         self, request: process_pb2.DumpRequest, context: ServicerContext
     ) -> Iterator[process_pb2.DumpResponse]:
-        return dump_messages(dump_process(request.pid, request.blocking, self._defaults.share_cpu))
+        asked = request.pid, request.blocking, self._host.defaults.share_cpu
+        return dump_messages(dump_family(*asked) if request.children else [dump_process(*asked)])
 
     def Attach(
         self, request: session_pb2.AttachRequest, context: ServicerContext
     ) -> session_pb2.AttachResponse:
+        items = [item for item in request.options if item != WHILE_WATCHED]
         session = self._registry.attach(
             request.pid,
-            self._defaults,
-            parse_session_options(request.options, request.files),
+            parse_session_options(items, request.files),
             shared=request.shared,
+            while_watched=WHILE_WATCHED in request.options and not request.shared,
             wait=request.wait.ToNanoseconds() / 1e9,
         )
-        if not session.shared and not context.is_active():  # nobody will learn its id
+        if not request.shared and not context.is_active():  # nobody will learn its id
             self._registry.detach(session, discard=True)
         return session_pb2.AttachResponse(session=session_message(session.status()))
 
@@ -69,10 +85,12 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def WatchSession(
         self, request: session_pb2.WatchSessionRequest, context: ServicerContext
     ) -> Iterator[session_pb2.WatchSessionResponse]:
-        feed = self._registry.get(request.session_id).watch()
+        session = self._registry.get(request.session_id)
+        feed = session.watch()
         if context.add_callback(feed.close):  # false if the client has gone already
-            for status in feed:
-                yield session_pb2.WatchSessionResponse(session=session_message(status))
+            with self._registry.keeper.watching(session):
+                for status in feed:
+                    yield session_pb2.WatchSessionResponse(session=session_message(status))
 
     def StartRecording(
         self, request: session_pb2.StartRecordingRequest, context: ServicerContext
@@ -94,6 +112,20 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         session = self._sampling_session(request.session_id, request.recording)
         session.clear_sampling()
         return session_pb2.ClearRecordingResponse(session=session_message(session.status()))
+
+    def SetTriggers(
+        self, request: trigger_pb2.SetTriggersRequest, context: ServicerContext
+    ) -> trigger_pb2.SetTriggersResponse:
+        session = self._registry.get(request.session_id)
+        file = TextFile(request.text, request.name[:_MAX_NAME_LENGTH] or "triggers")
+        self._registry.configure(session, {"triggers": file})
+        return trigger_pb2.SetTriggersResponse(triggers=self._host.automation.triggers(session))
+
+    def ListTriggers(
+        self, request: trigger_pb2.ListTriggersRequest, context: ServicerContext
+    ) -> trigger_pb2.ListTriggersResponse:
+        session = self._registry.get(request.session_id)
+        return trigger_pb2.ListTriggersResponse(triggers=self._host.automation.triggers(session))
 
     def Capture(
         self, request: session_pb2.CaptureRequest, context: ServicerContext
@@ -118,8 +150,10 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         from ynpd.analysis.grid import grid
 
         whole = grid(self._sources.select(request.source, request.selector), request.limit)
-        head = view_pb2.GetGridResponse(coverage=whole.coverage, total_rows=whole.total_rows)
-        return split(head, "rows", whole.rows)
+        *earlier, last = split_coverage(whole.coverage)
+        yield from (view_pb2.GetGridResponse(coverage=part) for part in earlier)
+        head = view_pb2.GetGridResponse(coverage=last, total_rows=whole.total_rows)
+        yield from split(head, "rows", whole.rows)
 
     def Export(
         self, request: view_pb2.ExportRequest, context: ServicerContext
@@ -128,7 +162,9 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
 
         selection = self._sources.select(request.source, request.selector)
         pieces = export(selection, request.format)
-        yield view_pb2.ExportResponse(coverage=selection.coverage, data=next(pieces, b""))
+        first, *later = split_coverage(selection.coverage)
+        yield view_pb2.ExportResponse(coverage=first, data=next(pieces, b""))
+        yield from (view_pb2.ExportResponse(coverage=part) for part in later)
         for data in pieces:
             yield view_pb2.ExportResponse(data=data)
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
-from ynp.v1 import process_pb2
+from ynp.v1 import process_pb2, view_pb2
 
 PART_BYTES = 1 << 20  # a quarter of what gRPC clients accept
 
@@ -23,6 +23,14 @@ def split(head: Reply, field: str, items: Iterable[Message]) -> Iterator[Reply]:
         getattr(part, field).append(item)
         size += length
     yield part
+
+
+def split_coverage(coverage: view_pb2.Coverage) -> Iterator[view_pb2.Coverage]:
+    """Later parts have only more of the processes."""
+    head = view_pb2.Coverage()
+    head.CopyFrom(coverage)
+    del head.processes[:]
+    return split(head, "processes", coverage.processes)
 
 
 def split_stack(

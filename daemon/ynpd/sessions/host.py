@@ -9,20 +9,20 @@ from ynpd.sessions.sources import Sources
 
 class Host:
     def __init__(self, settings: HostSettings, defaults: SessionSettings) -> None:
-        self._settings = settings
         self.defaults = defaults
         self.library = Library(settings.dir, settings.keep_size, settings.keep_age)
         self.automation = Automation(settings, self.library)
-        self.registry = Registry(self.library)
+        self.registry = Registry(settings, defaults, self.library, self.automation)
         self.sources = Sources(self.registry, self.library)
 
     def start(self) -> None:
         self.library.prepare()
         self.automation.start()
+        self.registry.start()
 
     def healthy(self) -> bool:
-        return True
+        return self.registry.healthy()
 
     def close(self) -> None:
         self.automation.close()
-        self.registry.close(save=self._settings.state_dir is not None)
+        self.registry.close()

@@ -1,25 +1,34 @@
-"""Looks at processes without a session: opens one, lists them, dumps one's stacks."""
+"""Looks at processes without a session: opens one, describes it, lists them."""
 
 import os
-import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ynp.v1 import common_pb2, process_pb2
 from ynp_attach.discovery import python_processes
-from ynp_attach.records import ThreadStack
+from ynp_attach.errors import NoSuchProcess, NotRunning
+from ynp_attach.process import info, lineage
+from ynp_attach.process.handle import Process
+from ynp_attach.process.procfs import peek
 from ynp_attach.target import Target
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.text import valid_text
 
 MAX_WAIT_SECONDS = 600
 
+mark_as_root = lineage.mark
+
 
 @dataclass(frozen=True, slots=True)
-class Dump:
-    process: common_pb2.Process
-    time_ns: int
-    threads: list[ThreadStack]
+class Opened:
+    target: Target  # not resolved, if the process is a wrapper
+    description: common_pb2.Process
+    birth: int
+
+
+def opened(target: Target) -> Opened:
+    return Opened(target, describe(target), target.info.birth)
 
 
 def open_target(pid: int, wait: float = 0.0) -> Target:
@@ -33,18 +42,46 @@ def open_target(pid: int, wait: float = 0.0) -> Target:
         return Target.open(pid, wait)
 
 
+def open_root(pid: int, wait: float, wrapper: bool) -> Opened:
+    """Open a process that a user has named. One that may be a wrapper is not waited for."""
+    if not wrapper:
+        return opened(open_target(pid, wait))
+    with refusing_attach_errors(), ExitStack() as on_failure:
+        target = on_failure.enter_context(Target(Process.open(pid)))
+        try:
+            is_python = target.settle(0)
+        except NotRunning:
+            is_python = False
+        facts = target.info if is_python else info.describe(target.process)
+        on_failure.pop_all()
+    return opened(target) if is_python else Opened(target, describe_info(facts), facts.birth)
+
+
+def open_process(pid: int, birth: int) -> Process:
+    """Open the process that was seen before, and never another that has its PID now."""
+    process = Process.open(pid)
+    if not peek(pid, birth):
+        process.close()
+        raise NoSuchProcess(f"Process {pid} has exited.")
+    return process
+
+
 def describe(target: Target) -> common_pb2.Process:
-    info = target.info
+    process = describe_info(target.info)
+    process.python_version, process.python_flavor = target.runtime.version, target.runtime.flavor
+    return process
+
+
+def describe_info(facts: info.ProcessInfo) -> common_pb2.Process:
     process = common_pb2.Process(
-        pid=info.pid,
-        app_name=valid_text(info.app_name),
-        command=map(valid_text, info.command),
-        user=valid_text(info.user),
-        python_version=target.runtime.version,
-        python_flavor=target.runtime.flavor,
+        pid=facts.pid,
+        app_name=valid_text(facts.app_name),
+        command=map(valid_text, facts.command),
+        user=valid_text(facts.user),
         host=valid_text(os.uname().nodename),
+        unit=valid_text(facts.unit),
     )
-    process.start_time.FromNanoseconds(info.start_time_ns)
+    process.start_time.FromNanoseconds(facts.start_time_ns)
     return process
 
 
@@ -64,10 +101,3 @@ def list_processes() -> Iterator[tuple[process_pb2.ProcessEntry, int]]:
             problem=valid_text(found.problem),
         )
         yield entry, found.info.birth
-
-
-def dump_process(pid: int, blocking: bool, share_cpu: bool) -> Dump:
-    from ynp_attach.dump import dump  # loads the C core, which reading a file does without
-
-    with open_target(pid) as target, refusing_attach_errors():
-        return Dump(describe(target), time.time_ns(), dump(target, blocking, share_cpu))

@@ -1,165 +1,248 @@
-"""The daemon's sessions: begins them, finds them, and bounds the ended ones."""
+"""Begins sessions, for users, rules and parents, and ends them."""
 
-import logging
-import re
 import resource
-import threading
 import time
-from collections.abc import Iterator, Mapping
-from operator import itemgetter
+from collections.abc import Mapping
+from contextlib import ExitStack
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from ynp.v1 import library_pb2, process_pb2
-from ynpd.profile.errors import ProfileError
+from ynp.v1 import library_pb2
+from ynp_attach.process.procfs import Stat, boot_id, peek
+from ynp_attach.target import Target
+from ynpd.sessions import restart
+from ynpd.sessions.automation import Automation
+from ynpd.sessions.child_search import ChildSearch
+from ynpd.sessions.detached import RULES, Detached
 from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.family import PARENT_ONLY
+from ynpd.sessions.finder import Finder
+from ynpd.sessions.keeper import Keeper
 from ynpd.sessions.library import Library
-from ynpd.sessions.processes import list_processes, open_target
-from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.logs import SessionLogs
+from ynpd.sessions.processes import Opened, open_root, opened
+from ynpd.sessions.roster import Roster
+from ynpd.sessions.rule_search import RuleSearch
+from ynpd.sessions.settings import HostSettings, SessionSettings
+from ynpd.sessions.store import Store
+from ynpd.sessions.surroundings import Surroundings
 
 if TYPE_CHECKING:
     from ynpd.sessions.session import Session
 
-_log = logging.getLogger(__name__)
-
-MAX_ENDED_SESSIONS = 32
-_MAX_ENDED_BYTES = 256 << 20
 _SHUTDOWN_PATIENCE_SECONDS = 2.0
 
 
-class Registry:
-    def __init__(self, library: Library) -> None:
-        self._library = library
-        self._lock = threading.Lock()  # never held while a target or the disk is used
-        self._sessions: dict[str, Session] = {}  # oldest first
-        self._closed = False
-        self._evicting = threading.Lock()
+class Registry(Roster):
+    def __init__(
+        self,
+        settings: HostSettings,
+        defaults: SessionSettings,
+        library: Library,
+        automation: Automation,
+    ) -> None:
+        super().__init__()
+        store, logs = Store(settings.state_dir), SessionLogs(settings.logdir)
+        self.closed = False
+        self.detached = Detached(store)
+        self.keeper = Keeper(self, library, settings.buffer_limit)
+        self._settings = settings
+        self._defaults = defaults
+        self._automation = automation
+        self._around = Surroundings(settings, library, logs, store, self._notice)
+        self._finder = Finder()
+
+    def start(self) -> None:
+        """Go on with the last daemon's sessions, and then look for what the rules match."""
+        self.detached.restore()
+        for session in restart.stored_sessions(self._around):
+            _raise_open_file_limit()
+            self._sessions[session.id] = session
+            session.start()
+            if not session.ending:
+                self._automation.adopt(session)
+        for session in self.sessions():
+            self._seek_children(session, wait=False)
+            self._notice(session)
+        if rules := self._settings.auto_attach:
+            self._finder.add(RuleSearch(rules, self), wait=False)
+
+    def close(self) -> None:
+        """End every session, and keep it if there is a place to. A stuck one is left behind."""
+        with self._lock:
+            self.closed = True
+        self._finder.wake()
+        self.keeper.close()
+        if sessions := self.sessions():
+            from ynpd.sessions.session_record import DAEMON_STOPPED
+
+            deadline = time.monotonic() + _SHUTDOWN_PATIENCE_SECONDS
+            for session in sessions:
+                session.end(DAEMON_STOPPED)
+            for session in reversed(sessions):
+                session.wait_ended(deadline - time.monotonic())
+            try:
+                if self._settings.state_dir:
+                    restart.put_away(sessions, self._around)
+            finally:
+                self._around.logs.flush()
 
     def attach(
         self,
         pid: int,
-        defaults: SessionSettings,
         options: Mapping[str, Any],
         *,
-        shared: bool,
-        wait: float,
+        shared: bool = False,
+        while_watched: bool = False,
+        wait: float = 0.0,
     ) -> "Session":
         """Begin a session, or if `shared`, join the one that was begun so on this process."""
-        from ynpd.sessions.session import Session  # loads NumPy, which a dump does without
-
-        _raise_open_file_limit()
-        target = open_target(pid, wait)
-        with self._lock:
-            joined = self._shared_session(pid, target.info.birth) if shared else None
-            session = joined
-            if not session and not self._closed:
-                session = Session(target, defaults, self._library, shared, self._evict)
-                self._sessions[session.id] = session
-        if joined or not session:
-            target.close()
+        stat = peek(pid) if shared else None
+        session = stat and self._shared_session(pid, stat.birth)
         if not session:
-            raise Refusal(Reason.WRONG_STATE, "The daemon is stopping.", "Start it again.")
-        try:
-            session.configure(options if joined else {"sampling": defaults.sampling, **options})
-        except Refusal:
-            if not joined:
-                self.detach(session, discard=True)
-            raise
+            settings = replace(self._defaults, **options)
+            self._check_room()
+            self._automation.check(settings)
+            process = open_root(pid, wait, settings.children)
+            session, begun = self._begin(process, settings, None, shared, while_watched)
+            if begun:
+                self._set_going(session)
+                return session
+        self.configure(session, options)
         return session
+
+    def attach_by_rule(self, target: Target, rule: str) -> None:
+        with ExitStack() as on_failure:
+            on_failure.enter_context(target)
+            self._automation.check(self._defaults)
+            on_failure.pop_all()
+        session, begun = self._begin(opened(target), self._defaults, None, True, rule=rule)
+        if begun:
+            self._set_going(session)
+
+    def attach_child(self, target: Target, parent: "Session") -> None:
+        with parent.family.admitting() as in_time:
+            if not in_time:
+                target.close()
+                return
+            settings = replace(parent.settings, **PARENT_ONLY)
+            child, _ = self._begin(opened(target), settings, parent, parent.origin.shared)
+        self._automation.adopt(child)
+        child.try_to_remember()
+
+    def configure(self, session: "Session", options: Mapping[str, Any]) -> None:
+        self._automation.check(replace(session.settings, **options))
+        session.configure(options)
+        for member in session.members():
+            self._automation.reconfigured(member)
+            if member is not session:
+                member.try_to_remember()
+        self._seek_children(session, wait=True)
+        session.remember()
 
     def detach(self, session: "Session", *, discard: bool) -> library_pb2.Snapshot | None:
         if not discard:
-            return session.detach()
-        with self._lock:
-            self._sessions.pop(session.id, None)
-        session.end("detached")
-        session.wait_ended()
+            return session.detach(before_end=lambda: self.detached.add(session))
+        self.detached.add(session)
+        self._discard(session)
         return None
 
-    def sessions(self) -> list["Session"]:
-        with self._lock:
-            return list(self._sessions.values())
+    def forget(self, session: "Session") -> None:
+        for member in reversed(session.members()):
+            with self._lock:
+                self._sessions.pop(member.id, None)
+            member.forget()
 
-    def find(self, session_id: str) -> "Session | None":
-        return self._sessions.get(session_id)
-
-    def get(self, session_id: str) -> "Session":
-        """Find a session by its id, or as `pid:N`."""
-        by_pid = re.fullmatch(r"pid:([0-9]{1,9})", session_id, re.IGNORECASE)
-        if session := self.on_process(int(by_pid[1])) if by_pid else self.find(session_id):
-            return session
-        cause = f"There is no session {session_id!r}."
-        raise Refusal(Reason.NOT_FOUND, cause, "`ynp sessions` lists the sessions.")
-
-    def on_process(self, pid: int) -> "Session | None":
-        """Of the sessions on the last process with this PID: live, then shared, then newest."""
-        return max(
-            (session for session in self.sessions() if session.pid == pid),
-            key=lambda session: (
-                session.birth,
-                not session.ending,
-                session.shared,
-                session.start_ns,
-            ),
-            default=None,
+    def is_spoken_for(self, stat: Stat) -> bool:
+        """Whether rules must leave a process alone."""
+        return (
+            self.detached.bars(stat, RULES)
+            or self._shared_session(stat.pid, stat.birth) is not None
+            or any(
+                search.parent.origin.shared and search.follows(stat)
+                for search in self._finder.searches()
+                if isinstance(search, ChildSearch)
+            )
         )
 
-    def processes(self) -> Iterator[process_pb2.ProcessEntry]:
-        for entry, birth in list_processes():
-            session = self.on_process(entry.pid)
-            if session and session.birth == birth and not session.ending:
-                entry.session_id = session.id
-                entry.recorded_since.FromNanoseconds(session.start_ns)
-            yield entry
+    def _begin(
+        self,
+        process: Opened,
+        settings: SessionSettings,
+        parent: "Session | None",
+        shared: bool,
+        while_watched: bool = False,
+        rule: str = "",
+    ) -> tuple["Session", bool]:
+        """Take over the process. False if another call has just begun its shared session."""
+        # These load NumPy, which a dump does without.
+        from ynpd.sessions.sampling_plan import SamplingState
+        from ynpd.sessions.session import Session
+        from ynpd.sessions.session_record import Origin, SessionRecord
 
-    def close(self, *, save: bool) -> None:
-        """End every session, and save what no snapshot holds yet. A stuck one is left behind."""
+        _raise_open_file_limit()
+        pid, boot = process.description.pid, boot_id()
+        with self._lock, ExitStack() as unless_begun:
+            unless_begun.enter_context(process.target)
+            rival = self._shared_session(pid, process.birth) if shared else None
+            if rival and not parent:
+                return rival, False
+            self._check_room()
+            parent_id = parent.id if parent else ""
+            origin = Origin(
+                boot, pid, process.birth, shared and not rival, while_watched, parent_id, rule
+            )
+            sampling = replace(parent.sampling_state, failure="") if parent else SamplingState()
+            record = SessionRecord(origin, process.description, settings, sampling)
+            session = Session(record, process.target, parent, self._around)
+            session.start()
+            self._sessions[session.id] = session
+            unless_begun.pop_all()
+        return session, True
+
+    def _set_going(self, session: "Session") -> None:
+        try:
+            if session.settings.sampling:
+                session.configure({"sampling": True})
+        except Refusal:
+            self._discard(session)
+            raise
+        self._automation.adopt(session)
+        self._seek_children(session, wait=True)
+        self._notice(session)
+        session.remember()
+
+    def _discard(self, session: "Session") -> None:
+        session.end("detached")
+        session.wait_ended()
+        self.forget(session)
+
+    def _seek_children(self, session: "Session", *, wait: bool) -> None:
         with self._lock:
-            self._closed = True
-            sessions = list(self._sessions.values())
-        deadline = time.monotonic() + _SHUTDOWN_PATIENCE_SECONDS
-        for session in sessions:
-            session.end("the daemon stopped")
-        for session in sessions:
-            session.wait_ended(deadline - time.monotonic())
-        with self._evicting:
-            lost = sum(not _rescue(session) for session in sessions if save)
-        if lost:
-            cause = f"The recordings of {lost} of {len(sessions)} sessions were not saved."
-            raise Refusal(Reason.STORAGE, cause, "The lines above say why.")
-
-    def _shared_session(self, pid: int, birth: int) -> "Session | None":
-        for session in self._sessions.values():
-            if (
-                session.shared
-                and not session.ending
-                and (session.pid, session.birth) == (pid, birth)
-            ):
-                return session
-        return None
-
-    def _evict(self) -> None:
-        """Forget the sessions that ended first, after saving what no snapshot holds yet."""
-        with self._evicting:
-            if self._closed:
+            if session.ending or not session.settings.children or session.family.sought:
                 return
-            ended = [(each.ending.time_ns, each) for each in self.sessions() if each.ending]
-            held_bytes = 0
-            for newer, (_, session) in enumerate(sorted(ended, key=itemgetter(0), reverse=True)):
-                held_bytes += session.held_bytes()
-                if newer >= MAX_ENDED_SESSIONS or held_bytes > _MAX_ENDED_BYTES:
-                    _rescue(session)
-                    with self._lock:
-                        self._sessions.pop(session.id, None)
+            session.family.sought = True
+        search = ChildSearch(session, self, self._finder)
+        self._finder.add(search, wait=wait)
+        session.family.has_descendants = search.has_descendants
+        session.look_again()
 
+    def _check_room(self) -> None:
+        if self.closed:
+            raise Refusal(Reason.WRONG_STATE, "The daemon is stopping.", "Start it again.")
+        limit = self._settings.max_sessions
+        if sum(not session.ending for session in list(self._sessions.values())) >= limit:
+            raise Refusal(
+                Reason.LIMIT_EXCEEDED,
+                f"The daemon has as many sessions as max_sessions allows: {limit}.",
+                "Detach one, or start the daemon with a higher max_sessions.",
+            )
 
-def _rescue(session: "Session") -> bool:
-    try:
-        if snapshot := session.save_unsaved():
-            _log.info("saved session %s as %r", session.id, snapshot.name)
-    except (Refusal, ProfileError) as error:
-        _log.error("could not save session %s: %s", session.id, error.cause)
-        return False
-    return True
+    def _notice(self, session: "Session") -> None:
+        if session.settings.children:
+            self._finder.wake()
+        if session.ending or session.origin.while_watched:
+            self.keeper.wake()
 
 
 def _raise_open_file_limit() -> None:

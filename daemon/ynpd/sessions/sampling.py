@@ -1,113 +1,76 @@
 """A session's sampling: one buffer, filled by one sampler after another."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.cpython.runtime import has_gil
 from ynp_attach.errors import AttachError
-from ynp_attach.sampler import MAX_RATE_HZ, MIN_RATE_HZ, Sampler, SamplerSettings
+from ynp_attach.sampler import MIN_RATE_HZ, Sampler, SamplerSettings
 from ynp_attach.target import Target
 from ynpd.profile.buffer import SampleBuffer
-from ynpd.profile.model import Clock
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.sampler_run import SamplerRun
+from ynpd.sessions.sampling_plan import SamplingState
 from ynpd.sessions.text import valid_text
-
-_MAX_DURATION_NS = 3650 * 86400 * 10**9
-_CLOCKS = (common_pb2.CLOCK_WALL, common_pb2.CLOCK_CPU, common_pb2.CLOCK_GIL)
-
-
-@dataclass(frozen=True, slots=True)
-class SamplingPlan:
-    rate_hz: float = 100.0
-    clock: Clock = common_pb2.CLOCK_WALL
-    blocking: bool = False
-    share_cpu: bool = True
-    duration_ns: int | None = None
-
-    def updated(self, asked: session_pb2.SamplingSettings) -> "SamplingPlan":
-        """Return the plan for a new start, or refuse its settings."""
-        plan = replace(
-            self,
-            rate_hz=asked.rate_hz if asked.HasField("rate_hz") else self.rate_hz,
-            clock=asked.clock or self.clock,
-            blocking=asked.blocking if asked.HasField("blocking") else self.blocking,
-            duration_ns=asked.duration.ToNanoseconds() if asked.HasField("duration") else None,
-        )
-        if not MIN_RATE_HZ <= plan.rate_hz <= MAX_RATE_HZ:
-            remedy = f"Use a rate from {MIN_RATE_HZ:g} to {MAX_RATE_HZ:g} Hz."
-            raise Refusal(Reason.INVALID_ARGUMENT, f"Cannot sample at {plan.rate_hz:g} Hz.", remedy)
-        if plan.clock not in _CLOCKS:
-            cause = f"There is no clock number {plan.clock}."
-            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Use the wall, cpu or gil clock.")
-        if plan.duration_ns is not None and not 0 < plan.duration_ns <= _MAX_DURATION_NS:
-            raise Refusal(
-                Reason.INVALID_ARGUMENT,
-                f"Cannot sample for {plan.duration_ns / 1e9:g} s.",
-                "Give a duration above zero and under ten years, or none.",
-            )
-        return plan
 
 
 class SamplingRecorder:
-    """Any thread may use `buffer`, `status` and `interrupt`; the rest is for the session's own."""
+    """Any thread may read it, and may call `interrupt`. Only the session's own changes it.
 
-    def __init__(self, target: Target, wake: Callable[[], None]) -> None:
-        self.buffer = SampleBuffer()
-        self.plan = SamplingPlan()
-        self.running = False  # also while one sampler is being replaced by the next
-        self._failure = ""
-        self._target = target
+    The exceptions are `share_cpu` and `throttle_hz`, which take effect at the next `tend`.
+    """
+
+    def __init__(
+        self, state: SamplingState, buffer: SampleBuffer, wake: Callable[[], None]
+    ) -> None:
+        self.state = state
+        self.share_cpu = True
+        self.throttle_hz: float | None = None
+        self._buffer = buffer
         self._wake = wake
+        self._target: Target | None = None
         self._run: SamplerRun | None = None
-        self._deadline_ns: int | None = None
+        self._settings: SamplerSettings | None = None
+        self._spent: tuple[int, Sampler | None] = (0, None)  # by earlier samplers, and by this one
 
-    def start(self, plan: SamplingPlan) -> None:
+    def use(self, target: Target | None) -> None:
+        """Go on in this Python, or wait while there is none."""
+        if not target:
+            self.retire()
+        self._target = target
+        self._resume()
+
+    def start(self, state: SamplingState) -> None:
         """Start, or go on with new settings. If those fail, go on as before."""
         target = self._target
-        if plan.clock == common_pb2.CLOCK_GIL and not has_gil(target.memory, target.runtime):
+        gil_clock = state.plan.clock == common_pb2.CLOCK_GIL
+        if target and gil_clock and not has_gil(target.memory, target.runtime):
             cause = f"Process {target.info.pid} is free-threaded and has no GIL to measure."
             raise Refusal(Reason.INVALID_ARGUMENT, cause, "Use the wall or cpu clock.")
         self.retire()
         try:
-            self._launch(plan, plan.duration_ns)
+            self._launch(state, state.plan.duration_ns)
         except AttachError:
-            self.resume()
+            self._resume()
             raise
-        self._deadline_ns = plan.duration_ns and time.monotonic_ns() + plan.duration_ns
-        self.plan, self.running, self._failure = plan, True, ""
+        self.state = state
+
+    def obey(self, state: SamplingState) -> None:
+        """Do what another recorder does. A failure shows in the status."""
+        if state != self.state:
+            self.retire()
+            self.state = state
+            self._resume()
 
     def stop(self) -> None:
         self.retire()
-        self.running = False
+        self.state = self.state.stopped()
 
     def clear(self) -> None:
         self.retire()
-        self.buffer.clear()
-        self.resume()
-
-    def share_cpu(self, share: bool) -> None:
-        if share != self.plan.share_cpu:
-            self.plan = replace(self.plan, share_cpu=share)
-            self.retire()
-            self.resume()
-
-    def resume(self) -> None:
-        """Start the next sampler of a running recording, for what is left of its duration."""
-        if not self.running or self._run:
-            return
-        left_ns = self._deadline_ns and self._deadline_ns - time.monotonic_ns()
-        if left_ns is not None and left_ns <= 0:
-            self.running = False
-            return
-        try:
-            self._launch(self.plan, left_ns)
-        except AttachError as error:
-            # After an exit or an exec, what happens next is for the session to say.
-            if self._target.current():
-                self._failure, self.running = str(error), False
+        self._buffer.clear()
+        self._resume()
 
     def flush(self) -> None:
         if self._run:
@@ -117,18 +80,23 @@ class SamplingRecorder:
     def at_work(self) -> bool:
         return self._run is not None
 
+    @property
+    def cpu_ns(self) -> int:
+        earlier_ns, sampler = self._spent
+        return earlier_ns + (sampler.cpu_ns if sampler else 0)
+
     def tend(self) -> None:
-        """Retire the sampler if it has ended. It wakes the session when it does."""
-        if self._run and self._run.over:
+        """Retire a sampler that has ended, which wakes the session, or has outdated settings."""
+        if self._run and (self._run.over or self._settings != self._wanted(self.state)):
             self.retire()
 
     def retire(self) -> None:
         """End the sampler, but not the recording, unless that is why the sampler ended."""
         if run := self._run:
             run.close()
-            self._run = None
+            self._run, self._spent = None, (self.cpu_ns, None)
             if run.failure or run.elapsed:
-                self._failure, self.running = run.failure, False
+                self.state = self.state.stopped(run.failure)
 
     def interrupt(self) -> None:
         """Leave the target alone from now on, even if the session's thread is stuck."""
@@ -136,8 +104,9 @@ class SamplingRecorder:
             run.stop()
 
     def status(self, ended: bool) -> session_pb2.RecordingStatus:
-        running = self.running and not ended  # read first: once it is false, the buffer is whole
-        plan, held = self.plan, self.buffer.summary()
+        state = self.state  # read first: once it is not running, the buffer is whole
+        plan, held, running = state.plan, self._buffer.summary(), state.running and not ended
+        rate_hz = self._wanted(state).rate_hz
         status = session_pb2.RecordingStatus(
             recording=common_pb2.RECORDING_SAMPLING,
             state=(
@@ -150,7 +119,8 @@ class SamplingRecorder:
                 rate_hz=plan.rate_hz, clock=plan.clock, blocking=plan.blocking
             ),
             health=held.health,
-            failure=valid_text(self._failure),
+            failure=valid_text(state.failure),
+            throttled_rate_hz=rate_hz if running and rate_hz != plan.rate_hz else None,
         )
         if plan.duration_ns:
             status.settings.duration.FromNanoseconds(plan.duration_ns)
@@ -159,12 +129,30 @@ class SamplingRecorder:
             status.end_time.FromNanoseconds(held.span_ns[1])
         return status
 
-    def _launch(self, plan: SamplingPlan, duration_ns: int | None) -> None:
-        settings = SamplerSettings(
-            rate_hz=plan.rate_hz,
-            blocking=plan.blocking,
-            duration_ns=duration_ns,
-            share_cpu=plan.share_cpu,
-        )
-        self._run = SamplerRun(Sampler(self._target, settings), self.buffer, self._wake)
-        self.buffer.configure(rate_hz=plan.rate_hz, clock=plan.clock)
+    def _resume(self) -> None:
+        """Start the next sampler of a running recording, for what is left of its duration."""
+        if not self.state.running or self._run:
+            return
+        left_ns = self.state.left_ns()
+        if left_ns is not None and left_ns <= 0:
+            self.state = self.state.stopped()
+            return
+        try:
+            self._launch(self.state, left_ns)
+        except AttachError as error:
+            # After an exit or an exec, what happens next is for the session to say.
+            if self._target and self._target.current():
+                self.state = self.state.stopped(str(error))
+
+    def _wanted(self, state: SamplingState) -> SamplerSettings:
+        plan = state.plan
+        rate_hz = min(plan.rate_hz, max(self.throttle_hz or plan.rate_hz, MIN_RATE_HZ))
+        return SamplerSettings(rate_hz, plan.blocking, share_cpu=self.share_cpu)
+
+    def _launch(self, state: SamplingState, duration_ns: int | None) -> None:
+        if self._target:
+            self._settings = self._wanted(state)
+            sampler = Sampler(self._target, replace(self._settings, duration_ns=duration_ns))
+            self._spent = self.cpu_ns, sampler
+            self._run = SamplerRun(sampler, self._buffer, self._wake)
+        self._buffer.configure(rate_hz=state.plan.rate_hz, clock=state.plan.clock)

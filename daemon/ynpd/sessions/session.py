@@ -1,264 +1,302 @@
-"""One attachment to one process.
+"""One process under the daemon's watch. What is asked of a session holds for its children too."""
 
-Only the session's own threads touch the target. Callers hand them work and wait for a limited time,
-so a read that is stuck holds up nobody else.
-"""
-
-import logging
-import secrets
-import select
 import threading
-import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any
 
 from ynp.v1 import common_pb2, library_pb2, session_pb2
-from ynp_attach.errors import AttachError, NoSuchProcess
 from ynp_attach.target import Target
 from ynpd.profile.model import Profile
-from ynpd.sessions.calls import Inbox, InboxClosed
-from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
+from ynpd.sessions import saving
+from ynpd.sessions.attachment import PATIENCE_SECONDS, Attachment
+from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.family import PARENT_ONLY, Family
 from ynpd.sessions.feed import Feed, Followers
-from ynpd.sessions.library import Library
-from ynpd.sessions.processes import describe
-from ynpd.sessions.sampling import SamplingRecorder
+from ynpd.sessions.holdings import Holdings
+from ynpd.sessions.journal import Journal
+from ynpd.sessions.sampling_plan import SamplingState
+from ynpd.sessions.sampling_settings import parse_sampling_settings
+from ynpd.sessions.session_record import DAEMON_STOPPED, Ending, SessionRecord
 from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.status import SessionStatus, summed
+from ynpd.sessions.surroundings import Surroundings
 from ynpd.sessions.text import valid_text
 
-_log = logging.getLogger(__name__)
-
-_EXEC_CHECK_PERIOD_MS = 1000  # a pidfd signals an exit, but not an exec
-_EXEC_WAIT_SECONDS = 2.0  # for the new program to start Python
-_PATIENCE_SECONDS = 3.0
-_EXITED = "the process exited"
-
-
-@dataclass(frozen=True, slots=True)
-class Ending:
-    time_ns: int
-    reason: str
-
-
-@dataclass(frozen=True, slots=True)
-class SessionStatus:
-    id: str
-    process: common_pb2.Process
-    settings: SessionSettings
-    start_ns: int
-    ending: Ending | None
-    recordings: tuple[session_pb2.RecordingStatus, ...]
+_OWN_OPTIONS = (*PARENT_ONLY, "sampling")
 
 
 class Session:
-    """Takes over the target, and closes it at the end. What was recorded outlives that."""
+    """It does nothing until `start`. What was recorded outlives its end."""
 
     def __init__(
         self,
-        target: Target,
-        settings: SessionSettings,
-        library: Library,
-        shared: bool,
-        on_end: Callable[[], None],
+        record: SessionRecord,
+        target: Target | None,
+        parent: "Session | None",
+        around: Surroundings,
     ) -> None:
-        self.id = f"s{secrets.token_hex(4)}"
-        self.pid = target.info.pid
-        self.birth = target.info.birth
-        self.shared = shared
-        self.start_ns = time.time_ns()
-        self.ending: Ending | None = None
+        self.origin = origin = record.origin
+        self.id, self.pid, self.birth = origin.id, origin.pid, origin.birth
+        self.settings = record.settings
+        self.parent = parent
+        self.family = Family()
+        self.holdings = Holdings(around.settings.buffer_limit, record.saved)
 
-        self._target = target
-        self._found = describe(target)
-        self._settings = settings
-        self._library = library
-        self._on_end = on_end
-        self._inbox = Inbox()
-        self._sampling = SamplingRecorder(target, self._inbox.ring)
+        self._around = around
+        buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]
+        self._attachment = Attachment(record, target, buffer, self)
+        self._sampling = self._attachment.sampling
+        self._sampling.share_cpu = self.settings.share_cpu
         self._followers = Followers(self.status)
-        self._end_reason = ""
-        self._finished = threading.Event()
-        self._finishing = threading.Lock()
         self._saving = threading.RLock()
-        self._saved_span_ns: tuple[int, int] | None = None
+        self._storing = threading.Lock()
+        self._forgotten = False
         self._detach_snapshot: library_pb2.Snapshot | None = None
-        threading.Thread(target=self._run, name=f"session {self.id}", daemon=True).start()
+        self.log = around.logs.open(self.app_name, self.pid)
+        self._journal = Journal(self.log)
+
+    def start(self) -> None:
+        if self.parent:
+            self.parent.family.add(self)
+        if self.ending:
+            self._followers.close()
+        else:
+            self._journal.attached(self.origin, self.process)
+            self._journal.sampling(self.sampling_state)
+        self._attachment.start()
+
+    # What it is and holds
+
+    @property
+    def ending(self) -> Ending | None:
+        return self._attachment.ending
+
+    @property
+    def head(self) -> "Session":
+        return self.parent.head if self.parent else self
+
+    @property
+    def app_name(self) -> str:
+        automatic = self._attachment.process.app_name
+        return valid_text(self.settings.app_name).replace("{default}", automatic)
+
+    @property
+    def process(self) -> common_pb2.Process:
+        process = common_pb2.Process()
+        process.CopyFrom(self._attachment.process)
+        process.app_name = self.app_name
+        return process
+
+    @property
+    def sampling_state(self) -> SamplingState:
+        return self._sampling.state
+
+    def members(self) -> list["Session"]:
+        """Itself, and then all that it stands for."""
+        return [self, *(member for child in self.family.children for member in child.members())]
 
     def status(self) -> SessionStatus:
         ending = self.ending
-        recordings = (self._sampling.status(ended=ending is not None),)
-        process = self._process()
-        return SessionStatus(self.id, process, self._settings, self.start_ns, ending, recordings)
+        sampling = summed([each._sampling.status(bool(each.ending)) for each in self.members()])
+        sampling.failure = sampling.failure or valid_text(self.family.missed)
+        return SessionStatus(self.origin, self.process, self.settings, ending, (sampling,))
 
     def watch(self) -> Feed[SessionStatus]:
         """The status now and after each change, until the session ends or the feed is closed."""
         return self._followers.add()
 
+    def profile(self) -> Profile:
+        return saving.merged_profile(self.members())
+
+    def own_profile(self) -> Profile:
+        self._attachment.flush()
+        return self.holdings.profile(self.process)
+
+    def sampling_rate(self) -> float | None:
+        """The rate asked for, while it samples."""
+        state = self.sampling_state
+        return state.plan.rate_hz if state.running and not self.ending else None
+
+    def sampler_cpu_ns(self) -> int:
+        """What its own samplers have cost. Each child answers for itself."""
+        return self._sampling.cpu_ns
+
+    # Commands
+
     def configure(self, options: Mapping[str, Any]) -> None:
         """Set fields of the settings, and start what they ask for."""
 
         def apply() -> None:
-            settings = replace(self._settings, **options)
-            self._sampling.share_cpu(settings.share_cpu)
-            if options.get("sampling") and not self._sampling.running:
-                self._sampling.start(replace(self._sampling.plan, duration_ns=None))
-            self._settings = settings
+            settings = replace(self.settings, **options)
+            self._sampling.share_cpu = settings.share_cpu
+            if options.get("sampling") and not self.sampling_state.running:
+                self._start(settings, session_pb2.SamplingSettings())
+            self.settings = settings
+            self._attachment.wake()
 
-        self._change(apply)
+        self._attachment.change(apply)
+        if inherited := {
+            name: value for name, value in options.items() if name not in _OWN_OPTIONS
+        }:
+            self.family.command(lambda child: child.configure(inherited))
+        if options.get("sampling"):
+            self._lead()
 
     def start_sampling(self, asked: session_pb2.SamplingSettings) -> None:
-        self._change(lambda: self._sampling.start(self._sampling.plan.updated(asked)))
+        self._attachment.change(lambda: self._start(self.settings, asked))
+        self._lead()
+        self.remember()
 
     def stop_sampling(self) -> None:
-        self._change(self._sampling.stop, once_ended=lambda: None)
+        self._attachment.change(self._sampling.stop, once_ended=lambda: None)
+        self._lead()
+        self.remember()
 
     def clear_sampling(self) -> None:
-        self._change(self._sampling.clear, once_ended=self._sampling.buffer.clear)
+        buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]
+        self._attachment.change(self._sampling.clear, once_ended=buffer.clear)
+        self.family.missed = ""
+        self.family.command(Session.clear_sampling, ended_too=True)
+        self._around.store.remove_buffers(self.id)
 
-    def profile(self) -> Profile:
-        if self._sampling.running and not self.ending:
-            with suppress(InboxClosed, TimeoutError):  # then the range that it covers ends earlier
-                self._inbox.call(self._sampling.flush, _PATIENCE_SECONDS)
-        samples = self._sampling.buffer.samples()
-        return Profile((self._process(),), {common_pb2.RECORDING_SAMPLING: samples})
+    def throttle(self, rate_hz: float | None) -> None:
+        self._sampling.throttle_hz = rate_hz
+        self._attachment.wake()
+        self._followers.publish()
 
-    def held_bytes(self) -> int:
-        return self._sampling.buffer.summary().size_bytes
+    def look_again(self) -> None:
+        self._attachment.look_again()
 
     def capture(self) -> library_pb2.Snapshot:
-        if not self._sampling.running and not self._held_span_ns():
+        members = self.members()
+        if not any(each.sampling_rate() or each.holdings.extent() for each in members):
             raise Refusal(
                 Reason.WRONG_STATE,
                 f"Session {self.id} holds nothing to capture.",
                 f"Record something first: `ynp start {self.id} sampling`.",
             )
         with self._saving:
-            span_ns = self._held_span_ns()
-            snapshot = self._library.save(self.profile(), self._settings.snapshot_name_format)
-            if not self._sampling.running:
-                self._saved_span_ns = span_ns
-            return snapshot
+            try:
+                return saving.save(members, self._around.library)
+            except Refusal as refusal:
+                self.log.error(refusal.cause)
+                raise
 
     def save_unsaved(self) -> library_pb2.Snapshot | None:
         with self._saving:
-            unsaved = self._held_span_ns() not in (None, self._saved_span_ns)
+            unsaved = any(member.holdings.unsaved for member in self.members())
             return self.capture() if unsaved else None
 
-    def detach(self) -> library_pb2.Snapshot | None:
-        """Save, then end, so that a failure to save keeps the session. A repeat saves nothing."""
-        with self._saving:
-            with suppress(Refusal):  # a stuck target must not keep its session
-                self.stop_sampling()
-            if not self._detach_snapshot and self._held_span_ns():
+    def detach(self, before_end: Callable[[], None]) -> library_pb2.Snapshot | None:
+        """Save, then end, so that a failure to save changes nothing. A repeat saves nothing."""
+        with self._saving, ExitStack() as unless_saved:
+            before = self.sampling_state
+            unless_saved.callback(self._try_to_obey, before)
+            self._try_to_obey(before.stopped())  # a stuck target must not keep its session
+            if not self._detach_snapshot and any(m.holdings.extent() for m in self.members()):
                 self._detach_snapshot = self.capture()
+            unless_saved.pop_all()
+            before_end()
             self.end("detached")
             self.wait_ended()
             return self._detach_snapshot
 
     def end(self, reason: str) -> None:
-        self._end_reason = self._end_reason or reason
-        self._inbox.ring()
+        self._attachment.end(reason)
+        for child in self.family.living():
+            child.end(reason)
 
-    def wait_ended(self, timeout: float | None = None) -> None:
-        """Wait for the thread after `end`. If it is stuck, the session ends without it."""
-        if not self._finished.wait(_PATIENCE_SECONDS if timeout is None else timeout):
-            self._finish()
-            threading.Thread(target=self._sampling.interrupt, daemon=True).start()
+    def wait_ended(self, timeout: float = PATIENCE_SECONDS) -> None:
+        self._attachment.wait_ended(timeout)
 
-    def _process(self) -> common_pb2.Process:
-        process = common_pb2.Process()
-        process.CopyFrom(self._found)
-        process.app_name = valid_text(self._settings.app_name).replace(
-            "{default}", process.app_name
+    def _start(self, settings: SessionSettings, asked: session_pb2.SamplingSettings) -> None:
+        file = settings.sampling_settings_path
+        from_file = parse_sampling_settings(file) if file else session_pb2.SamplingSettings()
+        max_rate = self._around.settings.max_rate
+        self._sampling.start(self.sampling_state.started(from_file, asked, max_rate))
+        self.family.missed = ""
+
+    def _lead(self) -> None:
+        """Have the children sample as this session does by the time that it is their turn."""
+        self.family.command(lambda child: child._try_to_obey(self.sampling_state))
+
+    def _try_to_obey(self, state: SamplingState) -> None:
+        with suppress(Refusal):
+            self._attachment.change(lambda: self._sampling.obey(state), once_ended=lambda: None)
+        self._lead()
+        self.try_to_remember()
+
+    # The state directory
+
+    def record(self) -> SessionRecord:
+        ending = self.ending
+        if ending and ending.reason == DAEMON_STOPPED and not self.origin.while_watched:
+            ending = None  # the next daemon goes on with it
+        process, saved = self._attachment.process, self.holdings.saved
+        return SessionRecord(
+            self.origin, process, self.settings, self.sampling_state, ending, saved
         )
-        return process
 
-    def _held_span_ns(self) -> tuple[int, int] | None:
-        return self._sampling.buffer.summary().span_ns
+    def remember(self) -> None:
+        """Make the session as it is now survive a kill, or refuse to say that it will."""
+        with self._storing:
+            # One that lasts only while it is watched has nothing to go on with after a kill.
+            if not self._forgotten and (self.ending or not self.origin.while_watched):
+                self._around.store.write_session(self.id, self.record().to_json())
 
-    def _change(
-        self, change: Callable[[], None], once_ended: Callable[[], None] | None = None
-    ) -> None:
-        def work() -> None:
-            self._follow_target()
-            if self._end_reason:
-                raise InboxClosed
-            try:
-                with refusing_attach_errors():
-                    change()
-            finally:
-                self._followers.publish()
+    def try_to_remember(self) -> None:
+        with suppress(Refusal):  # the store has reported it
+            self.remember()
 
+    def forget(self) -> None:
+        if self.parent:
+            self.parent.family.remove(self)
+        with self._storing:
+            self._forgotten = True
+            self._around.store.remove_session(self.id)
+
+    # What its thread asks and tells
+
+    def follows_children(self) -> bool:
+        return self.settings.children
+
+    def outlives_process(self) -> bool:
+        return self.settings.children and self.family.goes_on()
+
+    def on_command(self) -> None:
+        self._journal.sampling(self.sampling_state)
+        self._followers.publish()
+        self._tell_parent()
+        self._around.on_change(self)
+
+    def on_change(self) -> None:
+        self.on_command()
+        self.try_to_remember()
+
+    def on_exec(self) -> None:
+        self._journal.replaced(self.process)
+        self.on_change()
+
+    def before_end(self, reason: str) -> None:
+        self.family.close(reason)
+
+    def after_end(self, ending: Ending) -> None:
+        self._journal.ended(ending)
         try:
-            if self.ending:
-                raise InboxClosed
-            self._inbox.call(work, _PATIENCE_SECONDS)
-        except TimeoutError:
-            raise Refusal(
-                Reason.WRONG_STATE,
-                f"A read of process {self.pid} has been stuck for {_PATIENCE_SECONDS:g} s or more.",
-                f"See later what `ynp status {self.id}` says. Capture and detach still work.",
-            ) from None
-        except InboxClosed:
-            self.wait_ended()
-            if not once_ended:
-                cause = f"Session {self.id} has ended: {self._end_reason}."
-                raise Refusal(Reason.WRONG_STATE, cause, "Attach again.") from None
-            once_ended()
+            self.remember()
+        except Refusal:  # what is stored would have the next daemon attach again
+            if self.record().ending:
+                self._around.store.remove_session(self.id)
+        self._followers.close()
+        self._tell_parent()
+        self._around.on_change(self)
 
-    def _run(self) -> None:
-        try:
-            try:
-                self._serve()
-            finally:
-                self._sampling.stop()
-        except Exception as error:
-            _log.exception("Session %s failed", self.id)
-            self.end(f"the daemon failed: {error!r}")
-        self._inbox.close()
-        self._target.close()
-        self._finish()
-        self._on_end()
-
-    def _serve(self) -> None:
-        poll = select.poll()
-        poll.register(self._inbox, select.POLLIN)
-        poll.register(self._target.process.pidfd, select.POLLIN)
-        while not self._end_reason:
-            was_running = self._sampling.running
-            # A sampler at work reports an exec itself, by ending.
-            ready = dict(poll.poll(None if self._sampling.at_work else _EXEC_CHECK_PERIOD_MS))
-            self._inbox.silence()
-            self._sampling.tend()
-            if not self._sampling.at_work or self._target.process.pidfd in ready:
-                self._follow_target()
-            if self._sampling.running != was_running and not self._end_reason:
-                self._followers.publish()
-            self._inbox.answer()
-
-    def _follow_target(self) -> None:
-        """Go on sampling the target, in its new program if it called exec, or end the session."""
-        if not self._target.process.alive():
-            self.end(_EXITED)
-        elif self._target.current():
-            self._sampling.resume()
-        else:
-            self._sampling.retire()
-            try:
-                self._target.refresh(_EXEC_WAIT_SECONDS)
-            except NoSuchProcess:
-                self.end(_EXITED)
-            except AttachError as error:
-                self.end(f"the process called exec: {error.cause.rstrip('.')}")
-            else:
-                self._found = describe(self._target)
-                self._sampling.resume()
-                self._followers.publish()
-
-    def _finish(self) -> None:
-        with self._finishing:
-            if not self.ending:
-                self.ending = Ending(time.time_ns(), valid_text(self._end_reason))
-                self._followers.close()
-                self._finished.set()
+    def _tell_parent(self) -> None:
+        """Its status says that it samples until the last child has stopped."""
+        if parent := self.parent:
+            parent._attachment.wake()
+            if not parent.sampling_rate():
+                parent._followers.publish()
+                parent._tell_parent()

@@ -1,7 +1,8 @@
-"""Finds the profile that a source names: a session, `pid:N`, a snapshot or an opened file."""
+"""Finds the profile that a source names: sessions, a snapshot or an opened file."""
 
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,12 +10,15 @@ from ynp.v1.view_pb2 import Selector
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.library import Library
 from ynpd.sessions.registry import Registry
+from ynpd.sessions.rules import unit_names
+from ynpd.sessions.saving import merged_profile
 
 if TYPE_CHECKING:
     from ynpd.profile.selection import Selection
     from ynpd.sessions.session import Session
 
-_KINDS = "A source is a session id, a snapshot id or pid:N."
+_KINDS = "A source is a session id, a snapshot id, pid:N, app:NAME or unit:NAME."
+_MAX_LISTED = 10
 
 
 class Sources:
@@ -33,9 +37,9 @@ class Sources:
         from ynpd.analysis.select import select
         from ynpd.profile.snapshot import read_snapshot
 
-        if session := self._session(source):
-            now_ns = None if session.ending else time.time_ns()
-            return select(session.profile(), selector, now_ns)
+        if sessions := self._sessions(source):
+            now_ns = None if all(session.ending for session in sessions) else time.time_ns()
+            return select(merged_profile(sessions), selector, now_ns)
         if path := self._files.get(source) or self._library.find(source):
             return select(read_snapshot(path), selector)
         raise Refusal(
@@ -44,16 +48,38 @@ class Sources:
             "`ynp sessions` and `ynp snapshots` list them.",
         )
 
-    def _session(self, source: str) -> "Session | None":
+    def _sessions(self, source: str) -> list["Session"]:
+        """The sessions that a source stands for. None does if it may be a snapshot's id."""
         kind, colon, value = source.partition(":")
-        kind = kind.lower() if colon else ""
-        if kind in ("app", "unit"):
-            raise Refusal(Reason.INVALID_ARGUMENT, f"{kind}:NAME is not available yet.", _KINDS)
-        if kind != "pid":
-            return self._registry.find(source)
-        if not re.fullmatch(r"[0-9]{1,10}", value):
-            raise Refusal(Reason.INVALID_ARGUMENT, f"{value!r} is not a PID.", _KINDS)
-        if session := self._registry.on_process(int(value)):
+        match kind.lower() if colon else "":
+            case "app":
+                found = self._named("application", value, lambda each: (each.app_name,))
+            case "unit":
+                found = self._named("unit", value, lambda each: unit_names(each.process.unit))
+            case "pid":
+                found = [self._on_process(value)]
+            case _:
+                found = [session] if (session := self._registry.find(source)) else []
+        return list(dict.fromkeys(member for each in found for member in each.members()))
+
+    def _named(
+        self, kind: str, name: str, names_of: Callable[["Session"], tuple[str, ...]]
+    ) -> list["Session"]:
+        names = {session: names_of(session) for session in self._registry.sessions()}
+        if found := [session for session in names if name in names[session]]:
+            return found
+        known = sorted({repr(each[0]) for each in names.values() if each})
+        listed = ", ".join(known[:_MAX_LISTED]) + " and more" * (len(known) > _MAX_LISTED)
+        raise Refusal(
+            Reason.NOT_FOUND,
+            f"No session is on the {kind} {name!r}.",
+            f"Use one of {listed}." if known else "`ynp sessions` lists the sessions.",
+        )
+
+    def _on_process(self, pid: str) -> "Session":
+        if not re.fullmatch(r"[0-9]{1,10}", pid):
+            raise Refusal(Reason.INVALID_ARGUMENT, f"{pid!r} is not a PID.", _KINDS)
+        if session := self._registry.on_process(int(pid)):
             return session
-        cause = f"There is no session on process {value}."
-        raise Refusal(Reason.NOT_FOUND, cause, f"Begin one with `ynp attach {value} sampling`.")
+        cause = f"There is no session on process {pid}."
+        raise Refusal(Reason.NOT_FOUND, cause, f"Begin one with `ynp attach {pid} sampling`.")

@@ -10,8 +10,8 @@ import pytest
 from tests.conftest import TARGETS
 from tests.interpreters import require
 from tests.ynpd.server.harness import ATTACHED, ENDED, RUNNING, STOPPED, refusal, tell
+from tests.ynpd.sessions.unattended import until
 from ynp.v1 import common_pb2, session_pb2
-from ynpd.sessions.registry import MAX_ENDED_SESSIONS
 
 
 def ended(session):
@@ -138,26 +138,19 @@ def test_sampling_follows_an_exec_into_python_and_ends_at_another(daemon, launch
     assert {"before", "after"} <= {row.name for row in daemon.grid(sampled.id).rows}
 
 
-def test_ended_sessions_are_bounded_and_leave_nothing_open(daemon, launch):
+def test_ended_sessions_leave_nothing_open(daemon, launch):
     process = psutil.Process(daemon.process.pid)
-    first = launch("obedient.py")
-    oldest = daemon.attach(first.pid, "sampling")
-    daemon.until_sampled(oldest)
-    first.kill()
-    daemon.until(oldest, ended)
-    pid, descriptors = launch("obedient.py").pid, process.num_fds()
-    for _ in range(MAX_ENDED_SESSIONS):
-        daemon.detach(daemon.attach(pid))
-    while len(sessions := daemon.sessions()) > MAX_ENDED_SESSIONS:
-        pass
-    assert oldest.id not in [session.id for session in sessions]
-    assert [bool(snapshot.samples) for snapshot in daemon.snapshots()] == [True]
-    assert process.num_fds() <= descriptors
+    pid = launch("obedient.py").pid
+    daemon.detach(daemon.attach(pid, "sampling", "children"), discard=True)
+    descriptors = process.num_fds()
+    for _ in range(10):
+        daemon.detach(daemon.attach(pid, "sampling", "children"))
+    until(lambda: process.num_fds() <= descriptors)
 
 
 @pytest.mark.parametrize(
     ("source", "reason"),
-    [("pid:1", "NOT_FOUND"), ("pid:x", "INVALID_ARGUMENT"), ("app:a", "INVALID_ARGUMENT")],
+    [("pid:1", "NOT_FOUND"), ("pid:x", "INVALID_ARGUMENT"), ("app:a", "NOT_FOUND")],
 )
 def test_sources_that_name_nothing(daemon, source, reason):
     refusal(reason, daemon.grid, source)

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Annotated
 
 import typer
 
@@ -14,16 +15,31 @@ from ynpd.cli.terminal import plain, styled
 
 
 def dump(
-    context: typer.Context, pid: parameters.Pid, blocking: parameters.Blocking = False
+    context: typer.Context,
+    pid: parameters.Pid,
+    blocking: parameters.Blocking = False,
+    children: Annotated[
+        bool, typer.Option("--children", help="Also dump its Python descendants.")
+    ] = False,
 ) -> None:
     """Print every thread's stack, innermost frame first."""
     number = parameters.pid(pid)
     with any_daemon(context) as client:
-        show(context, client.dump(number, blocking=blocking), _lines)
+        show(context, client.dump(number, blocking=blocking, children=children), _lines)
 
 
 def _lines(reply: DumpResponse) -> Iterator[str]:
+    yield from _process_lines(reply)
+    for child in reply.children:
+        yield ""
+        yield from _process_lines(child)
+
+
+def _process_lines(reply: DumpResponse) -> Iterator[str]:
     yield plain(f"Process {reply.pid}: {shlex.join(reply.command)}")
+    if reply.problem:
+        yield plain(reply.problem)
+        return
     python = wording.python(reply.python_version, reply.python_flavor)
     threads = wording.count(len(reply.threads), "thread")
     yield plain(f"Python {python}, {threads}, at {wording.moment(reply.time)}")

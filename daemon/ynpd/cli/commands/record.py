@@ -23,6 +23,7 @@ from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
 
 _HOT_SPOTS = 15
+_EXITED = "the process exited"
 # A launched command may be a script that takes its time before it execs Python.
 _STARTUP_SECONDS = 10
 
@@ -58,6 +59,9 @@ def record(
     ] = None,
     format: parameters.Format = None,
     blocking: parameters.Blocking = False,
+    children: Annotated[
+        bool, typer.Option("--children", help="Also record its Python descendants.")
+    ] = False,
     options: Annotated[
         list[str] | None,
         typer.Option(
@@ -72,7 +76,7 @@ def record(
     """
     target = _target(pid, context.args, context.meta["command"])
     format = formats.choose(format, output)
-    items, files = parameters.session_options(options)
+    items, files = parameters.session_options([*(options or []), *["children"] * children])
     hertz = parameters.rate(rate)
     settings = requests.sampling(duration, hertz, clock, blocking)
     if not isinstance(target, int):
@@ -102,7 +106,8 @@ def record(
     else:
         terminal.say(*grid_lines(hot_spots, no_idle=True), err=on_stderr)
     terminal.say(*saved, err=on_stderr)
-    if ended and not (isinstance(process, Launch) and process.ending()):
+    # How a launched command exited is told below, but not that it had left Python before.
+    if ended and not (isinstance(process, Launch) and session.info.end_reason == _EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
     if isinstance(process, Launch):
         _see_off(process, interrupts)
@@ -126,8 +131,9 @@ def _prepare_launch(settings: SamplingSettings) -> None:
 
     This also loads the sampler, which an embedded daemon would do while the command is starting.
     """
+    import ynpd.sessions.attendant  # noqa: F401
     from ynpd.sessions.errors import Refusal
-    from ynpd.sessions.sampling import SamplingPlan
+    from ynpd.sessions.sampling_plan import SamplingPlan
 
     try:
         SamplingPlan().updated(settings)
@@ -148,8 +154,14 @@ def _destination(
 def _attach(
     client: ynp.Client, process: int | Launch, options: list[str], files: dict[str, str]
 ) -> ynp.Session:
+    from ynpd.sessions.keeper import WHILE_WATCHED
+    from ynpd.sessions.processes import mark_as_root
+
+    options = [*options, WHILE_WATCHED]  # so that it ends if this program is killed
     if isinstance(process, int):
         return client.attach(process, options, files=files)
+    if "children" in options:
+        mark_as_root(process.pid)
     process.start(tracer=listener_pid(client.address))
     try:
         return client.attach(process.pid, options, files=files, wait=_STARTUP_SECONDS)

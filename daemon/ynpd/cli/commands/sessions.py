@@ -21,6 +21,7 @@ _COLUMNS = (
     Column("SINCE"),
     Column("RUNNING"),
     Column("SAMPLES", right=True),
+    Column("BEGUN BY", cut="end"),
     Column("APP", cut="end"),
 )
 
@@ -32,10 +33,13 @@ def attach(
         list[str] | None,
         typer.Argument(metavar="[OPTION]...", help="Session options; see `ynpd --help`."),
     ] = None,
+    children: Annotated[
+        bool, typer.Option("--children", help="Also follow its Python descendants.")
+    ] = False,
 ) -> None:
     """Begin or join a session on a process, and print its id."""
     number = parameters.pid(pid)
-    items, files = parameters.session_options(options)
+    items, files = parameters.session_options([*(options or []), *["children"] * children])
     with running_daemon(context) as client:
         session = client.attach(number, items, shared=True, files=files)
     show(context, pb.AttachResponse(session=session.info), lambda _: [session.id])
@@ -114,10 +118,17 @@ def _cells(session: pb.Session) -> tuple[object, ...]:
         session.pid,
         wording.enum_word(pb.SessionState, session.state),
         wording.moment(session.start_time),
-        ",".join(wording.enum_word(Recording, each.recording) for each in running) or "-",
+        ",".join(map(_running_word, running)) or "-",
         f"{sum(each.samples for each in session.recordings):,}",
+        session.parent_id or session.rule or "-",
         session.app_name,
     )
+
+
+def _running_word(recording: pb.RecordingStatus) -> str:
+    throttled = recording.throttled_rate_hz
+    name = wording.enum_word(Recording, recording.recording)
+    return f"{name} (throttled to {throttled:,g} Hz)" if throttled else name
 
 
 def _status(session: pb.Session) -> Iterator[str]:
@@ -129,7 +140,12 @@ def _status(session: pb.Session) -> Iterator[str]:
         yield f"Attached since {wording.moment(session.start_time)}"
     yield f"Process {session.pid}: {shlex.join(process.command)}"
     python = wording.python(process.python_version, process.python_flavor)
-    yield f"Python {python}, user {process.user}"
+    program = f"Python {python}" if process.python_version else "Not Python"
+    yield f"{program}, user {process.user}" + (f", unit {process.unit}" if process.unit else "")
+    if session.parent_id:
+        yield f"Child of session {session.parent_id}"
+    if session.rule:
+        yield f"Begun by the rule auto_attach={session.rule}"
     yield f"Options: {shlex.join(session.options)}"
     for recording in session.recordings:
         name = wording.enum_word(Recording, recording.recording).capitalize()
@@ -143,6 +159,8 @@ def _status(session: pb.Session) -> Iterator[str]:
 
 def _holdings(recording: pb.RecordingStatus) -> Iterator[str]:
     yield from recording.failure.splitlines()
+    if recording.throttled_rate_hz:
+        yield f"Throttled to {recording.throttled_rate_hz:,g} Hz, to fit the daemon's cpu_budget."
     if recording.samples:
         period = wording.period(recording.start_time, recording.end_time)
         yield f"{wording.count(recording.samples, 'sample')}, {period}."

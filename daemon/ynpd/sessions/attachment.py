@@ -1,0 +1,240 @@
+"""The thread that holds a session's process, through its execs and until its exit.
+
+Only this thread and its samplers touch the target. Callers hand it work and wait for a limited
+time, so a read that is stuck holds up nobody else.
+"""
+
+import logging
+import select
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Protocol
+
+from ynp_attach.errors import AccessDenied, AttachError, NoSuchProcess
+from ynp_attach.process import info
+from ynp_attach.target import Target
+from ynpd.profile.buffer import SampleBuffer
+from ynpd.sessions.calls import Inbox, InboxClosed
+from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
+from ynpd.sessions.processes import describe, describe_info
+from ynpd.sessions.sampling import SamplingRecorder
+from ynpd.sessions.session_record import Ending, SessionRecord
+from ynpd.sessions.text import valid_text
+
+_log = logging.getLogger(__name__)
+
+PATIENCE_SECONDS = 3.0
+
+_EXITED = "the process exited"
+_CHECK_PERIOD_MS = 1000  # a pidfd signals an exit, but not an exec
+_EXEC_WAIT_SECONDS = 2.0  # for the new program to start Python
+
+
+class Owner(Protocol):
+    """The session, as its thread sees it."""
+
+    def follows_children(self) -> bool:
+        """If so, the process need not be Python."""
+
+    def outlives_process(self) -> bool: ...
+
+    def on_command(self) -> None: ...
+
+    def on_change(self) -> None:
+        """Its recording has stopped by itself."""
+
+    def on_exec(self) -> None: ...
+
+    def before_end(self, reason: str) -> None: ...
+
+    def after_end(self, ending: Ending) -> None: ...
+
+
+class Attachment:
+    """Takes over the target, resolved or not, and closes it at the end. None has exited."""
+
+    def __init__(
+        self, record: SessionRecord, target: Target | None, buffer: SampleBuffer, owner: Owner
+    ) -> None:
+        self.process = record.process
+        self.ending = record.ending
+        self._origin = record.origin
+        self._target = target
+        self._owner = owner
+        self._inbox = Inbox()
+        self.sampling = SamplingRecorder(record.sampling, buffer, self._inbox.ring)
+        self._end_reason = record.ending.reason if record.ending else ""
+        self._exit_reason = _EXITED
+        self._ended_by_exit = False
+        self._may_be_python = True
+        self._poll = select.poll()
+        self._finished = threading.Event()
+        self._finishing = threading.Lock()
+
+    def start(self) -> None:
+        if self.ending:
+            self._inbox.close()
+            self._finished.set()
+        else:
+            name = f"session {self._origin.id}"
+            threading.Thread(target=self._run, name=name, daemon=True).start()
+
+    def wake(self) -> None:
+        self._inbox.ring()
+
+    def look_again(self) -> None:
+        """Have a wrapper checked, which may have become Python."""
+        self._may_be_python = True
+        self.wake()
+
+    def flush(self) -> None:
+        """If this fails, the range that a profile covers ends earlier."""
+        if self.sampling.state.running and not self.ending:
+            with suppress(InboxClosed, TimeoutError):
+                self._inbox.call(self.sampling.flush, PATIENCE_SECONDS)
+
+    def change(
+        self, change: Callable[[], None], once_ended: Callable[[], None] | None = None
+    ) -> None:
+        """Have the thread make a change. Without `once_ended`, an ended session refuses."""
+
+        def work() -> None:
+            self._follow()
+            if self._end_reason:
+                raise InboxClosed
+            try:
+                with refusing_attach_errors():
+                    change()
+            finally:
+                self._owner.on_command()
+
+        origin = self._origin
+        try:
+            if self.ending:
+                raise InboxClosed
+            self._inbox.call(work, PATIENCE_SECONDS)
+        except TimeoutError:
+            raise Refusal(
+                Reason.WRONG_STATE,
+                f"A read of process {origin.pid} has been stuck for over {PATIENCE_SECONDS:g} s.",
+                f"See later what `ynp status {origin.id}` says. Capture and detach still work.",
+            ) from None
+        except InboxClosed:
+            self.wait_ended()
+            if not once_ended:
+                cause = f"Session {origin.id} has ended: {self._end_reason}."
+                raise Refusal(Reason.WRONG_STATE, cause, "Attach again.") from None
+            once_ended()
+
+    def end(self, reason: str) -> None:
+        self._end_reason = self._end_reason or reason
+        self.wake()
+
+    def wait_ended(self, timeout: float = PATIENCE_SECONDS) -> None:
+        """Wait for the thread after `end`. If it is stuck, the session ends without it."""
+        if not self._finished.wait(timeout):
+            self._finish()
+            threading.Thread(target=self.sampling.interrupt, daemon=True).start()
+
+    def _run(self) -> None:
+        try:
+            try:
+                self._serve()
+            finally:
+                self.sampling.use(None)
+        except Exception as error:
+            _log.exception("Session %s failed", self._origin.id)
+            self.end(f"the daemon failed: {error!r}")
+        self._inbox.close()
+        self._let_go()
+        self._owner.before_end(self._end_reason)
+        self._finish()
+
+    def _serve(self) -> None:
+        self._poll.register(self._inbox, select.POLLIN)
+        if self._target:
+            self._poll.register(self._target.process.pidfd, select.POLLIN)
+        while not self._end_reason:
+            before = self.sampling.state
+            self._inbox.silence()
+            self.sampling.tend()
+            # A sampler at work reports an exec itself, by ending.
+            if not (self.sampling.at_work and self._target and self._target.process.alive()):
+                self._follow()
+            if self.sampling.state != before and not self._end_reason:
+                self._owner.on_change()
+            self._inbox.answer()
+            if not self._end_reason:
+                self._poll.poll(self._timeout_ms())
+
+    def _timeout_ms(self) -> float | None:
+        if self.sampling.at_work:
+            return None
+        left_ns = self.sampling.state.left_ns() if self.sampling.state.running else None
+        return _CHECK_PERIOD_MS if left_ns is None else min(max(left_ns / 1e6, 0), _CHECK_PERIOD_MS)
+
+    def _follow(self) -> None:
+        """Go on sampling the target, in its new program if it called exec, or end the session."""
+        target = self._target
+        if target and target.process.alive() and target.current():
+            self._may_be_python = True
+            self.sampling.use(target)
+            return
+        self.sampling.use(None)
+        if target and not target.process.alive():
+            self._poll.unregister(target.process.pidfd)
+            self._let_go()
+        if not self._target:
+            if not self._owner.outlives_process():
+                self._ended_by_exit = not self._end_reason
+                self.end(self._exit_reason)
+        elif self._may_be_python or not self._owner.follows_children():
+            self._may_be_python = False
+            self._resolve(self._target)
+
+    def _resolve(self, target: Target) -> None:
+        wrapper = self._owner.follows_children()
+        try:
+            is_python = target.settle(0)
+            process = (
+                describe(target) if is_python else describe_info(info.describe(target.process))
+            )
+            if not is_python and not wrapper:
+                self._exit_reason = (
+                    f"the process called exec, and {process.app_name!r} is not Python"
+                )
+                # A family's search goes on watching its members, so those need not wait here.
+                if self._origin.parent_id or not target.settle(_EXEC_WAIT_SECONDS):
+                    self.end(self._exit_reason)
+                    return
+                is_python, process, self._exit_reason = True, describe(target), _EXITED
+        except NoSuchProcess:
+            self._may_be_python = True  # its pidfd is about to say so
+            return
+        except AttachError as error:
+            if not wrapper:
+                what = "can no longer be read" if isinstance(error, AccessDenied) else "called exec"
+                self.end(f"the process {what}: {error.cause.rstrip('.')}")
+            return
+        self._may_be_python = self._may_be_python or is_python
+        self.sampling.use(target if is_python else None)
+        process.start_time.CopyFrom(self.process.start_time)  # which moves with the wall clock
+        # What was recorded stays under the name of the Python that it came from.
+        if process != self.process and (is_python or not self.process.python_version):
+            self.process = process
+            self._owner.on_exec()
+
+    def _let_go(self) -> None:
+        target, self._target = self._target, None
+        if target:
+            target.close()
+
+    def _finish(self) -> None:
+        with self._finishing:
+            if not self.ending:
+                reason = valid_text(self._end_reason)
+                self.ending = Ending(time.time_ns(), reason, self._ended_by_exit)
+                self._owner.after_end(self.ending)
+                self._finished.set()

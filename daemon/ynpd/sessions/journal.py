@@ -1,0 +1,43 @@
+"""Words the events of a session's life for its log."""
+
+import shlex
+
+from ynp.v1 import common_pb2
+from ynpd.sessions.logs import SessionLog
+from ynpd.sessions.sampling_plan import SamplingState
+from ynpd.sessions.session_record import Ending, Origin
+
+
+class Journal:
+    def __init__(self, log: SessionLog) -> None:
+        self._log = log
+        self._sampling = SamplingState()
+
+    def attached(self, origin: Origin, process: common_pb2.Process) -> None:
+        why = f", by the rule {origin.rule}" if origin.rule else ""
+        why += f", as a child of {origin.parent_id}" if origin.parent_id else ""
+        self._log.info(f"Session {origin.id} attached to {origin.pid}{why}: {_program(process)}")
+
+    def replaced(self, process: common_pb2.Process) -> None:
+        self._log.info(f"The process called exec: {_program(process)}")
+
+    def sampling(self, state: SamplingState) -> None:
+        """Log what has changed since the last call, if anything has."""
+        before, self._sampling = self._sampling, state
+        plan = state.plan
+        if state.running and state != before:
+            duration = f", for {plan.duration_ns / 1e9:g} s" if plan.duration_ns else ""
+            blocking = ", blocking" if plan.blocking else ""
+            self._log.info(f"Sampling started at {plan.rate_hz:g} Hz{blocking}{duration}.")
+        elif state.failure and state != before:
+            self._log.error(f"Sampling failed. {' '.join(state.failure.splitlines())}")
+        elif before.running and not state.running:
+            self._log.info("Sampling stopped.")
+
+    def ended(self, ending: Ending) -> None:
+        self._log.info(f"The session ended: {ending.reason}.")
+
+
+def _program(process: common_pb2.Process) -> str:
+    python = f"Python {process.python_version}" if process.python_version else "not Python"
+    return f"{shlex.join(process.command)} ({python})"

@@ -1,0 +1,54 @@
+"""Reads and saves several sessions as one profile."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from ynp.v1 import library_pb2
+from ynpd.profile.errors import ProfileError
+from ynpd.sessions.errors import Refusal
+from ynpd.sessions.library import Library
+
+if TYPE_CHECKING:
+    from ynpd.profile.model import Profile
+    from ynpd.sessions.session import Session
+
+_log = logging.getLogger(__name__)
+
+
+def merged_profile(sessions: Sequence["Session"]) -> "Profile":
+    """Of exactly these sessions, named after the first."""
+    from ynpd.profile.combine import combine
+
+    holding = [s for s in sessions if s is sessions[0] or not (s.ending and s.holdings.empty)]
+    return combine([(session.origin.process, session.own_profile()) for session in holding])
+
+
+def save(sessions: Sequence["Session"], library: Library) -> library_pb2.Snapshot:
+    at_rest = [(each, each.holdings.extent()) for each in sessions if not each.sampling_rate()]
+    snapshot = library.save(merged_profile(sessions), sessions[0].settings.snapshot_name_format)
+    sessions[0].log.info(f"Saved the snapshot {snapshot.name}.")
+    for session, extent in at_rest:
+        if session.holdings.saved != extent:
+            session.holdings.saved = extent
+            session.try_to_remember()
+    return snapshot
+
+
+def rescue(
+    sessions: Iterable["Session"], library: Library, key: Callable[["Session"], Hashable]
+) -> list["Session"]:
+    """Save what no snapshot holds yet, in one snapshot for each key. Return those that failed."""
+    groups = defaultdict(list)
+    for session in sessions:
+        groups[key(session.head)].append(session)
+    failed = []
+    for group in groups.values():
+        try:
+            if any(session.holdings.unsaved for session in group):
+                _log.info("saved session %s as %r", group[0].id, save(group, library).name)
+        except (Refusal, ProfileError) as error:
+            _log.error("could not save session %s: %s", group[0].id, error.cause)
+            failed += group
+    return failed

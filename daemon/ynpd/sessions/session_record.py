@@ -1,0 +1,80 @@
+"""All that is kept of a session for the next daemon, apart from what it recorded."""
+
+import secrets
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Self
+
+from google.protobuf import json_format
+
+from ynp.v1 import common_pb2
+from ynpd.sessions.sampling_plan import SamplingPlan, SamplingState
+from ynpd.sessions.settings import SessionSettings
+
+DAEMON_STOPPED = "the daemon stopped"
+
+
+@dataclass(frozen=True, slots=True)
+class Ending:
+    time_ns: int
+    reason: str
+    target_exited: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Which process a session is on, and why. It never changes."""
+
+    boot: str
+    pid: int
+    birth: int
+    shared: bool = False
+    while_watched: bool = False
+    parent_id: str = ""
+    rule: str = ""
+    id: str = field(default_factory=lambda: f"s{secrets.token_hex(4)}")
+    start_ns: int = field(default_factory=time.time_ns)
+
+    @property
+    def process(self) -> tuple[str, int, int]:
+        return self.boot, self.pid, self.birth
+
+
+@dataclass(frozen=True, slots=True)
+class SessionRecord:
+    origin: Origin
+    process: common_pb2.Process
+    settings: SessionSettings
+    sampling: SamplingState = field(default_factory=SamplingState)
+    ending: Ending | None = None
+    saved: tuple[int, ...] = ()  # the extent of the data when a snapshot last held all of it
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "origin": asdict(self.origin),
+            "process": json_format.MessageToDict(self.process, preserving_proto_field_name=True),
+            "settings": self.settings.to_json(),
+            "sampling": asdict(self.sampling),
+            "ending": self.ending and asdict(self.ending),
+            "saved": self.saved,
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> Self:
+        """Fields that a later release has added are skipped."""
+        sampling = stored["sampling"]
+        plans = {name: _build(SamplingPlan, sampling[name]) for name in ("plan", "chosen")}
+        process = common_pb2.Process()
+        return cls(
+            origin=_build(Origin, stored["origin"]),
+            process=json_format.ParseDict(stored["process"], process, ignore_unknown_fields=True),
+            settings=SessionSettings.from_json(stored["settings"]),
+            sampling=_build(SamplingState, sampling | plans),
+            ending=stored["ending"] and _build(Ending, stored["ending"]),
+            saved=tuple(stored["saved"]),
+        )
+
+
+def _build(kind: Any, stored: Mapping[str, Any]) -> Any:
+    return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored})
