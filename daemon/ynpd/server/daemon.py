@@ -3,6 +3,7 @@
 import ctypes
 import logging
 import os
+import resource
 import select
 import signal
 import tempfile
@@ -41,6 +42,9 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
     logging.basicConfig(format="ynpd: %(message)s", level=logging.INFO)
     # gRPC would write a line for each failed handshake, as often as a stranger likes.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # The cap on connections is a share of the hard limit.
+    _, open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
     stop_requests = _catch_stop_signals()
     with ExitStack() as held:
         state = settings.state_dir

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -82,7 +82,8 @@ class Gate(grpc.ServerInterceptor):
 
     def _identify(self, context: grpc.ServicerContext) -> roles.Caller:
         # Both facts come from the connection itself. Nothing that a client sends has a say.
-        plain = list(context.auth_context().get("transport_security_type", ())) == [b"insecure"]
+        security: Iterable[object] = context.auth_context().get("transport_security_type", ())
+        plain = b"insecure" in security
         if plain and context.peer().startswith("unix:"):
             return roles.SOCKET
         if plain or self._tokens is None:

@@ -67,7 +67,7 @@ def test_a_token_that_uses_up_its_calls_shuts_out_no_other(tcp_daemon):
 
 
 def test_stalled_and_silent_clients_hold_up_neither_others_nor_the_stop(start_daemon, launch):
-    daemon = start_daemon("listen=localhost", "port=0", prefix=["prlimit", "--nofile=1024"])
+    daemon = start_daemon("listen=localhost", "port=0", prefix=["prlimit", "--nofile=100:1024"])
     limit = 1024 // 8
     operator = over_tcp(daemon, token(daemon, "operator"))
     session = operator.attach(launch("obedient.py").pid, "sampling")
