@@ -1,0 +1,121 @@
+"""The daemon works with no more than the unit gives it, on a process of another user."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from tests import interpreters
+from tests.attach.staging import NOBODY, TARGETS, as_root
+from tests.systemd.unit import notify_socket, setting
+from tests.ynpd.server.harness import YNPD
+
+pytestmark = as_root
+
+SERVICE_UID, TARGET_UID = 64901, 64902
+SYSTEM_PYTHON = "/usr/bin/python3.11"  # others may be in a home folder
+
+
+def as_user(uid, capabilities=""):
+    names = "".join(f",+{name.removeprefix('CAP_').lower()}" for name in capabilities.split())
+    sets = [f"--{kind}=-all{names}" for kind in ("inh-caps", "ambient-caps", "bounding-set")]
+    identity = [f"--reuid={uid}", f"--regid={NOBODY}", "--clear-groups"]
+    # setpriv itself holds every capability until it has called exec.
+    return ["setpriv", *identity, *sets, "--no-new-privs", "env"]
+
+
+def private_folder(stack, uid):
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    os.chown(folder, uid, uid)
+    return folder
+
+
+def start(stack, *command, **options):
+    process = stack.enter_context(subprocess.Popen(command, cwd="/", text=True, **options))
+    stack.callback(process.kill)
+    return process
+
+
+@pytest.fixture(scope="module")
+def target():
+    if not Path(SYSTEM_PYTHON).exists():
+        interpreters.lacking(SYSTEM_PYTHON)
+    with ExitStack() as stack:
+        program = shutil.copy(TARGETS / "service.py", private_folder(stack, TARGET_UID))
+        process = start(stack, *as_user(TARGET_UID), SYSTEM_PYTHON, program, stdout=subprocess.PIPE)
+        assert process.stdout.readline() == "READY\n"
+        yield process
+        assert process.poll() is None
+
+
+def start_service(stack):
+    state, runtime = (private_folder(stack, SERVICE_UID) for _ in range(2))
+    heard = stack.enter_context(notify_socket(f"{runtime}/notify"))
+    os.chown(runtime / "notify", SERVICE_UID, -1)
+    env = {
+        "PATH": os.environ["PATH"],
+        "STATE_DIRECTORY": str(state),
+        "RUNTIME_DIRECTORY": str(runtime),
+        "NOTIFY_SOCKET": f"{runtime}/notify",
+        "WATCHDOG_USEC": "900000",
+    }
+    user = as_user(SERVICE_UID, setting("AmbientCapabilities"))
+    process = start(stack, *user, YNPD, f"socket_group={NOBODY}", "listen=none", env=env)
+    return SimpleNamespace(process=process, heard=heard, socket=runtime / "ynpd.sock")
+
+
+@pytest.fixture(scope="module")
+def service():
+    with ExitStack() as stack:
+        service = start_service(stack)
+        assert service.heard()["READY"] == "1"
+        yield service
+
+
+def ynp(service, *arguments):
+    command = [YNPD.with_name("ynp"), f"--connect=unix:{service.socket}", *map(str, arguments)]
+    return subprocess.check_output(command, text=True)
+
+
+def test_the_daemon_has_only_the_units_capabilities(service):
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    assert f"\nUid:\t{SERVICE_UID}\t{SERVICE_UID}\t" in status
+    assert f"\nCapEff:\t{1 << 2 | 1 << 19 | 1 << 40:016x}\n" in status
+
+
+def test_ps_finds_the_target_attachable(service, target):
+    listed = json.loads(ynp(service, "--json", "ps"))["processes"]
+    (found,) = (process for process in listed if process["pid"] == target.pid)
+    assert found["attachable"], found
+
+
+@pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=["reading", "blocking"])
+def test_a_dump_has_source_lines_from_the_users_private_folder(service, target, flags):
+    (thread,) = json.loads(ynp(service, "--json", "dump", *flags, target.pid))["threads"]
+    assert thread["frames"][-1]["source"] == "main(*map(int, sys.argv[1:]))"
+
+
+@pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=["reading", "blocking"])
+def test_a_recording_sees_the_busy_function(service, target, flags):
+    stacks = ynp(service, "record", "-d", "500ms", "-f", "collapsed", "-o", "-", *flags, target.pid)
+    assert ";unit (" in stacks
+    assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
+
+
+def test_systemd_hears_ready_then_the_watchdog_then_stopping():
+    with ExitStack() as stack:
+        service = start_service(stack)
+        assert service.heard() == {"READY": "1", "STATUS": f"Listening on unix:{service.socket}"}
+        assert service.socket.stat().st_mode & 0o777 == 0o660
+        assert service.heard() == {"WATCHDOG": "1"}
+        service.process.terminate()
+        while (message := service.heard()) == {"WATCHDOG": "1"}:
+            pass
+        assert message["STOPPING"] == "1"
+        assert service.process.wait() == 0
