@@ -9,7 +9,7 @@ import pytest
 from tests.ynpd.server.harness import ENDED, RUNNING, Remote, refusal
 from ynp_attach.sampler import Sampler
 from ynpd.server.embedded import Embedded
-from ynpd.sessions import session as session_module
+from ynpd.sessions import attachment
 
 DUMP = """
 import sys, ynp
@@ -79,7 +79,7 @@ def test_a_stuck_read_holds_up_nothing_else(embedded, launch, monkeypatch):
         assert entered.wait(30)
         assert [each.recordings[0].state for each in embedded.sessions()] == [RUNNING, RUNNING]
         embedded.until_sampled(other, more_than=embedded.until_sampled(other))
-        monkeypatch.setattr(session_module, "_PATIENCE_SECONDS", 0.05)
+        monkeypatch.setattr(attachment, "PATIENCE_SECONDS", 0.05)
         assert "stuck" in refusal("WRONG_STATE", embedded.stop, stuck).details()
         reply = embedded.detach(stuck)
         assert reply.session.state == ENDED
