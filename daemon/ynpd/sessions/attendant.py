@@ -99,7 +99,11 @@ class Attendant:
         return Runner(triggers, Scene(session, self._library), senses, announce)
 
     def _lookout(self, open_target: Callable[[], Target], names: Collection[str]) -> Lookout:
-        lookout = SamplingLookout(open_target, names, self._session.settings.share_cpu)
+        def open_python() -> Target | None:
+            """With `children`, the process may be a shell."""
+            return open_target() if self._session.process.python_version else None
+
+        lookout = SamplingLookout(open_python, names, self._session.settings.share_cpu)
         self._budget.notice(lookout, "The watch for functions", self._session.log)
         return lookout
 

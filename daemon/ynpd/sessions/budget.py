@@ -2,11 +2,9 @@
 
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from ynpd.sessions.errors import Refusal
 from ynpd.sessions.governor import Governor, Load
 from ynpd.sessions.logs import SessionLog
 
@@ -21,7 +19,8 @@ class Spender(Protocol):
 
     def sampler_cpu_ns(self) -> int: ...
 
-    def throttle(self, rate_hz: float | None) -> None: ...
+    def throttle(self, rate_hz: float | None) -> None:
+        """Keep to this rate at most, soon. It does not wait for that."""
 
 
 @dataclass(slots=True)
@@ -71,6 +70,7 @@ class Budget:
 
     def _run(self, cores: float) -> None:
         governor = Governor(cores)
+        changes: dict[Spender, float | None] = {}
         while not self._closed.wait(_ROUND_SECONDS):
             with self._lock:
                 accounts = dict(self._accounts)
@@ -80,29 +80,24 @@ class Budget:
             loads = {
                 each: load for each, account in accounts.items() if (load := account.read(each))
             }
-            for spender, limit_hz in governor.step(loads).items():
+            # A round in which limits took effect was partly at the old rates, and tells nothing.
+            changes = {} if changes else governor.step(loads)
+            for spender, limit_hz in changes.items():
                 account = accounts[spender]
-                if _limit(spender, account, limit_hz):
-                    account.log.info(_announcement(account.name, loads[spender], limit_hz, cores))
+                account.limit_hz = limit_hz
+                spender.throttle(limit_hz)
+                account.log.info(_announcement(account.name, loads[spender], limit_hz, cores))
             for spender, account in accounts.items():
                 if account.asked_hz is None:
                     self._release(spender, account)
 
     def _release(self, spender: Spender, account: _Account) -> None:
         if account.limit_hz is not None:
-            _limit(spender, account, None)
+            account.limit_hz = None
+            spender.throttle(None)
         with self._lock:
             if not spender.sampling_rate():
                 del self._accounts[spender]
-
-
-def _limit(spender: Spender, account: _Account, limit_hz: float | None) -> bool:
-    with suppress(Refusal):  # it has ended, or is stuck and costs nothing
-        spender.throttle(limit_hz)
-        account.limit_hz = limit_hz
-        account.read(spender)  # what the change itself cost is no part of the next round
-        return True
-    return False
 
 
 def _announcement(name: str, load: Load, limit_hz: float | None, cores: float) -> str:

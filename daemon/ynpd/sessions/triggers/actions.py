@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from ynp.v1 import common_pb2, session_pb2
+from ynp.v1 import session_pb2
 from ynpd.sessions.triggers import values
 from ynpd.sessions.triggers.model import Action, Form
 
@@ -28,9 +28,8 @@ class StartSampling(Action):
     needs_target = True
 
     def perform(self, stage: "Stage") -> None:
-        recordings = stage.session.status().recordings
-        sampling = next(r for r in recordings if r.recording == common_pb2.RECORDING_SAMPLING)
-        if not _sampling(stage) or sampling.settings.HasField("duration"):
+        state = stage.session.sampling_state
+        if not state.running or state.deadline_ns:
             stage.session.start_sampling(_settings())
 
 
@@ -56,6 +55,7 @@ class ProfileFor(Action):
         deadline = time.monotonic() + self.seconds
         while stage.wait(deadline, lambda: not _sampling(stage)):
             if _start_until(stage, deadline):
+                stage.wait(deadline)
                 stage.wait(deadline + _STOP_PATIENCE_SECONDS, lambda: not _sampling(stage))
                 return
 
@@ -63,11 +63,12 @@ class ProfileFor(Action):
 @dataclass(frozen=True)
 class Capture(Action):
     def perform(self, stage: "Stage") -> None:
-        stage.capture()
+        stage.increments.save()
 
 
 def _sampling(stage: "Stage") -> bool:
-    return stage.session.sampling_rate() is not None
+    """Children count, because a start here would replace their recordings too."""
+    return any(member.sampling_rate() for member in stage.session.members())
 
 
 def _start_until(stage: "Stage", deadline: float) -> bool:

@@ -1,32 +1,99 @@
-"""Cuts a profile down to what came after an earlier snapshot of it."""
+"""Saves a session in successive snapshots, each with only what the ones before it lack."""
 
 from collections import Counter
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
-from ynp.v1 import common_pb2
+from ynp.v1.common_pb2 import SamplingHealth
+from ynpd.profile.combine import combine
 from ynpd.profile.cutting import cut
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Profile, Recording, Samples
+from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.library import Library
 
-Healths = dict[Recording, common_pb2.SamplingHealth]
+if TYPE_CHECKING:
+    from ynpd.sessions.session import Session
 
 
-def after(profile: Profile, time_ns: int, earlier: Healths) -> Profile:
-    """Keep the later ticks, and the faults that were counted since `earlier`."""
-    data_sets = {}
+class NothingNew(Refusal):
+    def __init__(self) -> None:
+        super().__init__(
+            Reason.WRONG_STATE,
+            "Nothing new has been recorded, so no snapshot was saved.",
+            "Start sampling, or put `profile for 10s` before a trigger's `capture`.",
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class _Mark:
+    """How far one data set of one process has been saved."""
+
+    time_ns: int = 0
+    health: SamplingHealth = field(default_factory=SamplingHealth)
+
+
+_Marks = Mapping[Recording, _Mark]
+
+
+class Increments:
+    """Each child has marks of its own, because their samplers are not drained at one moment."""
+
+    def __init__(self, session: "Session", library: Library) -> None:
+        self._session = session
+        self._library = library
+        self._marks: dict[str, _Marks] = {}
+
+    def save(self) -> None:
+        """After a failure, the next call covers this one's samples too."""
+        session, members = self._session, self._session.members()
+        marks = {each.id: self._marks.get(each.id, {}) for each in members}
+        growing = [each for each in members if _may_have_more(each, marks[each.id])]
+        if not growing:
+            raise NothingNew
+        saved_whole = [
+            (each, each.holdings.extent())
+            for each in growing
+            if not each.sampling_rate() and not marks[each.id]
+        ]
+        profiles = []
+        for member in dict.fromkeys([session, *growing]):  # the first names the snapshot
+            profile, marks[member.id] = _after(member.own_profile(), marks[member.id])
+            profiles.append((member.origin.process, profile))
+        whole = combine(profiles)
+        if not any(len(samples.ticks) for samples in whole.data_sets.values()):
+            raise NothingNew
+        snapshot = self._library.save(whole, session.settings.snapshot_name_format)
+        session.log.info(f"Saved what is new as the snapshot {snapshot.name}.")
+        self._marks = marks
+        for member, extent in saved_whole:  # so that the session's end does not save it again
+            member.holdings.saved = extent
+            member.try_to_remember()
+
+
+def _may_have_more(member: "Session", marks: _Marks) -> bool:
+    """Tell without unpacking anything."""
+    return bool(member.sampling_rate()) or any(
+        (span := buffer.summary().span_ns) and span[1] > marks.get(recording, _Mark()).time_ns
+        for recording, buffer in member.holdings.buffers.items()
+    )
+
+
+def _after(profile: Profile, marks: _Marks) -> tuple[Profile, _Marks]:
+    """The later ticks with the faults counted since, and the marks that saving them leads to."""
+    data_sets, moved = {}, {}
     for recording, whole in profile.data_sets.items():
-        part = merge([cut(whole, whole.ticks.time_ns > time_ns)])  # drops what no run uses
-        before = earlier.get(recording, common_pb2.SamplingHealth())
-        health = _health(part, whole.health, before)
-        data_sets[recording] = replace(part, health=health)
-    return replace(profile, data_sets=data_sets)
+        mark = marks.get(recording, _Mark())
+        part = merge([cut(whole, whole.ticks.time_ns > mark.time_ns)])  # drops what no run uses
+        data_sets[recording] = replace(part, health=_health(part, whole.health, mark.health))
+        moved[recording] = _Mark(part.span_ns[1] if part.span_ns else mark.time_ns, whole.health)
+    return replace(profile, data_sets=data_sets), moved
 
 
-def _health(
-    part: Samples, now: common_pb2.SamplingHealth, before: common_pb2.SamplingHealth
-) -> common_pb2.SamplingHealth:
+def _health(part: Samples, now: SamplingHealth, before: SamplingHealth) -> SamplingHealth:
     ticks, weight_ns = len(part.ticks), int(part.ticks.weight_ns.sum())
-    return common_pb2.SamplingHealth(
+    return SamplingHealth(
         requested_rate_hz=now.requested_rate_hz,
         achieved_rate_hz=ticks * 1e9 / weight_ns if weight_ns else 0,
         ticks=ticks,

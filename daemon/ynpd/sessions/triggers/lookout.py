@@ -48,7 +48,7 @@ class SamplingLookout:
     """The CPU budget may call the methods of a `Spender`; the rest is for one thread."""
 
     def __init__(
-        self, open_target: Callable[[], Target], names: Collection[str], share_cpu: bool
+        self, open_target: Callable[[], Target | None], names: Collection[str], share_cpu: bool
     ) -> None:
         self._open_target = open_target
         self._matcher = StackMatcher(names)
@@ -92,8 +92,9 @@ class SamplingLookout:
         self._rate_hz = self._allowed_hz
         settings = SamplerSettings(self._rate_hz, share_cpu=self._share_cpu)
         with ExitStack() as resources:
-            target = resources.enter_context(self._open_target())
-            self._sampler = resources.enter_context(closing(Sampler(target, settings)))
+            if target := self._open_target():
+                resources.enter_context(target)
+                self._sampler = resources.enter_context(closing(Sampler(target, settings)))
             self._resources = resources.pop_all()
 
     def _retire(self) -> None:

@@ -16,9 +16,10 @@ from ynpd.profile.errors import ProfileError
 from ynpd.sessions.errors import Refusal
 from ynpd.sessions.text import valid_text
 from ynpd.sessions.triggers.firing import Firing
+from ynpd.sessions.triggers.increments import NothingNew
 from ynpd.sessions.triggers.model import Trigger
 from ynpd.sessions.triggers.senses import Senses
-from ynpd.sessions.triggers.stage import NothingNew, Scene, Stage
+from ynpd.sessions.triggers.stage import Scene, Stage
 
 _log = logging.getLogger(__name__)
 

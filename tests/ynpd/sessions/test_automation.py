@@ -1,0 +1,122 @@
+"""Automatic snapshots, retention, the CPU budget and a full disk, on real daemons."""
+
+import subprocess
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+
+import ynp
+from tests.ynpd.server.harness import tell
+from tests.ynpd.sessions.unattended import (
+    daemon_with,
+    logged,
+    sampling,
+    snapshots_of,
+    until,
+)
+
+
+@pytest.fixture(scope="module")
+def daemon():
+    with daemon_with("cpu_budget=2%") as client:
+        yield client
+
+
+def test_periodic_snapshots_hold_each_sample_once(daemon, launch):
+    session = daemon.attach(launch("obedient.py").pid, ["periodic_perf=200ms", "app_name=periodic"])
+    session.start(rate=50, clock="cpu", duration="500ms")
+    session.wait()
+    whole = sampling(session)
+    until(lambda: sum(s.info.samples for s in snapshots_of(daemon, session)) == whole.samples)
+    parts = snapshots_of(daemon, session)
+    assert len(parts) >= 2
+    for one, following in pairwise(part.info for part in parts):
+        assert one.end_time.ToNanoseconds() < following.start_time.ToNanoseconds()
+    last = parts[-1].grid().coverage
+    assert last.clock == whole.settings.clock
+    assert last.health.ticks == parts[-1].info.samples
+
+
+def test_periodic_snapshots_lose_no_sample_of_a_child(daemon, launch):
+    target = launch("obedient.py")
+    tell(target, "import os, time; os.fork() or time.sleep(600)")
+    session = daemon.attach(target.pid, ["children", "periodic_perf=100ms", "app_name=family"])
+    session.sample("500ms", rate=1000)
+    samples = sampling(session).samples
+    until(lambda: sum(s.info.samples for s in snapshots_of(daemon, session)) == samples)
+    assert len(snapshots_of(daemon, session)[1].grid().coverage.processes) == 2
+
+
+def test_on_exit_saves_what_was_recorded_or_says_that_nothing_was(daemon, launch):
+    target = launch("obedient.py")
+    empty = daemon.attach(target.pid, ["on_exit=snapshot", "app_name=empty"])
+    full = daemon.attach(target.pid, ["on_exit=snapshot", "app_name=full", "sampling"])
+    until(lambda: sampling(full).samples)
+    target.kill()
+    (snapshot,) = until(lambda: snapshots_of(daemon, full))
+    assert snapshot.info.samples == sampling(full).samples
+    logged(daemon, empty, "on_exit: Nothing new has been recorded")
+    assert not snapshots_of(daemon, empty)
+
+
+def test_the_budget_lowers_a_rate_and_raises_it_again(daemon, launch):
+    session = daemon.attach(launch("obedient.py").pid, ["app_name=costly"])
+    session.start(rate=10_000)
+    logged(daemon, session, "Sampling is lowered to")
+    status = sampling(session)
+    assert status.settings.rate_hz == 10_000 > status.throttled_rate_hz > 0
+    session.start(rate=2)
+    logged(daemon, session, "Sampling is back at 2 Hz")
+    assert not sampling(session).HasField("throttled_rate_hz")
+
+
+def test_the_daemons_own_triggers_file_and_retention(launch):
+    with daemon_with("keep_size=1B") as daemon:
+        (daemon.state / "triggers.txt").write_text(
+            "every 100ms max 1\n profile for 100ms\n capture"
+        )
+        session = daemon.attach(launch("obedient.py").pid)
+        (first,) = until(daemon.snapshots)
+        folder = daemon.state / "snapshots"
+        first.download(folder / "mine.ynp")
+        last = session.capture()
+        assert {each.info.name for each in daemon.snapshots()} == {last.info.name, "mine.ynp"}
+        assert any("deleted the snapshot" in line for line in daemon.process.stderr)
+
+
+@pytest.mark.skipif(
+    subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0,
+    reason="needs a mount namespace",
+)
+def test_a_full_disk_keeps_the_session_and_the_older_snapshots(launch, tmp_path):
+    mounting = [
+        "unshare",
+        "--mount",
+        "sh",
+        "-c",
+        'mount -t tmpfs -o size=256k none "$0" && exec "$@"',
+    ]
+    options = f"dir={tmp_path}/snapshots", f"logdir={tmp_path}/log", "keep_size=1M"
+    with daemon_with(*options, prefix=[*mounting, tmp_path]) as daemon:
+        disk = Path(f"/proc/{daemon.process.pid}/root{tmp_path}")
+        session = daemon.attach(launch("obedient.py").pid, ["sampling"])
+        until(lambda: sampling(session).samples)
+        older = session.capture()
+        with pytest.raises(OSError, match="No space"):
+            (disk / "filler").write_bytes(bytes(1 << 20))
+
+        for save in session.capture, session.detach:
+            with pytest.raises(ynp.StorageError, match="No space left"):
+                save()
+        session.set_triggers("every 100ms\n" + f" log {'x' * 400}\n" * 12 + " capture")
+        until(lambda: "No space left" in session.triggers()[0].failure)
+        assert [path.name for path in (disk / "snapshots").iterdir()] == [older.info.name]
+        assert older.grid().coverage.samples
+        assert not session.status().HasField("end_time")
+
+        (disk / "filler").unlink()
+        until(lambda: len(daemon.snapshots()) > 1)
+        (log,) = (disk / "log").glob("obedient-*.log")
+        until(lambda: "Lines lost from the session logs" in log.read_text())
+        assert all(line.count(" INFO ") <= 1 for line in log.read_text().splitlines())
