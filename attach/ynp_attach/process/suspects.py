@@ -13,7 +13,7 @@ _STARTUP_CPU_NS = 1_000_000  # well under what the leanest Python takes to start
 _MAX_READS = 16  # a round, whoever has waited longest first
 _LONGEST_PAUSE = 60.0  # seconds
 # Most forks exec at once. Until then one looks like its parent, and after vfork even has its stack.
-_FORK_GRACE = 0.03
+FORK_GRACE = 0.03
 _CPUCLOCK_SCHED = 2
 
 
@@ -43,7 +43,7 @@ class Suspects:
         clock = ~stat.pid << 3 | _CPUCLOCK_SCHED  # as clock_getcpuclockid makes it
         self._all[stat.pid] = _Suspect(stat, clock, born)
         self._changed.add(stat.pid)
-        self._not_before[stat.pid] = born + _FORK_GRACE * stat.forked
+        self._not_before[stat.pid] = born + FORK_GRACE * stat.forked
 
     def again(self, pid: int) -> None:
         """Make a process due after its next pause, even if it does not run."""

@@ -132,9 +132,9 @@ class Attachment:
         self._end_reason = self._end_reason or reason
         self.wake()
 
-    def wait_ended(self, timeout: float = PATIENCE_SECONDS) -> None:
+    def wait_ended(self, timeout: float | None = None) -> None:
         """Wait for the thread after `end`. If it is stuck, the session ends without it."""
-        if not self._finished.wait(timeout):
+        if not self._finished.wait(PATIENCE_SECONDS if timeout is None else timeout):
             self._finish()
             threading.Thread(target=self.sampling.interrupt, daemon=True).start()
 

@@ -15,7 +15,7 @@ from ynp_attach.errors import NoSuchProcess, NotRunning
 from ynp_attach.process.census import Census, all_processes
 from ynp_attach.process.info import is_interpreter_name
 from ynp_attach.process.procfs import Stat
-from ynp_attach.process.suspects import Suspects
+from ynp_attach.process.suspects import FORK_GRACE, Suspects
 from ynp_attach.target import Target
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.processes import open_process
@@ -52,6 +52,7 @@ class _Watch:
     search: Search
     looked_at: float
     suspects: Suspects = field(default_factory=Suspects)
+    looking: threading.Lock = field(default_factory=threading.Lock)
     busy: set[int] = field(default_factory=set)
     reported: deque[str] = field(default_factory=lambda: deque(maxlen=_REPORTS_REMEMBERED))
 
@@ -74,10 +75,12 @@ class Finder:
             if not self._census:
                 self._census = Census()
                 threading.Thread(target=self._run, name="finder", daemon=True).start()
-            for stat in search.notice(all_processes()):
+            present = search.notice(all_processes())
+            for stat in present:
                 watch.suspects.add(stat)
             self._watches.append(watch)
         if wait:
+            time.sleep(FORK_GRACE * any(stat.forked for stat in present))
             self._look(watch)
         self.wake()
 
@@ -126,15 +129,16 @@ class Finder:
             _log.error("cannot look for new processes: %s", error)
 
     def _look(self, watch: _Watch) -> None:
-        with self._lock:
-            due = watch.suspects.due()
-        for stat in due:
-            if stat.pid in watch.busy:
-                self._again(watch, stat)
-            elif watch.search.wants(stat):
-                look = threading.Thread(target=self._examine, args=[watch, stat], daemon=True)
-                look.start()
-                look.join(_PATIENCE_SECONDS)
+        with watch.looking:
+            with self._lock:
+                due = watch.suspects.due()
+            for stat in due:
+                if stat.pid in watch.busy:
+                    self._again(watch, stat)
+                elif watch.search.wants(stat):
+                    look = threading.Thread(target=self._examine, args=[watch, stat], daemon=True)
+                    look.start()
+                    look.join(_PATIENCE_SECONDS)
 
     def _examine(self, watch: _Watch, stat: Stat) -> None:
         watch.busy.add(stat.pid)

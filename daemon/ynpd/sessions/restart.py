@@ -48,7 +48,7 @@ def stored_sessions(around: Surroundings) -> Iterator["Session"]:
 
     by_id = {record.origin.id: record for record in records}
     sessions: dict[str, Session] = {}
-    for record in sorted(records, key=lambda each: (_depth(each, by_id), each.origin.start_ns)):
+    for record in sorted(records, key=lambda each: _pedigree(each, by_id)):
         origin = record.origin
         parent = sessions.get(origin.parent_id)
         target = None
@@ -77,9 +77,10 @@ def _parse(content: Any) -> "SessionRecord":
     return SessionRecord.from_json(content)
 
 
-def _depth(record: "SessionRecord", by_id: dict[str, "SessionRecord"]) -> int:
+def _pedigree(record: "SessionRecord", by_id: dict[str, "SessionRecord"]) -> list[int]:
+    """When its ancestors began, and then it. This sorts right even if the clock was set back."""
     parent = by_id.get(record.origin.parent_id)
-    return 1 + _depth(parent, by_id) if parent else 0
+    return [*(_pedigree(parent, by_id) if parent else ()), record.origin.start_ns]
 
 
 def _obstacle(record: "SessionRecord", parent: "Session | None") -> str:

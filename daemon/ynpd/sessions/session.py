@@ -10,7 +10,7 @@ from ynp.v1 import common_pb2, library_pb2, session_pb2
 from ynp_attach.target import Target
 from ynpd.profile.model import Profile
 from ynpd.sessions import saving
-from ynpd.sessions.attachment import PATIENCE_SECONDS, Attachment
+from ynpd.sessions.attachment import Attachment
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.family import PARENT_ONLY, Family
 from ynpd.sessions.feed import Feed, Followers
@@ -208,7 +208,7 @@ class Session:
         for child in self.family.living():
             child.end(reason)
 
-    def wait_ended(self, timeout: float = PATIENCE_SECONDS) -> None:
+    def wait_ended(self, timeout: float | None = None) -> None:
         self._attachment.wait_ended(timeout)
 
     def _start(self, settings: SessionSettings, asked: session_pb2.SamplingSettings) -> None:

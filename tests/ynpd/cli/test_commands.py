@@ -23,7 +23,7 @@ from ynpd.sessions.settings import SessionSettings
         ("dump", "PID"),
         ("dump twelve", "twelve"),
         ("ps --nothing", "--nothing"),
-        ("ps --connect localhost:1", "unix:PATH"),
+        ("ps --connect nowhere", "unix:PATH"),
         ("export x", "--output"),
         ("export x -o out.svg", "-f"),
         ("export x -o - --json", "standard output"),

@@ -1,0 +1,75 @@
+"""Rules that begin sessions. Each can match only the test's own processes."""
+
+import json
+import secrets
+import subprocess
+import sys
+
+from tests.conftest import TARGETS
+from tests.interpreters import lacking
+from tests.ynpd.server.harness import YNPD
+from tests.ynpd.sessions.families import live, session_on, worker
+from tests.ynpd.sessions.unattended import until
+
+
+def test_a_rule_finds_old_new_and_late_pythons_and_respects_a_detach(start_daemon, launch, spawn):
+    word = secrets.token_hex()
+    rule = f"auto_attach=command:*prefork.py {word}"
+    old, detached = launch("prefork.py", word), launch("prefork.py", word)
+    launch("prefork.py", "unmatched")
+    late = spawn(
+        "sh", "-c", 'read word; exec "$0" "$1" $word', sys.executable, TARGETS / "prefork.py"
+    )
+    daemon = start_daemon(rule, "sampling")
+    session = session_on(daemon, old.pid)
+    assert session.rule == rule.partition("=")[2]
+    daemon.until_sampled(session)
+    daemon.detach(session_on(daemon, detached.pid), discard=True)
+
+    print(word, file=late.stdin, flush=True)
+    new = launch("prefork.py", word)
+    until(lambda: set(live(daemon)) == {old.pid, late.pid, new.pid})
+    assert daemon.attach(old.pid, shared=True).id == session.id
+
+    daemon.process.kill()
+    daemon.process.wait()
+    youngest = launch("prefork.py", word)
+    daemon = start_daemon(rule)
+    session_on(daemon, youngest.pid)
+    assert sorted(each.pid for each in daemon.sessions()) == sorted(
+        each.pid for each in (old, late, new, youngest)
+    )
+
+
+def test_with_children_a_rule_leaves_the_workers_to_their_master(start_daemon, launch):
+    word = secrets.token_hex()
+    master = launch("prefork.py", word)
+    pid = worker(master)
+    daemon = start_daemon(f"auto_attach=command:*{word}", "children")
+    assert session_on(daemon, pid).parent_id == session_on(daemon, master.pid).id
+    assert len(daemon.sessions()) == 2
+
+
+IN_A_NAMESPACE = """
+ynp="$(dirname "$0")/ynp"
+"$0" "state_dir=$1" listen=none "auto_attach=$2" 2>/dev/null &
+export YNP_ADDRESS="unix:$1/ynpd.sock"
+"$3" "$4" --worker first 60 >/dev/null & first=$!
+until "$ynp" status pid:$first >/dev/null 2>&1; do sleep 0.1; done
+"$ynp" record $first --blocking -o "$1/out.ynp" >/dev/null &
+until "$ynp" sessions | grep -q sampling; do sleep 0.1; done
+"$3" "$4" --worker last 60 >/dev/null & last=$!
+until "$ynp" status pid:$last >/dev/null 2>&1; do sleep 0.1; done
+"$ynp" sessions --json
+"""
+
+
+def test_all_spares_the_daemon_its_helpers_and_its_clients(spawn, state):
+    namespace = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if subprocess.run([*namespace, "true"], capture_output=True).returncode:
+        lacking("unshare with PID namespaces")
+    arguments = YNPD, state, "all", sys.executable, TARGETS / "prefork.py"
+    shell = spawn(*namespace, "sh", "-c", IN_A_NAMESPACE, *arguments)
+    sessions = json.loads(shell.communicate(timeout=60)[0])["sessions"]
+    found = [(each["process"]["command"][-2], each["rule"]) for each in sessions]
+    assert found == [("first", "all"), ("first", ""), ("last", "all")]
