@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from dataclasses import dataclass
@@ -78,3 +79,17 @@ def record(profiler, version, pid, *options, hz=1000, seconds=4):
             if stack and not stack.startswith("#"):
                 stacks[stack] += 1 if profiler == "austin" else int(number)  # Austin's is a time
         return Recorded(load, stacks)
+
+
+@contextlib.contextmanager
+def daemon(state, *options):
+    """Give a running daemon's process and its address."""
+    command = [YNP.with_name("ynpd"), f"state_dir={state}", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            if not any("listening on" in line for line in process.stderr):
+                sys.exit("The daemon did not start.")
+            threading.Thread(target=process.stderr.buffer.raw.readall, daemon=True).start()
+            yield process, f"unix:{state}/ynpd.sock"
+        finally:
+            process.kill()
