@@ -4,10 +4,10 @@ import os
 import time
 from collections.abc import Iterable
 
-from ynp_attach.process.procfs import Stat, peek
+from ynp_attach.process.procfs import Stat, peek, read_page
 
 _FEW_PIDS = 32  # trying this many costs about as much as listing /proc
-_LIST_EVERY = 30.0  # seconds; a restored checkpoint, for one, chooses its own PIDs
+_LIST_EVERY = 300.0  # seconds; a restored checkpoint, for one, chooses its own PIDs
 
 
 def all_processes() -> list[Stat]:
@@ -28,8 +28,11 @@ class Census:
         # A PID is given out a moment before /proc shows its process, so each is tried twice.
         after, last = self._settled, _last_pid()
         self._settled, self._last = self._last, last
+        overdue = time.monotonic() - self._listed_at > _LIST_EVERY
+        if after == last and not overdue:
+            return []
         pids: Iterable[int] = range(after + 1, last + 1)
-        if not 0 <= last - after <= _FEW_PIDS or time.monotonic() - self._listed_at > _LIST_EVERY:
+        if overdue or not 0 < last - after <= _FEW_PIDS:
             listed, known = _listed(), self._births
             self._births = {pid: known[pid] for pid in listed if pid in known}
             self._listed_at = time.monotonic()
@@ -45,11 +48,7 @@ def _between(after: int, pid: int, last: int) -> bool:
 
 
 def _last_pid() -> int:
-    descriptor = os.open("/proc/loadavg", os.O_RDONLY)
-    try:
-        return int(os.read(descriptor, 128).split()[-1])
-    finally:
-        os.close(descriptor)
+    return int(read_page("/proc/loadavg").split()[-1])
 
 
 def _listed() -> list[int]:

@@ -71,6 +71,15 @@ def peek(pid: int, birth: int | None = None) -> Stat | None:
     return stat if alive and birth in (None, stat.birth) else None
 
 
+def read_page(path: str) -> bytes:
+    """The start of a file, for what an idle daemon reads: `open` would cost twice as much."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        return os.read(descriptor, 4096)
+    finally:
+        os.close(descriptor)
+
+
 def boot_id() -> str:
     """Births count from the boot, so they identify a process only together with this."""
     return Path("/proc/sys/kernel/random/boot_id").read_text().strip()

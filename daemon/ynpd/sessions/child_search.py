@@ -44,14 +44,14 @@ class ChildSearch:
         return self._lineage.admit(processes)
 
     def wants(self, stat: Stat) -> bool:
-        parent, process = self.parent, (stat.pid, stat.birth)
-        if process == (parent.pid, parent.birth):
+        parent = self.parent
+        if (stat.pid, stat.birth) == (parent.pid, parent.birth):
             parent.look_again()
             return False
         return (
             parent.settings.children
             and not self._registry.detached.bars(stat, parent.id)
-            and all((child.pid, child.birth) != process for child in parent.family.living())
+            and not parent.family.has(stat)
         )
 
     def accepts(self, target: Target) -> bool:
@@ -61,5 +61,5 @@ class ChildSearch:
         self._registry.attach_child(target, self.parent)
 
     def report(self, stat: Stat, cause: str) -> None:
-        self.parent.family.missed = f"Process {stat.pid} ({stat.name!r}) is left out: {cause}"
+        self.parent.family.miss(stat, cause)
         self.parent.log.error(self.parent.family.missed)

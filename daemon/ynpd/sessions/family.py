@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from ynp_attach.process.procfs import Stat, peek
 from ynpd.sessions.errors import Refusal
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ class Family:
         self.sought = False
         self.has_descendants: Callable[[], bool] | None = None  # set once the search has begun
         self.missed = ""  # why a descendant has no session, if one has none
+        self._missed: Stat | None = None
         self._listing = threading.Lock()
         self._commanding = threading.Lock()
         self._closed = False
@@ -42,6 +44,18 @@ class Family:
 
     def living(self) -> list["Session"]:
         return [child for child in self.children if not child.ending]
+
+    def has(self, stat: Stat) -> bool:
+        return any((child.pid, child.birth) == (stat.pid, stat.birth) for child in self.living())
+
+    def miss(self, stat: Stat, cause: str) -> None:
+        self._missed, self.missed = stat, f"Process {stat.pid} ({stat.name!r}) is left out: {cause}"
+
+    def begin_afresh(self) -> None:
+        """A recording that begins now does not miss a process that has gone, or has a session."""
+        stat = self._missed
+        if stat and (self.has(stat) or not peek(stat.pid, stat.birth)):
+            self._missed, self.missed = None, ""
 
     @contextmanager
     def admitting(self) -> Iterator[bool]:

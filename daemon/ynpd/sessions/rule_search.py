@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 
-_PERIOD_SECONDS = 1.25  # with the time that attaching takes, within 2 s
+_PERIOD_SECONDS = 1.4  # with the time that attaching takes, within 2 s
 _CLIENT = "ynp"
 
 

@@ -157,7 +157,7 @@ class Session:
     def clear_sampling(self) -> None:
         buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]
         self._attachment.change(self._sampling.clear, once_ended=buffer.clear)
-        self.family.missed = ""
+        self.family.begin_afresh()
         self.family.command(Session.clear_sampling, ended_too=True)
         self._around.store.remove_buffers(self.id)
 
@@ -216,7 +216,7 @@ class Session:
         from_file = parse_sampling_settings(file) if file else session_pb2.SamplingSettings()
         max_rate = self._around.settings.max_rate
         self._sampling.start(self.sampling_state.started(from_file, asked, max_rate))
-        self.family.missed = ""
+        self.family.begin_afresh()
 
     def _lead(self) -> None:
         """Have the children sample as this session does by the time that it is their turn."""

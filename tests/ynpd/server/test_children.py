@@ -128,7 +128,7 @@ def test_a_descendant_that_cannot_be_read_is_owned_up_to(daemon, spawn):
     program = "import sys, time; sys.stdout.write('\\n'); sys.stdout.flush(); time.sleep(60)"
     shell = spawn("sh", "-c", '"$0" -c "$1"; :', require("2.7").path, program)
     shell.stdout.readline()
-    parent = daemon.attach(shell.pid, "children", "sampling")
+    parent = daemon.start(daemon.attach(shell.pid, "children"))
     assert "not supported" in parent.recordings[0].failure
 
 
