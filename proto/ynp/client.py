@@ -57,11 +57,13 @@ class Client:
         wait: float | timedelta | str = 0,
         shared: bool = False,
         files: Mapping[str, str] | None = None,
+        while_watched: bool = False,
     ) -> Session:
         """Begin a session of your own, or join the process's `shared` one, as `ynp attach` does.
 
         `wait` is how long to allow a process that is not running Python yet. `files` has
-        the content of each file that an option names, by the option's name.
+        the content of each file that an option names, by the option's name. `while_watched` ends
+        the session when nobody has been in its `wait` for 5 s.
         """
         link = self._connection
         request = session_pb2.AttachRequest(
@@ -70,6 +72,7 @@ class Client:
             wait=times.duration(wait),
             shared=shared,
             files=files,
+            while_watched=while_watched,
         )
         timeout = link.timeout + request.wait.seconds
         return Session(link, link.call(link.stub.Attach, request, timeout).session)

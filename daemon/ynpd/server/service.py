@@ -20,7 +20,6 @@ from ynpd.server.splitting import PART_BYTES, split, split_coverage
 from ynpd.sessions.dumps import dump_family, dump_process
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.host import Host
-from ynpd.sessions.keeper import WHILE_WATCHED
 from ynpd.sessions.settings import TextFile
 
 if TYPE_CHECKING:
@@ -50,12 +49,11 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def Attach(
         self, request: session_pb2.AttachRequest, context: ServicerContext
     ) -> session_pb2.AttachResponse:
-        items = [item for item in request.options if item != WHILE_WATCHED]
         session = self._registry.attach(
             request.pid,
-            parse_session_options(items, request.files),
+            parse_session_options(request.options, request.files),
             shared=request.shared,
-            while_watched=WHILE_WATCHED in request.options and not request.shared,
+            while_watched=request.while_watched and not request.shared,
             wait=request.wait.ToNanoseconds() / 1e9,
         )
         if not request.shared and not context.is_active():  # nobody will learn its id

@@ -21,7 +21,6 @@ _log = logging.getLogger(__name__)
 MAX_ENDED_SESSIONS = 2000
 MAX_ENDED_BYTES = 256 << 20
 UNWATCHED_SECONDS = 5.0
-WHILE_WATCHED = "while_watched"  # among the options of a private attach
 
 _KEPT_SHARE = 0.75  # making much room at once makes few snapshots
 _RETRY_SECONDS = 60.0

@@ -131,7 +131,8 @@ class Session:
         def apply() -> None:
             settings = replace(self.settings, **options)
             self._sampling.share_cpu = settings.share_cpu
-            if options.get("sampling") and not self.sampling_state.running:
+            state = self.sampling_state
+            if options.get("sampling") and (not state.running or state.deadline_ns):
                 self._start(settings, session_pb2.SamplingSettings())
             self.settings = settings
             self._attachment.wake()
@@ -144,8 +145,14 @@ class Session:
         if options.get("sampling"):
             self._lead()
 
-    def start_sampling(self, asked: session_pb2.SamplingSettings) -> None:
-        self._attachment.change(lambda: self._start(self.settings, asked))
+    def start_sampling(
+        self, asked: session_pb2.SamplingSettings, *, unless_running: bool = False
+    ) -> None:
+        def start() -> None:
+            if not (unless_running and self.sampling_state.running):
+                self._start(self.settings, asked)
+
+        self._attachment.change(start)
         self._lead()
         self.remember()
 

@@ -245,10 +245,15 @@ class AttachRequest(_message.Message):
     WAIT_FIELD_NUMBER: _builtins.int
     SHARED_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
+    WHILE_WATCHED_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     shared: _builtins.bool
     """Join the process's one shared session and apply the options to it, or else begin it, as
     `ynp attach` does. Without this the session is a new one that affects no other.
+    """
+    while_watched: _builtins.bool
+    """End the session once no WatchSession has followed it for 5 s, so that it does not outlive a
+    client that is killed. It has no effect with `shared`.
     """
     @_builtins.property
     def options(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -270,10 +275,11 @@ class AttachRequest(_message.Message):
         wait: _duration_pb2.Duration | None = ...,
         shared: _builtins.bool = ...,
         files: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        while_watched: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait", "while_watched", b"while_watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

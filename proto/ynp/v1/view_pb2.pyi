@@ -302,7 +302,7 @@ class ExportResponse(_message.Message):
     data: _builtins.bytes
     @_builtins.property
     def coverage(self) -> Global___Coverage:
-        """In the first message only."""
+        """In the first message, and in the next ones only if it has too many processes for one."""
 
     def __init__(
         self,

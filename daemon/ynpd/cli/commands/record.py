@@ -154,17 +154,17 @@ def _destination(
 def _attach(
     client: ynp.Client, process: int | Launch, options: list[str], files: dict[str, str]
 ) -> ynp.Session:
-    from ynpd.sessions.keeper import WHILE_WATCHED
     from ynpd.sessions.processes import mark_as_root
 
-    options = [*options, WHILE_WATCHED]  # so that it ends if this program is killed
     if isinstance(process, int):
-        return client.attach(process, options, files=files)
+        return client.attach(process, options, files=files, while_watched=True)
     if "children" in options:
         mark_as_root(process.pid)
     process.start(tracer=listener_pid(client.address))
     try:
-        return client.attach(process.pid, options, files=files, wait=_STARTUP_SECONDS)
+        return client.attach(
+            process.pid, options, files=files, wait=_STARTUP_SECONDS, while_watched=True
+        )
     except ynp.Error as error:
         raise _early_failure(process, error) from None
 

@@ -79,7 +79,7 @@ def _start_until(stage: "Stage", deadline: float) -> bool:
             return False
         settings = _settings()
         settings.duration.FromNanoseconds(left_ns)
-        stage.session.start_sampling(settings)
+        stage.session.start_sampling(settings, unless_running=True)
         return True
 
 

@@ -99,7 +99,6 @@ def test_a_profile_does_not_end_a_users_recording(daemon, attach):
         assert is_sampling(session) and not sampling(session).settings.HasField("duration")
 
 
-@pytest.mark.xfail(reason="the sampling option leaves a running recording's duration in force")
 def test_the_sampling_option_takes_over_from_a_profile(daemon, attach):
     session, target = attach("every 100ms max 1\n profile for 1h")
     until(lambda: is_sampling(session))
