@@ -21,10 +21,15 @@ from ynp_attach.process.memory import Memory
 from ynp_attach.records import FrameKind, Function, Thread
 
 # In the order of enum ynp_marker.
-MARKERS = NO_FRAME, UNREADABLE, TRUNCATED, UNSAMPLED = tuple(
-    Function(name, kind=FrameKind.MARKER)
-    for name in ("<no Python frame>", "<unreadable>", "<truncated>", "<between samples>")
+MARKERS = (
+    NO_FRAME := Function("<no Python frame>", kind=FrameKind.MARKER),
+    UNREADABLE := Function("<unreadable>", kind=FrameKind.MARKER),
+    Function("<truncated>", kind=FrameKind.MARKER),
+    Function("<between samples>", kind=FrameKind.MARKER),
+    Function("<stacks not recorded>", kind=FrameKind.MARKER),
+    Function("<garbage collection>", kind=FrameKind.GC),
 )
+UNSEEN_THREADS = Thread(0, 0, "<Threads too brief to see>")
 
 _NODE = struct.Struct("<iIi")  # struct ynp_node
 _THREAD = struct.Struct("<QQIi")  # struct ynp_thread
@@ -118,6 +123,9 @@ class ThreadNamer:
         """Return the threads that are new or renamed. With `refresh`, look for renames too."""
         changed = {}
         for pthread, birth, number, tid in _THREAD.iter_unpack(contents(records)):
+            if not tid:
+                changed[number] = UNSEEN_THREADS
+                continue
             # `threading` will call it that, if it is ever imported.
             is_main = bool(pthread) and tid == self._pid
             changed[number] = Thread(tid, birth, "MainThread" if is_main else f"Thread {tid}")
@@ -130,6 +138,10 @@ class ThreadNamer:
                 changed.update(self._renamed(last_try=refresh or not self._tries))
             self._not_before = time.monotonic() + (time.thread_time() - started) / _NAME_COST_SHARE
         return changed
+
+    def pending_in(self) -> float | None:
+        """The seconds until another look for names is due, if any thread still lacks one."""
+        return max(self._not_before - time.monotonic(), 0) if self._tries else None
 
     def _renamed(self, *, last_try: bool) -> Iterator[tuple[int, Thread]]:
         names: dict[int, str] = {}

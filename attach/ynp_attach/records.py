@@ -24,6 +24,8 @@ class FrameKind(IntEnum):
 
     PYTHON = 1
     MARKER = 2
+    GC = 3
+    TASK = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +57,10 @@ class ThreadStack:
 
 @dataclass(frozen=True, slots=True)
 class Thread:
-    """A kernel thread. Ids are reused, so only `tid` and `birth` together identify one."""
+    """A kernel thread. Ids are reused, so only `tid` and `birth` together identify one.
+
+    A tid of 0 stands for all threads that ended with CPU time that no tick saw. It has no samples.
+    """
 
     tid: int
     birth: int  # clock ticks since boot
@@ -80,6 +85,23 @@ RUN_FIELDS = [
     ("unused", "V6"),
 ]
 
+# Every field of a reading is a signed 64-bit integer, and -1 is unknown.
+READING_FIELDS = [
+    (name, "<i8")
+    for name in (
+        *("time_ns", "span_ns"),  # the reading covers the span that ends at that time
+        *("rss_bytes", "threads", "open_files"),  # at its end; the rest are increases
+        *("cpu_ns", "user_ns", "system_ns"),  # the kernel splits CPU time in steps of 10 ms
+        *("minor_faults", "major_faults", "context_switches"),
+        *("read_bytes", "write_bytes"),  # by read and write calls, of any kind of file
+        *("disk_read_bytes", "disk_write_bytes"),
+        *("young_collections", "middle_collections", "full_collections"),
+        "ticked_ns",  # the weight of the ticks in the span, which the next two are estimated from
+        "gil_held_ns",
+        "gil_wait_ns",  # summed over threads
+    )
+]
+
 
 @dataclass(frozen=True, slots=True)
 class Batch:
@@ -102,3 +124,4 @@ class Batch:
     lost_ticks: Mapping[str, int]  # by reason
     failed_reads: Mapping[str, int]  # by reason
     retaken: int = 0  # samples that were torn at first, which favours slow calls
+    readings: bytes = b""  # READING_FIELDS records

@@ -6,7 +6,7 @@ import select
 import threading
 import time
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum, IntEnum, auto
 from typing import Any
 
 from ynp_attach.core.binding import contents, ffi, layout_fields, lib
@@ -21,6 +21,7 @@ MAX_RATE_HZ = 10_000
 
 _FLUSH_EVERY = 30  # seconds
 _BRISK_WAIT = 0.025  # while new code and threads turn up, whose names may not last
+_DRAIN_COST_SHARE = 0.02  # of a core, at most, for being brisk
 _CLOSE_WAIT = 1
 
 _LOST_TICKS = {"late": lib.YNP_LOST_LATE, "backlog": lib.YNP_LOST_BACKLOG}
@@ -31,12 +32,25 @@ _FAILED_READS = {
 }
 
 
+class Detail(IntEnum):
+    """What is kept of each thread. The numbers are the core's."""
+
+    STACKS = 0
+    STATES = 1
+    NOTHING = 2  # batches have no ticks or runs, only readings
+
+
 @dataclass(frozen=True, slots=True)
 class SamplerSettings:
     rate_hz: float | None  # None takes one tick at once, and ends
     blocking: bool = False
     duration_ns: int | None = None
     share_cpu: bool = True
+    detail: Detail = Detail.STACKS
+    reading_period_ns: int | None = None
+    # Book CPU time that no running sample saw at once, as a run of count 0. Otherwise it waits for
+    # the thread's next running sample, which at a low rate may be minutes away.
+    date_cpu: bool = False
 
 
 class Ending(Enum):
@@ -55,7 +69,8 @@ class Sampler:
         self._target = target
         self._lock = threading.Lock()  # guards the core's lifetime, and is never held for long
         self._draining = threading.Lock()  # held while names are read, which may get stuck
-        self._first = self._brisk = True
+        self._first = True
+        self._rested_at = 0.0
         self._flushed_at = time.monotonic()
         self._code = lib.YNP_GOING
         self._core_cpu_ns: int = 0
@@ -81,6 +96,7 @@ class Sampler:
         self._threads = ThreadNamer(memory, runtime, process.pid)
         self._stop_fd = self._keep(os.eventfd(0))
         self._ended_fd = self._keep(os.eventfd(0))
+        self._news_fd = self._keep(os.eventfd(0))
         with process.folder():
             tasks_fd = self._keep(os.open(f"/proc/{process.pid}/task", os.O_DIRECTORY))
         tracer_fd = -1
@@ -98,7 +114,11 @@ class Sampler:
             "tracer_fd": tracer_fd,
             "stop_fd": self._stop_fd,
             "ended_fd": self._ended_fd,
+            "news_fd": self._news_fd,
             "share_cpu": settings.share_cpu,
+            "date_cpu": settings.date_cpu,
+            "detail": settings.detail,
+            "reading_period_ns": settings.reading_period_ns or 0,
             "period_ns": round(1e9 / settings.rate_hz) if settings.rate_hz else 0,
             "duration_ns": 0 if settings.duration_ns is None else max(settings.duration_ns, 1),
             "seed": int.from_bytes(os.urandom(8)),
@@ -114,8 +134,16 @@ class Sampler:
         return fd
 
     def wait(self, timeout: float) -> bool:
-        """Wait until it is time to drain, for `timeout` seconds at most. True once it has ended."""
-        return self.join(min(timeout, _BRISK_WAIT) if self._brisk else timeout)
+        """Wait for something new to name, or `timeout` seconds. True once it has ended."""
+        deadline = time.monotonic() + timeout
+        if (pending := self._threads.pending_in()) is not None:
+            timeout = min(timeout, pending)
+        poll = select.poll()
+        poll.register(self._ended_fd, select.POLLIN)
+        poll.register(self._news_fd, select.POLLIN)
+        if self._news_fd in dict(poll.poll(timeout * 1000)):
+            os.eventfd_read(self._news_fd)
+        return self.join(max(min(self._rested_at, deadline) - time.monotonic(), 0))
 
     def join(self, timeout: float) -> bool:
         """Wait for the end alone."""
@@ -146,10 +174,12 @@ class Sampler:
                     why: counters[at] for why, at in _FAILED_READS.items() if counters[at]
                 },
                 retaken=counters[lib.YNP_RETAKEN],
+                readings=contents(raw.readings),
             )
             self._first = False
-            self._brisk = bool(batch.functions or batch.threads)
-            self._drain_cpu_ns += time.thread_time_ns() - cpu_before_ns
+            cost_ns = time.thread_time_ns() - cpu_before_ns
+            self._drain_cpu_ns += cost_ns
+            self._rested_at = now + max(_BRISK_WAIT, cost_ns / 1e9 / _DRAIN_COST_SHARE)
             return batch
 
     @property

@@ -17,7 +17,7 @@ class Watch:
     def __init__(self, sampler):
         self.sampler = sampler
         self.functions, self.stacks, self.threads = [], [], {}
-        self.raw_runs = b""
+        self.raw_runs = self.raw_readings = b""
         self.ticks = self.samples = self.retaken = 0
         self.lost, self.failed = Counter(), Counter()
 
@@ -27,6 +27,7 @@ class Watch:
         self.stacks += batch.stacks
         self.threads.update(batch.threads)
         self.raw_runs += batch.runs
+        self.raw_readings += batch.readings
         self.ticks += len(np.frombuffer(batch.ticks, records.TICK_FIELDS))
         self.samples += batch.samples
         self.retaken += batch.retaken
@@ -41,6 +42,15 @@ class Watch:
             self.drain()
         self.drain(flush=True)
         return self
+
+    def readings(self, more):
+        """Return every reading so far, once that many more have come."""
+        self.drain()
+        size = np.dtype(records.READING_FIELDS).itemsize
+        goal = len(self.raw_readings) + more * size
+        while len(self.raw_readings) < goal and not self.sampler.wait(0.005):
+            self.drain()
+        return np.frombuffer(self.raw_readings, records.READING_FIELDS)
 
     def finish(self):
         self.sampler.stop()

@@ -5,6 +5,9 @@ struct ynp_layout {
     int32_t runtime_interpreters_head, runtime_gil;
     int32_t interp_next, interp_threads_head, interp_next_thread_id, interp_gil;
     int32_t gil_size, gil_last_holder, gil_locked, gil_switch_number, gil_enabled;
+    int32_t gil_cond, gil_switch_cond;
+    int32_t runtime_gc, interp_gc, gc_collecting, gc_stats, gc_stat_size, gc_stat_collections;
+    int32_t gc_young_ring, gc_old_ring;
     int32_t tstate_prev, tstate_next, tstate_interp, tstate_id, tstate_pthread, tstate_native_id;
     int32_t tstate_frame, tstate_attached, cframe_frame;
     int32_t frame_previous, frame_code, frame_globals, frame_lasti, frame_lasti_unit;
@@ -18,6 +21,8 @@ struct ynp_layout {
     int32_t str_ascii_data, str_compact_data;
 };
 
+enum ynp_detail { YNP_STACKS, YNP_STATES, YNP_PROCESS_ONLY };
+
 /* The descriptors stay the caller's, and must stay open until the sampler is freed. */
 struct ynp_settings {
     struct ynp_layout layout;
@@ -29,7 +34,11 @@ struct ynp_settings {
     int32_t tracer_fd; /* a socket to the ptrace helper, or -1 */
     int32_t stop_fd;   /* the sampler stops once this is readable */
     int32_t ended_fd;  /* an eventfd that the sampler writes when it has ended */
+    int32_t news_fd;   /* an eventfd that it writes when it has new code or threads to name */
     int32_t share_cpu;
+    int32_t date_cpu;  /* book CPU time at the tick that saw it spent; never carry it forward */
+    enum ynp_detail detail;
+    int64_t reading_period_ns; /* 0 for no readings */
     int64_t period_ns;   /* 0 for a single tick */
     int64_t duration_ns; /* 0 for no end */
     uint64_t seed;
@@ -41,7 +50,10 @@ enum ynp_state {
 };
 
 /* The first code numbers stand for these. Code objects are numbered from YNP_MARKERS. */
-enum ynp_marker { YNP_NO_FRAME, YNP_UNREADABLE, YNP_TRUNCATED, YNP_UNSAMPLED, YNP_MARKERS };
+enum ynp_marker {
+    YNP_NO_FRAME, YNP_UNREADABLE, YNP_TRUNCATED, YNP_UNSAMPLED, YNP_NOT_RECORDED, YNP_COLLECTING,
+    YNP_MARKERS
+};
 
 enum ynp_ending {
     YNP_GOING, YNP_ASKED, YNP_ELAPSED, YNP_MEMORY_GONE, YNP_FULL, YNP_OUT_OF_MEMORY,
@@ -68,7 +80,8 @@ struct ynp_node {
     int32_t offset; /* into the bytecode; negative before the first instruction */
 };
 
-/* Sent when a thread is first seen, and again when its pthread id becomes known. */
+/* Sent when a thread is first seen, and again when its pthread id becomes known. A tid of 0 stands
+ * for the CPU time that threads spent after our last look at them, or without our ever seeing them. */
 struct ynp_thread {
     uint64_t pthread, birth;
     uint32_t number;
@@ -85,13 +98,23 @@ struct ynp_run {
     uint8_t state, holds_gil, unused[6];
 };
 
+/* The process's counters over the span that ends at time_ns. -1 is unknown. */
+struct ynp_reading {
+    int64_t time_ns, span_ns;
+    int64_t rss_bytes, threads, open_files; /* at the end; the rest are increases */
+    int64_t cpu_ns, user_ns, system_ns, minor_faults, major_faults, context_switches;
+    int64_t read_bytes, write_bytes, disk_read_bytes, disk_write_bytes;
+    int64_t collections[3];
+    int64_t ticked_ns, gil_held_ns, gil_wait_ns; /* weights of the ticks and of their samples */
+};
+
 struct ynp_buffer {
     char *data;
     size_t size, capacity;
 };
 
 struct ynp_batch {
-    struct ynp_buffer codes, nodes, threads, ticks, runs;
+    struct ynp_buffer codes, nodes, threads, ticks, runs, readings;
     uint64_t counters[YNP_COUNTERS];
 };
 

@@ -1,6 +1,8 @@
 /* Reads the GILs, to learn who holds each and whose stack can have changed. */
 #include "gils.h"
 
+#define COND_SIZE 48
+
 struct copy {
     uint64_t next_thread_id;
     char gil[STRUCT_MAX];
@@ -8,7 +10,27 @@ struct copy {
 
 size_t gil_extent(const struct ynp_layout *l)
 {
-    return EXTENT(l->gil_last_holder, l->gil_locked, l->gil_switch_number, l->gil_enabled);
+    return EXTENT(l->gil_last_holder, l->gil_locked, l->gil_switch_number, l->gil_enabled,
+                  l->gil_cond + COND_SIZE, l->gil_switch_cond + COND_SIZE);
+}
+
+/* glibc counts a condition's waiters, even those that were woken but have not had a CPU yet, above
+ * three bits of flags. Version 2.41 moved the count. A place is ruled out once its flags are wrong. */
+static uint32_t count_waiters(struct runtime *runtime, const char *copy)
+{
+    static const int32_t places[] = {36, 28};
+    const uint64_t monotonic_clock = 2;
+    uint32_t waiters = 0, fitting = 0;
+    for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
+        uint64_t taking = field(copy, runtime->layout->gil_cond + places[i], 4);
+        uint64_t dropping = field(copy, runtime->layout->gil_switch_cond + places[i], 4);
+        runtime->not_waiter_count[i] |= taking % 8 != monotonic_clock || dropping % 8 != monotonic_clock;
+        if (!runtime->not_waiter_count[i]) {
+            waiters = (uint32_t)(taking / 8 + dropping / 8);
+            fitting++;
+        }
+    }
+    return fitting == 1 ? waiters : 0;
 }
 
 static struct gil decode(const struct ynp_layout *l, const char *copy)
@@ -65,6 +87,7 @@ bool gils_poll(struct runtime *runtime)
     remote_read_all(runtime->remote, pieces, 2 * count);
 
     bool accounted = true;
+    runtime->gil_waiters = 0;
     for (size_t i = 0; i < count; i++) {
         bool read = pieces[2 * i].ok && pieces[2 * i + 1].ok;
         /* The count goes up a moment before the new state is linked in, hence a second scan. */
@@ -73,6 +96,8 @@ bool gils_poll(struct runtime *runtime)
         struct gil gil = read ? decode(l, copies[i].gil) : (struct gil){0};
         accounted &= mark_holders(runtime, interpreters[i].gil, gil);
         interpreters[i].gil = gil;
+        if (gil.locked && (!i || interpreters[i].gil_address != interpreters[0].gil_address))
+            runtime->gil_waiters += count_waiters(runtime, copies[i].gil);
     }
     return accounted;
 }

@@ -26,16 +26,25 @@ bool outbox_backlogged(struct outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
     const struct ynp_batch *batch = &outbox->filling;
-    bool backlogged = batch->ticks.size + batch->runs.size + batch->threads.size > BACKLOG_MAX;
+    size_t size = batch->ticks.size + batch->runs.size + batch->threads.size + batch->readings.size;
     pthread_mutex_unlock(&outbox->lock);
-    return backlogged;
+    return size > BACKLOG_MAX;
+}
+
+bool outbox_has_news(struct outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    bool news = !outbox->announced && (outbox->filling.codes.size || outbox->filling.threads.size);
+    outbox->announced |= news;
+    pthread_mutex_unlock(&outbox->lock);
+    return news;
 }
 
 const struct ynp_batch *outbox_drain(struct outbox *outbox, bool flush)
 {
     struct ynp_batch empty = outbox->drained;
     empty.codes.size = empty.nodes.size = empty.threads.size = 0;
-    empty.ticks.size = empty.runs.size = 0;
+    empty.ticks.size = empty.runs.size = empty.readings.size = 0;
     memset(empty.counters, 0, sizeof empty.counters);
 
     pthread_mutex_lock(&outbox->lock);
@@ -45,6 +54,7 @@ const struct ynp_batch *outbox_drain(struct outbox *outbox, bool flush)
     }
     outbox->drained = outbox->filling;
     outbox->filling = empty;
+    outbox->announced = false;
     pthread_mutex_unlock(&outbox->lock);
     return &outbox->drained;
 }
@@ -56,6 +66,7 @@ static void free_batch(struct ynp_batch *batch)
     free(batch->threads.data);
     free(batch->ticks.data);
     free(batch->runs.data);
+    free(batch->readings.data);
 }
 
 void outbox_free(struct outbox *outbox)

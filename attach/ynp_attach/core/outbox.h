@@ -13,6 +13,7 @@ struct outbox {
     struct ynp_batch filling, drained;
     struct ynp_buffer open_runs; /* as of the last tick, for a flush to take */
     bool flushed;                /* since the last tick */
+    bool announced;              /* Python was told of news since its last drain */
     bool failed;                 /* a record was lost for want of memory; nothing later is sent */
 };
 
@@ -26,6 +27,9 @@ void outbox_count(struct outbox *outbox, enum ynp_counter counter, uint64_t coun
 
 /* Whether Python has fallen so far behind that ticks must be dropped. */
 bool outbox_backlogged(struct outbox *outbox);
+
+/* True once between drains, when there is new code or a new thread. Their names may not last. */
+bool outbox_has_news(struct outbox *outbox);
 
 const struct ynp_batch *outbox_drain(struct outbox *outbox, bool flush);
 void outbox_free(struct outbox *outbox);

@@ -32,6 +32,8 @@ struct runtime {
     uint64_t address, head;
     struct ynp_buffer interpreters, tstates; /* each oldest first */
     struct ynp_buffer pieces, copies;
+    uint32_t gil_waiters; /* at least so many threads wait for a GIL */
+    bool not_waiter_count[2];
     int scans_due;
     bool incomplete; /* the last scan failed, so some thread states may be unknown */
 };

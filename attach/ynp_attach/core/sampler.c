@@ -5,11 +5,15 @@
 #include <sys/eventfd.h>
 #include <sys/prctl.h>
 
+#include "books.h"
+#include "meter.h"
 #include "thread.h"
 #include "tick.h"
 
 #define TICKS_FULL INT32_MAX
-#define THREADS_FULL (1 << 16)
+#define DEAD_THREADS_FULL 2048
+#define CARRY_SLACK (10 * MILLISECOND) /* a running thread's CPU time lags by a scheduler tick */
+#define SPAN_MIN (100 * MILLISECOND)   /* a last reading that is shorter would be mostly rounding */
 /* After a longer gap, the next tick does not pretend to know what happened in it. */
 #define GAP_MAX (100 * MILLISECOND)
 
@@ -17,11 +21,13 @@ struct ynp_sampler {
     struct ynp_settings settings;
     struct outbox outbox;
     struct observer observer;
+    struct books books;
+    struct meter meter;
     pthread_t thread;
     _Atomic enum ynp_ending ending;
     _Atomic int64_t cpu_ns;
     uint64_t random;
-    uint32_t ticks;
+    int64_t to_epoch;
 };
 
 /* Between half and one and a half periods, so that periodic work cannot hide. */
@@ -45,87 +51,86 @@ static enum ynp_ending sleep_until(const struct ynp_sampler *s, int64_t time)
     return ready < 0 ? YNP_OUT_OF_MEMORY : fds[0].revents ? YNP_ASKED : ready ? YNP_MEMORY_GONE : YNP_GOING;
 }
 
-/* Books the samples just taken as a tick or, with no tick, closes every run. */
-static void book(struct ynp_sampler *s, const struct ynp_tick *tick)
-{
-    struct outbox *outbox = &s->outbox;
-    uint64_t *counters = outbox->filling.counters;
-    uint64_t carry_max_ns = (uint64_t)(5 * s->settings.period_ns + 10 * MILLISECOND);
-    pthread_mutex_lock(&outbox->lock);
-    if (tick)
-        outbox_put(outbox, &outbox->filling.ticks, tick, sizeof *tick);
-    s->ticks += tick != NULL;
-    outbox->open_runs.size = 0;
-    FOR_TASKS(task, &s->observer.tasks) {
-        struct ledger *ledger = &task->ledger;
-        uint64_t cpu_ns = task->cpu_ns - task->booked_cpu_ns;
-        task->booked_cpu_ns = task->cpu_ns;
-        if (outbox->flushed)
-            ledger->count = 0;
-        if (tick && !task->gone) {
-            ledger_add(ledger, outbox, task->record.number, s->ticks - 1, task->sample, cpu_ns,
-                       carry_max_ns);
-            outbox_put(outbox, &outbox->open_runs, ledger->runs, ledger->count * sizeof *ledger->runs);
-            counters[YNP_SAMPLES]++;
-            if (task->sample.stack == YNP_UNREADABLE)
-                counters[task->failure]++;
-            else
-                counters[YNP_RETAKEN] += task->retaken;
-        } else if (s->ticks) {
-            ledger->carried_ns += cpu_ns;
-            ledger_close(ledger, outbox, task->record.number, s->ticks - 1);
-        }
-    }
-    outbox->flushed = false;
-    pthread_mutex_unlock(&outbox->lock);
-}
-
-static enum ynp_ending take_tick(struct ynp_sampler *s, int64_t now, struct ynp_tick tick)
+static enum ynp_ending take_tick(struct ynp_sampler *s, int64_t now, int64_t weight_ns)
 {
     struct observer *o = &s->observer;
     enum ynp_ending ending = observe(o, now);
     if (ending)
         return ending;
-    book(s, &tick);
+    if (s->settings.reading_period_ns)
+        meter_tick(&s->meter, weight_ns);
+    if (s->settings.detail != YNP_PROCESS_ONLY)
+        books_add(&s->books, (struct ynp_tick){now + s->to_epoch, weight_ns});
     tasks_reap(&o->tasks);
+    if (outbox_has_news(&s->outbox))
+        eventfd_write(s->settings.news_fd, 1);
     s->cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + o->steady.turn.visitor_cpu_ns;
     if (s->outbox.failed)
         return YNP_OUT_OF_MEMORY;
-    bool full = trie_full(&o->trie) || codes_full(&o->steady.codes) || s->ticks == TICKS_FULL ||
-                o->tasks.numbered >= THREADS_FULL;
-    return full ? YNP_FULL : YNP_GOING;
+    bool full = trie_full(&o->trie) || codes_full(&o->steady.codes) ||
+                s->books.ticks == TICKS_FULL ||
+                o->tasks.numbered >= COUNT(struct task *, o->tasks.all) + DEAD_THREADS_FULL;
+    /* A new sampler also takes over when the time of day has been set. */
+    bool stepped = llabs(clock_ns(CLOCK_REALTIME) - monotonic_ns() - s->to_epoch) > SECOND;
+    return full || stepped ? YNP_FULL : YNP_GOING;
+}
+
+static void take_reading(struct ynp_sampler *s, int64_t now)
+{
+    struct ynp_reading reading;
+    if (meter_read(&s->meter, now, &reading) && !outbox_backlogged(&s->outbox)) {
+        reading.time_ns = now + s->to_epoch;
+        outbox_send(&s->outbox, &s->outbox.filling.readings, &reading, sizeof reading);
+    }
+}
+
+/* A late sampler drops ticks: it never hurries to catch up. */
+static int64_t schedule(struct ynp_sampler *s, int64_t due, int64_t end)
+{
+    int64_t period = s->settings.period_ns, now = monotonic_ns();
+    due += next_interval(s);
+    int64_t behind = MIN(now, end) - due;
+    if (behind <= period / 2)
+        return due;
+    int64_t missed = (behind + period / 2) / period;
+    outbox_count(&s->outbox, YNP_LOST_LATE, (uint64_t)missed);
+    return due + missed * period;
 }
 
 static enum ynp_ending sample(struct ynp_sampler *s)
 {
-    int64_t period = s->settings.period_ns, last = monotonic_ns(), due = last;
-    int64_t to_epoch = clock_ns(CLOCK_REALTIME) - last;
+    int64_t period = s->settings.period_ns, reading_period = s->settings.reading_period_ns;
+    int64_t last = monotonic_ns(), reading_due = reading_period ? last + reading_period : INT64_MAX;
     int64_t end = s->settings.duration_ns ? last + s->settings.duration_ns : INT64_MAX;
+    enum ynp_ending ending = YNP_GOING;
+    s->to_epoch = clock_ns(CLOCK_REALTIME) - last;
     if (!period) {
-        enum ynp_ending ending = take_tick(s, last, (struct ynp_tick){last + to_epoch, 0});
+        ending = take_tick(s, last, 0);
         return ending && ending != YNP_FULL ? ending : YNP_ELAPSED;
     }
-    for (;;) {
-        due += next_interval(s);
-        int64_t now = monotonic_ns(), behind = MIN(now, end) - due;
-        if (behind > period / 2) {
-            int64_t missed = (behind + period / 2) / period;
-            outbox_count(&s->outbox, YNP_LOST_LATE, (uint64_t)missed);
-            due += missed * period;
+    if (reading_period && !(ending = observe(&s->observer, last)))
+        meter_start(&s->meter, &s->observer.runtime, last);
+    for (int64_t due = schedule(s, last, end); !ending;) {
+        if ((ending = sleep_until(s, MIN(MIN(due, reading_due), end))))
+            break;
+        int64_t now = monotonic_ns();
+        if (now >= end)
+            return YNP_ELAPSED;
+        if (now >= reading_due) {
+            take_reading(s, now);
+            reading_due += ((now - reading_due) / reading_period + 1) * reading_period;
         }
-        enum ynp_ending ending = sleep_until(s, MIN(due, end));
-        now = monotonic_ns();
-        if (ending || now >= end)
-            return ending ? ending : YNP_ELAPSED;
+        if (now < due)
+            continue;
         if (outbox_backlogged(&s->outbox)) {
             outbox_count(&s->outbox, YNP_LOST_BACKLOG, 1);
-            continue;
+        } else {
+            ending = take_tick(s, now, MIN(now - last, MAX(2 * period, GAP_MAX)));
+            last = now;
         }
-        int64_t weight = MIN(now - last, MAX(2 * period, GAP_MAX));
-        if ((ending = take_tick(s, now, (struct ynp_tick){now + to_epoch, weight})))
-            return ending;
-        last = now;
+        due = schedule(s, due, end);
     }
+    return ending;
 }
 
 static void *run(void *argument)
@@ -133,9 +138,18 @@ static void *run(void *argument)
     struct ynp_sampler *s = argument;
     prctl(PR_SET_NAME, "ynp-sampler");
     prctl(PR_SET_TIMERSLACK, 1);
+    s->books = (struct books){
+        .outbox = &s->outbox,
+        .tasks = &s->observer.tasks,
+        .carry_max_ns = s->settings.date_cpu ? 0 : (uint64_t)(5 * s->settings.period_ns + CARRY_SLACK),
+    };
     bool started = observer_start(&s->observer, &s->settings, &s->outbox);
     enum ynp_ending ending = started ? sample(s) : YNP_OUT_OF_MEMORY;
-    book(s, NULL);
+    int64_t now = monotonic_ns();
+    if (s->meter.runtime && ending != YNP_MEMORY_GONE && now - s->meter.read_at >= SPAN_MIN)
+        take_reading(s, now);
+    books_close(&s->books);
+    meter_free(&s->meter);
     observer_free(&s->observer);
     s->ending = ending;
     eventfd_write(s->settings.ended_fd, 1);

@@ -43,6 +43,10 @@ static enum read_result take_frames(const struct read *read)
     bool running = tstate->task->doing == YNP_RUNNING, paused = read->proof == PROOF_PAUSED;
     view_load(&steady->view, &tstate->plan, running && !paused);
     enum walk_result walked = walk(&steady->view, layout, tstate->identity, first);
+    uint32_t collecting = 0;
+    if (running && (tstate->task->holds_gil || first->attached))
+        view_read(&steady->view, collector_flag(steady->runtime, tstate->interpreter), 4, &collecting);
+    first->collecting = collecting;
     view_plan(&steady->view, &tstate->plan);
     if (walked != WALK_OK)
         return walked == WALK_REPLACED ? READ_REPLACED : READ_BROKEN;
@@ -179,6 +183,8 @@ enum read_result steady_read(struct steady *steady, struct tstate *tstate, int64
         struct stack previous = tstate->stack;
         tstate->stack = steady->first;
         steady->first = previous;
+        if (tstate->stack.collecting)
+            tstate->stack.collecting = collector_confirm(steady->runtime, tstate, &steady->sighting);
     }
     return result;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "codes.h"
-#include "runtime.h"
+#include "collector.h"
 #include "turn.h"
 
 struct steady {
@@ -10,6 +10,7 @@ struct steady {
     struct view view;
     struct codes codes;
     struct turn turn;
+    struct sighting sighting;
     struct stack first, second;
     int64_t asked_at; /* when the thread's state was known to be current */
     int tracer_fd;

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "stat.h"
 #include "waits.h"
 
 static int open_file(int folder_fd, int tid, const char *name)
@@ -42,22 +43,15 @@ static bool read_file(struct task *task, enum task_file file, char *text, size_t
 
 bool task_read_stat(struct task *task, struct task_stat *stat)
 {
-    char text[1024];
-    if (!read_file(task, FILE_STAT, text, sizeof text))
+    char text[STAT_TEXT_MAX];
+    uint64_t fields[STAT_FIELDS];
+    if (!read_file(task, FILE_STAT, text, sizeof text) || !stat_parse(text, fields))
         return false;
-    /* The name may hold anything, brackets too. */
-    char *at = strrchr(text, ')');
-    if (!at || strlen(at) < 4)
-        return false;
-    *stat = (struct task_stat){.state = at[2]};
-    uint64_t fields[42]; /* numbered as in proc_pid_stat(5) */
-    at += 3;
-    for (size_t i = 4; i < 42; i++)
-        fields[i] = strtoull(at, &at, 10);
-    stat->cpu_ns = (fields[14] + fields[15]) * (uint64_t)(SECOND / sysconf(_SC_CLK_TCK));
-    stat->birth = fields[22];
-    stat->cpu = (int)fields[39];
-    stat->policy = (int)fields[41];
+    *stat = (struct task_stat){.state = (char)fields[STAT_STATE],
+                               .cpu_ns = fields[STAT_USER] + fields[STAT_SYSTEM],
+                               .birth = fields[STAT_BIRTH],
+                               .cpu = (int)fields[STAT_CPU],
+                               .policy = (int)fields[STAT_POLICY]};
     if (stat->state == 'Z' || stat->state == 'X')
         task->gone = true;
     return true;

@@ -25,6 +25,8 @@ struct task {
     struct ynp_thread record;
     bool listed, polled, may_have_held_gil, stack_stale, stack_changed, has_tstate;
     bool holds_gil, attached, retaken;
+    uint32_t native_streak;
+    uint8_t held_lately; /* a bit for each of the last samples that found it with the GIL */
     int32_t stack;
     enum ynp_counter failure; /* why the stack is unreadable, if it is */
     uint64_t booked_cpu_ns;

@@ -1,14 +1,19 @@
 /* Keeps the list of the target's kernel threads, and polls only those that may have run. */
 #include "tasks.h"
 
-#include <dirent.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
+#include "folder.h"
 #include "thread.h"
 
 #define LATELY SECOND
 #define TASKS_WITH_OPEN_FILES 1024
+
+static uint64_t unexplained_ns(const struct tasks *tasks)
+{
+    uint64_t known_ns = tasks->departed_ns;
+    FOR_TASKS(task, tasks)
+        known_ns += task->cpu_ns;
+    return tasks->clock_ns > known_ns ? tasks->clock_ns - known_ns : 0;
+}
 
 void tasks_start(struct tasks *tasks)
 {
@@ -16,7 +21,10 @@ void tasks_start(struct tasks *tasks)
     task_read_inner_tid(tasks->folder_fd, tasks->pid, &inner_pid, &tasks->nested_namespace);
     tasks->stop_unknown = true;
     tasks->has_clock = !clock_getcpuclockid(tasks->pid, &tasks->clock);
+    int64_t cpu_ns = tasks->has_clock ? clock_ns(tasks->clock) : -1;
+    tasks->clock_ns = (uint64_t)MAX(cpu_ns, 0);
     tasks_list(tasks);
+    tasks->departed_ns = unexplained_ns(tasks);
 }
 
 /* The position of the first thread whose id is at least `tid`. */
@@ -33,8 +41,9 @@ static size_t position(const struct tasks *tasks, int tid)
     return low;
 }
 
-static void note(struct tasks *tasks, int tid)
+static void note(void *context, int tid)
 {
+    struct tasks *tasks = context;
     size_t at = position(tasks, tid), count = COUNT(struct task *, tasks->all);
     struct task *task = at < count ? ITEMS(struct task *, tasks->all)[at] : NULL;
     if (task && task->tid == tid && !task->gone) {
@@ -66,17 +75,7 @@ void tasks_list(struct tasks *tasks)
 {
     FOR_TASKS(task, tasks)
         task->listed = false;
-    lseek(tasks->folder_fd, 0, SEEK_SET);
-    _Alignas(struct dirent64) char entries[8192];
-    for (long size; (size = syscall(SYS_getdents64, tasks->folder_fd, entries, sizeof entries)) > 0;) {
-        for (long at = 0; at < size;) {
-            const char *entry = entries + at;
-            int tid = atoi(entry + offsetof(struct dirent64, d_name));
-            if (tid > 0)
-                note(tasks, tid);
-            at += (long)field(entry, offsetof(struct dirent64, d_reclen), 2);
-        }
-    }
+    folder_numbers(tasks->folder_fd, note, tasks);
     /* A listing can skip a thread when another exits, so absence only prompts a look. */
     struct task_stat stat;
     FOR_TASKS(task, tasks)
@@ -107,14 +106,6 @@ static void poll_one(struct tasks *tasks, struct task *task, bool clock_moved, i
         task_read_time(task);
     if (task == witness(tasks))
         tasks->stop_unknown = true;
-}
-
-static uint64_t unexplained_ns(const struct tasks *tasks)
-{
-    uint64_t known_ns = tasks->departed_ns;
-    FOR_TASKS(task, tasks)
-        known_ns += task->cpu_ns;
-    return tasks->clock_ns > known_ns ? tasks->clock_ns - known_ns : 0;
 }
 
 /* A job stop leaves each thread in the call that it was in. Only its state tells. */
@@ -148,7 +139,9 @@ void tasks_poll(struct tasks *tasks, bool everyone, int64_t now)
     }
     if (!has_clock || unexplained_ns(tasks)) {
         tasks_list(tasks);
-        tasks->departed_ns += unexplained_ns(tasks);
+        uint64_t unseen_ns = unexplained_ns(tasks);
+        tasks->departed_ns += unseen_ns;
+        tasks->unseen_ns += unseen_ns;
     }
     check_stop(tasks);
     FOR_TASKS(task, tasks)
@@ -169,6 +162,7 @@ void tasks_reap(struct tasks *tasks)
     FOR_TASKS(task, tasks) {
         if (task->gone) {
             tasks->departed_ns += task->cpu_ns;
+            tasks->departed_slices += task->slices;
             task_free(task);
         } else {
             ITEMS(struct task *, tasks->all)[kept++] = task;

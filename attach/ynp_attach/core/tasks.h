@@ -23,6 +23,8 @@ struct tasks {
     struct ynp_buffer all; /* of pointers, by rising tid */
     clockid_t clock;
     uint64_t clock_ns, departed_ns; /* all CPU time, and that of threads not in the list */
+    uint64_t unseen_ns;             /* the part of that which no thread has been booked for */
+    uint64_t departed_slices;
     uint32_t numbered;
     bool has_clock, nested_namespace, listed_before;
     bool changed;  /* a thread came or went; the reader resets it */

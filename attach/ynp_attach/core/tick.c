@@ -5,6 +5,7 @@
 
 #include "code_copy.h"
 #include "gils.h"
+#include "states.h"
 #include "thread.h"
 
 #define LONG_TICK (100 * MILLISECOND)
@@ -31,6 +32,7 @@ bool observer_start(struct observer *o, const struct ynp_settings *settings, str
                    .tracer_fd = settings->tracer_fd},
         .trie = {.outbox = outbox},
         .stop_fd = settings->stop_fd,
+        .detail = settings->detail,
     };
     turn_start(&o->steady.turn, settings->share_cpu && settings->tracer_fd < 0);
     tasks_start(&o->tasks);
@@ -108,6 +110,20 @@ static bool read_stacks(struct observer *o, int64_t now)
     return failed;
 }
 
+/* Without stacks, this is all that a free-threaded thread's state needs. */
+static void read_attachment(struct observer *o)
+{
+    int32_t offset = o->runtime.layout->tstate_attached;
+    FOR_TASKS(task, &o->tasks)
+        task->attached = false;
+    FOR_TSTATES(tstate, &o->runtime) {
+        uint32_t state = 0;
+        if (present(offset) && tstate->task && tstate->task->doing == YNP_RUNNING &&
+            remote_read(&o->remote, tstate->identity.address + (uint64_t)offset, 4, &state))
+            tstate->task->attached |= state == 1;
+    }
+}
+
 static int32_t add_frames(struct trie *trie, int32_t node, const struct stack *stack)
 {
     if (stack->truncated)
@@ -117,7 +133,7 @@ static int32_t add_frames(struct trie *trie, int32_t node, const struct stack *s
         if (frame->code_number != HIDDEN)
             node = trie_child(trie, node, frame->code_number, frame->offset);
     }
-    return node;
+    return stack->collecting ? trie_child(trie, node, YNP_COLLECTING, 0) : node;
 }
 
 /* A thread that has entered a sub-interpreter has a state in each. The older one called the newer. */
@@ -139,31 +155,18 @@ static void number_stacks(struct observer *o)
     }
 }
 
-static enum ynp_state state_of(const struct observer *o, const struct task *task)
-{
-    if (task->doing == YNP_RUNNING) {
-        if (task->holds_gil || task->attached)
-            return YNP_RUNNING;
-        /* A waiter wakes every few milliseconds to ask for the GIL again. */
-        return task->sample.state == YNP_GIL_WAIT && !task->may_have_held_gil ? YNP_GIL_WAIT
-                                                                              : YNP_NATIVE;
-    }
-    if (o->tasks.stopped)
-        return YNP_STOPPED;
-    return task->doing == YNP_LOCK && gils_contain(&o->runtime, task->futex) ? YNP_GIL_WAIT
-                                                                             : task->doing;
-}
-
 static void take_sample(const struct observer *o, struct task *task)
 {
     uint32_t stack = task->stack == NO_ROOM     ? YNP_UNREADABLE
                      : task->stack == NO_PARENT ? YNP_NO_FRAME
                                                 : (uint32_t)task->stack;
-    if (!task->has_tstate && o->runtime.incomplete) {
+    if (o->detail != YNP_STACKS) {
+        stack = YNP_NOT_RECORDED;
+    } else if (!task->has_tstate && o->runtime.incomplete) {
         stack = YNP_UNREADABLE;
         task->failure = YNP_FAILED_THREAD_LIST;
     }
-    task->sample = (struct sample){stack, (uint8_t)state_of(o, task), task->holds_gil};
+    task->sample.stack = stack;
     task->stack_stale &= !task->may_have_held_gil;
     task->stack_changed = false;
 }
@@ -173,14 +176,19 @@ enum ynp_ending observe(struct observer *o, int64_t now)
     if (!check_head(o))
         return YNP_MEMORY_GONE;
     bool unsettled = poll_threads(o, now);
-    unsettled |= read_stacks(o, now);
+    if (o->detail == YNP_STACKS)
+        unsettled |= read_stacks(o, now);
+    else
+        read_attachment(o);
     if (must_give_up(o, now))
         return YNP_ASKED;
     turn_end_tick(&o->steady.turn);
     /* What an exit or exec does to a tick is no fact about the program. */
     if (unsettled && !check_head(o))
         return YNP_MEMORY_GONE;
-    number_stacks(o);
+    if (o->detail == YNP_STACKS)
+        number_stacks(o);
+    states_decide(&o->runtime);
     FOR_TASKS(task, &o->tasks)
         take_sample(o, task);
     runtime_unbind_gone(&o->runtime);

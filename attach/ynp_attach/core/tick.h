@@ -12,6 +12,7 @@ struct observer {
     struct steady steady;
     struct trie trie;
     int stop_fd;
+    enum ynp_detail detail;
 };
 
 /* Whether every struct fits the room that the core copies it to. */

@@ -19,7 +19,7 @@ static bool read_field(struct view *view, uint64_t base, int32_t offset, size_t 
     return !present(offset) || view_read(view, base + (uint64_t)offset, size, value);
 }
 
-static struct frame decode(const struct ynp_layout *l, uint64_t address, const char *copy)
+struct frame frame_decode(const struct ynp_layout *l, uint64_t address, const char *copy)
 {
     struct frame frame = {
         .address = address,
@@ -60,7 +60,7 @@ static enum walk_result follow(struct view *view, const struct ynp_layout *l, ui
             return WALK_BROKEN;
         if (!(step & (step - 1)))
             landmark = address;
-        struct frame frame = decode(l, address, copy);
+        struct frame frame = frame_decode(l, address, copy);
         bool shim = present(l->owner_first_shim) &&
                     (int32_t)field(copy, l->frame_owner, 1) >= l->owner_first_shim;
         if (step > 2 * DEPTH_MAX + 2 || (!shim && COUNT(struct frame, stack->frames) == DEPTH_MAX)) {

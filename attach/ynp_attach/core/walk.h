@@ -20,6 +20,7 @@ struct frame {
 struct stack {
     struct ynp_buffer frames; /* innermost first */
     bool truncated;           /* at DEPTH_MAX; the outer frames are missing */
+    bool collecting;          /* the garbage collector was at work on top of it */
     bool attached;            /* free-threaded: the thread may touch Python objects */
     /* The outermost frame is a generator's. That may be so, or it was cut loose as it yielded. */
     bool loose_root;
@@ -33,6 +34,7 @@ struct identity {
 enum walk_result { WALK_OK, WALK_BROKEN, WALK_REPLACED };
 
 size_t frame_extent(const struct ynp_layout *layout);
+struct frame frame_decode(const struct ynp_layout *layout, uint64_t address, const char *copy);
 
 enum walk_result walk(struct view *view, const struct ynp_layout *layout, struct identity tstate,
                       struct stack *stack);

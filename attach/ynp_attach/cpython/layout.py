@@ -35,7 +35,19 @@ class Layout:
     gil_last_holder: int
     gil_locked: int
     gil_switch_number: int
+    gil_cond: int
+    gil_switch_cond: int
     gil_enabled: int  # free-threaded only
+
+    # struct _gc_runtime_state, embedded in the interpreter or, in 3.8, the runtime
+    runtime_gc: int
+    interp_gc: int
+    gc_collecting: int
+    gc_stats: int  # an array by generation or, where there are rings, a pointer to those
+    gc_stat_size: int
+    gc_stat_collections: int
+    gc_young_ring: int  # entries in a generation's ring; a word follows them
+    gc_old_ring: int
 
     # PyThreadState
     tstate_prev: int

@@ -19,7 +19,10 @@ _WORD = struct.Struct("<Q")
 _NEIGHBOURS = {
     "interp_next_thread_id": "interp_threads_head",
     "gil_switch_number": "gil_locked",
+    "gil_cond": "gil_locked",
+    "gil_switch_cond": "gil_locked",
     "gil_size": "gil_locked",
+    "gc_stats": "gc_collecting",
     "tstate_id": "tstate_native_id",
     "frame_globals": "frame_previous",
     "code_first_traceable": "code_bytecode",

@@ -70,6 +70,8 @@ static void runtime(void)
     FIELD(gil_last_holder, struct _gil_runtime_state, last_holder);
     FIELD(gil_locked, struct _gil_runtime_state, locked);
     FIELD(gil_switch_number, struct _gil_runtime_state, switch_number);
+    FIELD(gil_cond, struct _gil_runtime_state, cond);
+    FIELD(gil_switch_cond, struct _gil_runtime_state, switch_cond);
 #ifdef Py_GIL_DISABLED
     FIELD(gil_enabled, struct _gil_runtime_state, enabled);
 #endif
@@ -238,6 +240,23 @@ static void attributes(void)
 #endif
 }
 
+static void collector(void)
+{
+#if SINCE(9)
+    FIELD(interp_gc, PyInterpreterState, gc);
+#else
+    FIELD(runtime_gc, _PyRuntimeState, gc);
+#endif
+    FIELD(gc_collecting, struct _gc_runtime_state, collecting);
+    FIELD(gc_stats, struct _gc_runtime_state, generation_stats);
+    VALUE(gc_stat_size, sizeof(struct gc_generation_stats));
+    FIELD(gc_stat_collections, struct gc_generation_stats, collections);
+#if SINCE(15)
+    VALUE(gc_young_ring, GC_YOUNG_STATS_SIZE);
+    VALUE(gc_old_ring, GC_OLD_STATS_SIZE);
+#endif
+}
+
 /* Where _Py_DebugOffsets holds the value of each Layout field that it has. */
 static void published(void)
 {
@@ -249,6 +268,8 @@ static void published(void)
     PUBLISHED(interp_threads_head, interpreter_state.threads_head);
     PUBLISHED(interp_gil, interpreter_state.ceval_gil);
     PUBLISHED(interp_modules, interpreter_state.imports_modules);
+    PUBLISHED(interp_gc, interpreter_state.gc);
+    PUBLISHED(gc_collecting, gc.collecting);
     PUBLISHED(own_gil, interpreter_state.gil_runtime_state);
     PUBLISHED(gil_last_holder, interpreter_state.gil_runtime_state_holder);
     PUBLISHED(gil_locked, interpreter_state.gil_runtime_state_locked);
@@ -301,6 +322,7 @@ int main(void)
     objects();
     dicts();
     attributes();
+    collector();
     published();
     return 0;
 }

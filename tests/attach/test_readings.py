@@ -1,0 +1,84 @@
+"""What the sampler records beside stacks: readings of the process, collections and states alone."""
+
+import json
+
+import psutil
+import pytest
+
+from tests.attach.watching import dump_when, in_states, watching
+from ynp_attach.records import ThreadState
+from ynp_attach.sampler import Detail
+
+OFTEN = {"rate_hz": 500, "reading_period_ns": 10_000_000, "date_cpu": True}
+GC = "<garbage collection>"
+
+
+def order(process, chore):
+    print(chore, file=process.stdin, flush=True)
+    return process.stdout.readline()
+
+
+def test_readings_agree_with_the_target_and_the_kernel(launch, python):
+    process = launch("chores.py", python=python)
+    with watching(process.pid, **OFTEN) as watch:
+        first = watch.readings(1)[0]
+        done = [json.loads(order(process, chore)) for chore in ("collect", "open_files", "grow")]
+        readings = watch.readings(3)
+    generations = [f"{name}_collections" for name in ("young", "middle", "full")]
+    assert [readings[name].sum() for name in generations] == done[0]["collections"]
+    assert readings[-1]["open_files"] == first["open_files"] + 10
+    assert readings[-1]["open_files"] == psutil.Process(process.pid).num_fds()
+    assert readings[-1]["rss_bytes"] - first["rss_bytes"] == pytest.approx(50e6, rel=0.1)
+    assert readings["write_bytes"].sum() == pytest.approx(1e6, abs=1000)
+    assert readings["cpu_ns"].sum() >= sum(chore["cpu_ns"] for chore in done)
+    assert readings["minor_faults"].sum() > 0
+    assert readings["context_switches"].sum() > 0
+    assert (readings["threads"] == 1).all()
+    assert (readings["time_ns"][1:] - readings["span_ns"][1:] == readings["time_ns"][:-1]).all()
+    assert (readings["gil_held_ns"] == -1).all() == python.free_threaded
+
+
+def test_time_in_the_collector_is_a_frame_of_its_own(launch, python):
+    process = launch("chores.py", python=python)
+    order(process, "collect_for_ever")
+    with watching(process.pid) as watch:
+        stacks = watch.more(200).count("names")
+    assert stacks["<module>", "collect_for_ever", GC] > 0.8 * watch.ticks
+
+
+def test_a_thread_that_runs_while_a_finaliser_sleeps_is_not_collecting(launch):
+    process = launch("chores.py")
+    order(process, "finalise_for_ever")
+    dump_when(process.pid, in_states(spin=ThreadState.RUNNING, MainThread=ThreadState.SLEEP))
+    with watching(process.pid) as watch:
+        stacks = watch.more(300).count("names", "spin")
+    assert sum(count for names, count in stacks.items() if GC in names) <= 0.05 * watch.ticks
+
+
+def test_threads_too_brief_to_see_lose_none_of_their_time(launch):
+    process = launch("chores.py")
+    with watching(process.pid, **OFTEN | {"rate_hz": 50}) as watch:
+        watch.more(1)
+        spent = json.loads(order(process, "brief_threads"))["cpu_ns"]
+        by_thread = watch.more(2).finish().count("thread", weight="cpu_ns")
+    assert by_thread.total() == pytest.approx(spent, rel=0.05)
+    assert by_thread["<Threads too brief to see>"] > spent / 10
+
+
+def test_states_can_be_kept_without_stacks(launch, python):
+    process = launch("doings.py", "spin", "sleep", python=python)
+    dump_when(process.pid, in_states(spin=ThreadState.RUNNING, sleep=ThreadState.SLEEP))
+    with watching(process.pid, detail=Detail.STATES) as watch:
+        watch.more(50)
+    assert set(watch.count("names")) == {("<stacks not recorded>",)}
+    assert watch.count("state", "spin") == {ThreadState.RUNNING: watch.ticks}
+    assert watch.count("state", "sleep") == {ThreadState.SLEEP: watch.ticks}
+
+
+def test_readings_can_be_taken_without_threads(launch):
+    process = launch("doings.py", "spin")
+    dump_when(process.pid, in_states(spin=ThreadState.RUNNING))
+    with watching(process.pid, detail=Detail.NOTHING, **OFTEN) as watch:
+        readings = watch.readings(5)
+    assert (watch.ticks, watch.runs()) == (0, [])
+    assert readings["gil_held_ns"].sum() == readings["ticked_ns"].sum() > 0
