@@ -9,6 +9,9 @@
 #include "thread.h"
 
 #define LONG_TICK (100 * MILLISECOND)
+/* The process's clock gives away a thread that woke within a scheduler tick. Only at periods near
+ * that is it worth asking every thread instead. */
+#define EAGER_PERIOD (40 * MILLISECOND)
 
 bool observer_fits(const struct ynp_layout *l)
 {
@@ -33,6 +36,7 @@ bool observer_start(struct observer *o, const struct ynp_settings *settings, str
         .trie = {.outbox = outbox},
         .stop_fd = settings->stop_fd,
         .detail = settings->detail,
+        .eager = settings->period_ns < EAGER_PERIOD,
     };
     turn_start(&o->steady.turn, settings->share_cpu && settings->tracer_fd < 0);
     tasks_start(&o->tasks);
@@ -57,7 +61,7 @@ static bool poll_threads(struct observer *o, int64_t now)
     FOR_TASKS(task, &o->tasks)
         task->holds_gil = task->may_have_held_gil = task->retaken = false;
     bool accounted = gils_poll(&o->runtime);
-    tasks_poll(&o->tasks, !accounted, now);
+    tasks_poll(&o->tasks, !accounted && o->eager, now);
 
     bool scan = o->runtime.scans_due || o->tasks.changed;
     if (scan) {
@@ -71,8 +75,10 @@ static bool poll_threads(struct observer *o, int64_t now)
             task->holds_gil = false;
         accounted &= gils_poll(&o->runtime);
     }
-    FOR_TASKS(task, &o->tasks)
-        task->may_have_held_gil |= !accounted;
+    FOR_TASKS(task, &o->tasks) {
+        task->may_have_held_gil |= !accounted || task->suspect;
+        task->suspect = task->may_have_held_gil && !task->polled;
+    }
     return scan;
 }
 

@@ -13,6 +13,7 @@ struct observer {
     struct trie trie;
     int stop_fd;
     enum ynp_detail detail;
+    bool eager; /* poll every thread whenever any may have run Python */
 };
 
 /* Whether every struct fits the room that the core copies it to. */
