@@ -17,6 +17,7 @@ class ThreadState(IntEnum):
     SLEEP = 6
     STOPPED = 7
     WAITING = 8
+    AWAITING = 9  # of a suspended asyncio task; never of a thread
 
 
 class FrameKind(IntEnum):
@@ -65,6 +66,16 @@ class Thread:
     tid: int
     birth: int  # clock ticks since boot
     name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Standstill:
+    """A thread whose stack has not moved. It is reported when that is noticed, and at its end."""
+
+    since_ns: int
+    until_ns: int  # 0 while it lasts; the end of the sampler ends it too
+    tid: int
+    state: ThreadState
 
 
 NO_PARENT = -1
@@ -125,3 +136,4 @@ class Batch:
     failed_reads: Mapping[str, int]  # by reason
     retaken: int = 0  # samples that were torn at first, which favours slow calls
     readings: bytes = b""  # READING_FIELDS records
+    standstills: tuple[Standstill, ...] = ()

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import select
+import struct
 import threading
 import time
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from ynp_attach.core.binding import contents, ffi, layout_fields, lib
 from ynp_attach.errors import AttachError, NoSuchProcess
 from ynp_attach.naming import FrameNamer, ThreadNamer
 from ynp_attach.process.memory import ProcessMemory
-from ynp_attach.records import Batch
+from ynp_attach.records import Batch, Standstill, ThreadState
 from ynp_attach.target import Target
 
 MIN_RATE_HZ = 0.1
@@ -24,6 +25,7 @@ _BRISK_WAIT = 0.025  # while new code and threads turn up, whose names may not l
 _DRAIN_COST_SHARE = 0.02  # of a core, at most, for being brisk
 _CLOSE_WAIT = 1
 
+_STANDSTILL = struct.Struct("<qqii")  # struct ynp_standstill
 _LOST_TICKS = {"late": lib.YNP_LOST_LATE, "backlog": lib.YNP_LOST_BACKLOG}
 _FAILED_READS = {
     "unsteady": lib.YNP_FAILED_UNSTEADY,
@@ -48,6 +50,7 @@ class SamplerSettings:
     share_cpu: bool = True
     detail: Detail = Detail.STACKS
     reading_period_ns: int | None = None
+    still_after_ns: int | None = None
     # Book CPU time that no running sample saw at once, as a run of count 0. Otherwise it waits for
     # the thread's next running sample, which at a low rate may be minutes away.
     date_cpu: bool = False
@@ -117,6 +120,7 @@ class Sampler:
             "news_fd": self._news_fd,
             "share_cpu": settings.share_cpu,
             "date_cpu": settings.date_cpu,
+            "still_after_ns": settings.still_after_ns or 0,
             "detail": settings.detail,
             "reading_period_ns": settings.reading_period_ns or 0,
             "period_ns": round(1e9 / settings.rate_hz) if settings.rate_hz else 0,
@@ -175,6 +179,12 @@ class Sampler:
                 },
                 retaken=counters[lib.YNP_RETAKEN],
                 readings=contents(raw.readings),
+                standstills=tuple(
+                    Standstill(since, until, tid, ThreadState(state))
+                    for since, until, tid, state in _STANDSTILL.iter_unpack(
+                        contents(raw.standstills)
+                    )
+                ),
             )
             self._first = False
             cost_ns = time.thread_time_ns() - cpu_before_ns

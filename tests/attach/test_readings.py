@@ -67,7 +67,10 @@ def test_threads_too_brief_to_see_lose_none_of_their_time(launch):
 
 def test_states_can_be_kept_without_stacks(launch, python):
     process = launch("doings.py", "spin", "sleep", python=python)
-    dump_when(process.pid, in_states(spin=ThreadState.RUNNING, sleep=ThreadState.SLEEP))
+    dump_when(
+        process.pid,
+        in_states(MainThread=ThreadState.IO, spin=ThreadState.RUNNING, sleep=ThreadState.SLEEP),
+    )
     with watching(process.pid, detail=Detail.STATES) as watch:
         watch.more(50)
     assert set(watch.count("names")) == {("<stacks not recorded>",)}
@@ -77,8 +80,24 @@ def test_states_can_be_kept_without_stacks(launch, python):
 
 def test_readings_can_be_taken_without_threads(launch):
     process = launch("doings.py", "spin")
-    dump_when(process.pid, in_states(spin=ThreadState.RUNNING))
+    dump_when(process.pid, in_states(MainThread=ThreadState.IO, spin=ThreadState.RUNNING))
     with watching(process.pid, detail=Detail.NOTHING, **OFTEN) as watch:
         readings = watch.readings(5)
     assert (watch.ticks, watch.runs()) == (0, [])
     assert readings["gil_held_ns"].sum() == readings["ticked_ns"].sum() > 0
+
+
+def test_a_standstill_is_reported_when_noticed_and_when_it_ends(launch):
+    process = launch("doings.py", "lock", "shifts")
+    threads = dump_when(process.pid, in_states(lock=ThreadState.LOCK, MainThread=ThreadState.IO))
+    with watching(process.pid, 200, still_after_ns=300_000_000) as watch:
+        while len(watch.more(5).standstills) < 2:
+            pass
+        order(process, "wake up, and wait on the same line")
+        begun, ended = list(watch.standstills), watch.more(3).standstills[2:]
+    assert {(each.tid, each.state, each.until_ns) for each in begun} == {
+        (threads["lock"].tid, ThreadState.LOCK, 0),
+        (process.pid, ThreadState.IO, 0),
+    }
+    assert ended[0].tid == process.pid
+    assert ended[0].until_ns - ended[0].since_ns >= 300_000_000

@@ -17,6 +17,7 @@ class Watch:
     def __init__(self, sampler):
         self.sampler = sampler
         self.functions, self.stacks, self.threads = [], [], {}
+        self.standstills = []
         self.raw_runs = self.raw_readings = b""
         self.ticks = self.samples = self.retaken = 0
         self.lost, self.failed = Counter(), Counter()
@@ -27,6 +28,7 @@ class Watch:
         self.stacks += batch.stacks
         self.threads.update(batch.threads)
         self.raw_runs += batch.runs
+        self.standstills += batch.standstills
         self.raw_readings += batch.readings
         self.ticks += len(np.frombuffer(batch.ticks, records.TICK_FIELDS))
         self.samples += batch.samples

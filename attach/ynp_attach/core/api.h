@@ -34,10 +34,11 @@ struct ynp_settings {
     int32_t tracer_fd; /* a socket to the ptrace helper, or -1 */
     int32_t stop_fd;   /* the sampler stops once this is readable */
     int32_t ended_fd;  /* an eventfd that the sampler writes when it has ended */
-    int32_t news_fd;   /* an eventfd that it writes when it has new code or threads to name */
+    int32_t news_fd;   /* an eventfd that it writes when it has something that cannot wait */
     int32_t share_cpu;
     int32_t date_cpu;  /* book CPU time at the tick that saw it spent; never carry it forward */
     enum ynp_detail detail;
+    int64_t still_after_ns;    /* 0 for no reports of threads that stand still */
     int64_t reading_period_ns; /* 0 for no readings */
     int64_t period_ns;   /* 0 for a single tick */
     int64_t duration_ns; /* 0 for no end */
@@ -108,13 +109,19 @@ struct ynp_reading {
     int64_t ticked_ns, gil_held_ns, gil_wait_ns; /* weights of the ticks and of their samples */
 };
 
+/* Sent when a thread has stood still for long enough, and again when it moves. */
+struct ynp_standstill {
+    int64_t since_ns, until_ns; /* until_ns is 0 while it lasts */
+    int32_t tid, state;
+};
+
 struct ynp_buffer {
     char *data;
     size_t size, capacity;
 };
 
 struct ynp_batch {
-    struct ynp_buffer codes, nodes, threads, ticks, runs, readings;
+    struct ynp_buffer codes, nodes, threads, ticks, runs, readings, standstills;
     uint64_t counters[YNP_COUNTERS];
 };
 

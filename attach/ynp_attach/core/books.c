@@ -40,6 +40,32 @@ static void book_task(struct books *books, struct task *task, bool sampled)
         counters[YNP_RETAKEN] += task->retaken;
 }
 
+static void report_standstill(struct books *books, struct task *task, bool begins)
+{
+    struct ynp_standstill record = {.since_ns = task->still_since_ns, .tid = task->tid,
+                                    .until_ns = begins ? 0 : task->still_until_ns,
+                                    .state = task->sample.state};
+    if (begins != task->standing)
+        outbox_put(books->outbox, &books->outbox->filling.standstills, &record, sizeof record);
+    task->standing = begins;
+}
+
+/* A thread that wakes and waits again on the same line is not standing still, however it looks. */
+static void follow_stillness(struct books *books, struct task *task, const struct ynp_tick *tick)
+{
+    uint8_t state = task->sample.state;
+    bool waits = state != YNP_RUNNING && state != YNP_NATIVE && state != YNP_GIL_WAIT;
+    if (!tick || task->gone || task->sample.stack < YNP_MARKERS ||
+        task->sample.stack != task->still_stack || (waits && task->ran_python)) {
+        report_standstill(books, task, false);
+        task->still_stack = task->sample.stack;
+        task->still_since_ns = tick ? tick->time_ns : 0;
+    } else if (tick->time_ns - task->still_since_ns >= books->still_after_ns) {
+        task->still_until_ns = tick->time_ns;
+        report_standstill(books, task, true);
+    }
+}
+
 static void book(struct books *books, const struct ynp_tick *tick)
 {
     struct outbox *outbox = books->outbox;
@@ -49,8 +75,11 @@ static void book(struct books *books, const struct ynp_tick *tick)
         books->ticks++;
     }
     outbox->open_runs.size = 0;
-    FOR_TASKS(task, books->tasks)
+    FOR_TASKS(task, books->tasks) {
         book_task(books, task, tick && !task->gone);
+        if (books->still_after_ns)
+            follow_stillness(books, task, tick);
+    }
     book_unseen(books);
     outbox->flushed = false;
     pthread_mutex_unlock(&outbox->lock);

@@ -7,6 +7,7 @@ struct books {
     struct outbox *outbox;
     struct tasks *tasks;
     uint64_t carry_max_ns;
+    int64_t still_after_ns;
     uint32_t ticks;
     bool has_unseen; /* the stand-in for threads that we did not see has its number */
     uint32_t unseen_number;

@@ -34,7 +34,8 @@ bool outbox_backlogged(struct outbox *outbox)
 bool outbox_has_news(struct outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
-    bool news = !outbox->announced && (outbox->filling.codes.size || outbox->filling.threads.size);
+    const struct ynp_batch *batch = &outbox->filling;
+    bool news = !outbox->announced && (batch->codes.size || batch->threads.size || batch->standstills.size);
     outbox->announced |= news;
     pthread_mutex_unlock(&outbox->lock);
     return news;
@@ -43,7 +44,7 @@ bool outbox_has_news(struct outbox *outbox)
 const struct ynp_batch *outbox_drain(struct outbox *outbox, bool flush)
 {
     struct ynp_batch empty = outbox->drained;
-    empty.codes.size = empty.nodes.size = empty.threads.size = 0;
+    empty.codes.size = empty.nodes.size = empty.threads.size = empty.standstills.size = 0;
     empty.ticks.size = empty.runs.size = empty.readings.size = 0;
     memset(empty.counters, 0, sizeof empty.counters);
 
@@ -67,6 +68,7 @@ static void free_batch(struct ynp_batch *batch)
     free(batch->ticks.data);
     free(batch->runs.data);
     free(batch->readings.data);
+    free(batch->standstills.data);
 }
 
 void outbox_free(struct outbox *outbox)

@@ -28,7 +28,7 @@ void outbox_count(struct outbox *outbox, enum ynp_counter counter, uint64_t coun
 /* Whether Python has fallen so far behind that ticks must be dropped. */
 bool outbox_backlogged(struct outbox *outbox);
 
-/* True once between drains, when there is new code or a new thread. Their names may not last. */
+/* True once between drains, for a standstill, or new code or threads, whose names may not last. */
 bool outbox_has_news(struct outbox *outbox);
 
 const struct ynp_batch *outbox_drain(struct outbox *outbox, bool flush);

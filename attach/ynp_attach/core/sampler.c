@@ -141,6 +141,7 @@ static void *run(void *argument)
     s->books = (struct books){
         .outbox = &s->outbox,
         .tasks = &s->observer.tasks,
+        .still_after_ns = s->settings.still_after_ns,
         .carry_max_ns = s->settings.date_cpu ? 0 : (uint64_t)(5 * s->settings.period_ns + CARRY_SLACK),
     };
     bool started = observer_start(&s->observer, &s->settings, &s->outbox);

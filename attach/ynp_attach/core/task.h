@@ -25,6 +25,10 @@ struct task {
     struct ynp_thread record;
     bool listed, polled, may_have_held_gil, stack_stale, stack_changed, has_tstate;
     bool holds_gil, attached, retaken;
+    bool ran_python; /* it may have, since the last tick */
+    bool standing;   /* its standstill has been reported */
+    uint32_t still_stack;
+    int64_t still_since_ns, still_until_ns;
     bool suspect; /* it may have held the GIL since it was last polled */
     uint32_t native_streak;
     uint8_t held_lately; /* a bit for each of the last samples that found it with the GIL */

@@ -173,6 +173,7 @@ static void take_sample(const struct observer *o, struct task *task)
         task->failure = YNP_FAILED_THREAD_LIST;
     }
     task->sample.stack = stack;
+    task->ran_python = task->stack_stale && task->may_have_held_gil;
     task->stack_stale &= !task->may_have_held_gil;
     task->stack_changed = false;
 }
