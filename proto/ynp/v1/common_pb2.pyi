@@ -72,6 +72,8 @@ class _ThreadStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ThreadSta
     """Stopped by job control or a debugger."""
     THREAD_STATE_WAITING: _ThreadState.ValueType  # 8
     """Blocked in the kernel for any other reason, such as a child process."""
+    THREAD_STATE_AWAITING: _ThreadState.ValueType  # 9
+    """Of a suspended asyncio task, never of a thread. It is not an idle state."""
 
 class ThreadState(_ThreadState, metaclass=_ThreadStateEnumTypeWrapper):
     """What a thread was doing. Holding the GIL is a separate fact: C code may block while it holds it.
@@ -96,6 +98,8 @@ THREAD_STATE_STOPPED: ThreadState.ValueType  # 7
 """Stopped by job control or a debugger."""
 THREAD_STATE_WAITING: ThreadState.ValueType  # 8
 """Blocked in the kernel for any other reason, such as a child process."""
+THREAD_STATE_AWAITING: ThreadState.ValueType  # 9
+"""Of a suspended asyncio task, never of a thread. It is not an idle state."""
 Global___ThreadState: _TypeAlias = ThreadState  # noqa: Y015
 
 class _FrameKind:
@@ -108,6 +112,10 @@ class _FrameKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FrameKind.V
     FRAME_KIND_PYTHON: _FrameKind.ValueType  # 1
     FRAME_KIND_MARKER: _FrameKind.ValueType  # 2
     """Not code: a note such as `<truncated>` or `<unreadable>` where frames would be."""
+    FRAME_KIND_GC: _FrameKind.ValueType  # 3
+    """The garbage collector, on top of the frame that set it off."""
+    FRAME_KIND_TASK: _FrameKind.ValueType  # 4
+    """An asyncio task, below its coroutines."""
 
 class FrameKind(_FrameKind, metaclass=_FrameKindEnumTypeWrapper):
     """What a frame stands for. Readers must tolerate kinds that they do not know."""
@@ -116,6 +124,10 @@ FRAME_KIND_UNSPECIFIED: FrameKind.ValueType  # 0
 FRAME_KIND_PYTHON: FrameKind.ValueType  # 1
 FRAME_KIND_MARKER: FrameKind.ValueType  # 2
 """Not code: a note such as `<truncated>` or `<unreadable>` where frames would be."""
+FRAME_KIND_GC: FrameKind.ValueType  # 3
+"""The garbage collector, on top of the frame that set it off."""
+FRAME_KIND_TASK: FrameKind.ValueType  # 4
+"""An asyncio task, below its coroutines."""
 Global___FrameKind: _TypeAlias = FrameKind  # noqa: Y015
 
 class _Recording:
@@ -127,6 +139,12 @@ class _RecordingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Recording.V
     RECORDING_UNSPECIFIED: _Recording.ValueType  # 0
     """In a selector: the finest data that covers the range."""
     RECORDING_SAMPLING: _Recording.ValueType  # 1
+    RECORDING_RECORDER: _Recording.ValueType  # 2
+    """Always on: every thread's state and stack at a low rate."""
+    RECORDING_TELEMETRY: _Recording.ValueType  # 3
+    """Always on: the process's counters. It starts, stops and clears together with the recorder."""
+    RECORDING_TASKS: _Recording.ValueType  # 4
+    """Suspended asyncio tasks. It is part of sampling, and views show the two together."""
 
 class Recording(_Recording, metaclass=_RecordingEnumTypeWrapper):
     """One of the things that a session records, each started, stopped and cleared by itself."""
@@ -134,6 +152,12 @@ class Recording(_Recording, metaclass=_RecordingEnumTypeWrapper):
 RECORDING_UNSPECIFIED: Recording.ValueType  # 0
 """In a selector: the finest data that covers the range."""
 RECORDING_SAMPLING: Recording.ValueType  # 1
+RECORDING_RECORDER: Recording.ValueType  # 2
+"""Always on: every thread's state and stack at a low rate."""
+RECORDING_TELEMETRY: Recording.ValueType  # 3
+"""Always on: the process's counters. It starts, stops and clears together with the recorder."""
+RECORDING_TASKS: Recording.ValueType  # 4
+"""Suspended asyncio tasks. It is part of sampling, and views show the two together."""
 Global___Recording: _TypeAlias = Recording  # noqa: Y015
 
 class _ErrorReason:

@@ -113,21 +113,29 @@ class DumpRequest(_message.Message):
     PID_FIELD_NUMBER: _builtins.int
     BLOCKING_FIELD_NUMBER: _builtins.int
     CHILDREN_FIELD_NUMBER: _builtins.int
+    LOCALS_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     blocking: _builtins.bool
     """Stop each running thread through ptrace while its stack is read."""
     children: _builtins.bool
     """Also dump its Python descendants. The process itself need not be Python then."""
+    locals: _builtins.bool
+    """Give each frame's arguments and local variables. Only an operator may."""
+    tasks: _builtins.bool
+    """Give every asyncio task."""
     def __init__(
         self,
         *,
         pid: _builtins.int = ...,
         blocking: _builtins.bool = ...,
         children: _builtins.bool = ...,
+        locals: _builtins.bool = ...,
+        tasks: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocking", b"blocking", "children", b"children", "pid", b"pid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocking", b"blocking", "children", b"children", "locals", b"locals", "pid", b"pid", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -145,6 +153,7 @@ class DumpResponse(_message.Message):
     COMMAND_FIELD_NUMBER: _builtins.int
     CHILDREN_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     python_version: _builtins.str
     python_flavor: _builtins.str
@@ -162,6 +171,8 @@ class DumpResponse(_message.Message):
     def children(self) -> _containers.RepeatedCompositeFieldContainer[Global___DumpResponse]:
         """With `children`, each descendant, by rising PID."""
 
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___Task]: ...
     def __init__(
         self,
         *,
@@ -173,10 +184,11 @@ class DumpResponse(_message.Message):
         command: _abc.Iterable[_builtins.str] | None = ...,
         children: _abc.Iterable[Global___DumpResponse] | None = ...,
         problem: _builtins.str = ...,
+        tasks: _abc.Iterable[Global___Task] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["children", b"children", "command", b"command", "pid", b"pid", "problem", b"problem", "python_flavor", b"python_flavor", "python_version", b"python_version", "threads", b"threads", "time", b"time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["children", b"children", "command", b"command", "pid", b"pid", "problem", b"problem", "python_flavor", b"python_flavor", "python_version", b"python_version", "tasks", b"tasks", "threads", b"threads", "time", b"time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -232,6 +244,7 @@ class StackFrame(_message.Message):
     MODULE_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    LOCALS_FIELD_NUMBER: _builtins.int
     function: _builtins.str
     """The qualified name; before Python 3.11, the plain name."""
     file: _builtins.str
@@ -242,6 +255,10 @@ class StackFrame(_message.Message):
     source: _builtins.str
     """The text of the line. Empty unless the target's own user can read the file."""
     kind: _common_pb2.FrameKind.ValueType
+    @_builtins.property
+    def locals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Variable]:
+        """Only in a dump that asked for them."""
+
     def __init__(
         self,
         *,
@@ -251,11 +268,80 @@ class StackFrame(_message.Message):
         module: _builtins.str = ...,
         source: _builtins.str = ...,
         kind: _common_pb2.FrameKind.ValueType = ...,
+        locals: _abc.Iterable[Global___Variable] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "function", b"function", "kind", b"kind", "line", b"line", "module", b"module", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "function", b"function", "kind", b"kind", "line", b"line", "locals", b"locals", "module", b"module", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StackFrame: _TypeAlias = StackFrame  # noqa: Y015
+
+@_typing.final
+class Variable(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    VALUE_FIELD_NUMBER: _builtins.int
+    ARGUMENT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    value: _builtins.str
+    """Much as `repr` gives it, cut to a safe length. Other types show their name and address."""
+    argument: _builtins.bool
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        value: _builtins.str = ...,
+        argument: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["argument", b"argument", "name", b"name", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Variable: _TypeAlias = Variable  # noqa: Y015
+
+@_typing.final
+class Task(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    FRAMES_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    RUNNING_FIELD_NUMBER: _builtins.int
+    TID_FIELD_NUMBER: _builtins.int
+    AWAITED_BY_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    id: _builtins.int
+    """Its address, which tells tasks of one name apart."""
+    running: _builtins.bool
+    tid: _builtins.int
+    """The thread of its event loop; 0 if that is not running."""
+    @_builtins.property
+    def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackFrame]:
+        """Its await chain, innermost first. The running task has its synchronous calls too."""
+
+    @_builtins.property
+    def awaited_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The ids of the tasks that await it, directly or through `gather` and the like."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        frames: _abc.Iterable[Global___StackFrame] | None = ...,
+        id: _builtins.int = ...,
+        running: _builtins.bool = ...,
+        tid: _builtins.int = ...,
+        awaited_by: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaited_by", b"awaited_by", "frames", b"frames", "id", b"id", "name", b"name", "running", b"running", "tid", b"tid"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Task: _TypeAlias = Task  # noqa: Y015

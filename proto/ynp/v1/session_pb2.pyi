@@ -183,12 +183,15 @@ class SamplingSettings(_message.Message):
     CLOCK_FIELD_NUMBER: _builtins.int
     BLOCKING_FIELD_NUMBER: _builtins.int
     DURATION_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
     rate_hz: _builtins.float
     """100 by default."""
     clock: _common_pb2.Clock.ValueType
     """The clock that views use unless they name one. Wall by default."""
     blocking: _builtins.bool
     """Stop each running thread through ptrace while its stack is read."""
+    tasks: _builtins.bool
+    """Also sample suspended asyncio tasks."""
     @_builtins.property
     def duration(self) -> _duration_pb2.Duration:
         """Stop after this long. It holds for one start only."""
@@ -200,19 +203,24 @@ class SamplingSettings(_message.Message):
         clock: _common_pb2.Clock.ValueType = ...,
         blocking: _builtins.bool | None = ...,
         duration: _duration_pb2.Duration | None = ...,
+        tasks: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocking", b"_blocking", "_rate_hz", b"_rate_hz", "blocking", b"blocking", "duration", b"duration", "rate_hz", b"rate_hz"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_blocking", b"_blocking", "_rate_hz", b"_rate_hz", "_tasks", b"_tasks", "blocking", b"blocking", "duration", b"duration", "rate_hz", b"rate_hz", "tasks", b"tasks"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocking", b"_blocking", "_rate_hz", b"_rate_hz", "blocking", b"blocking", "clock", b"clock", "duration", b"duration", "rate_hz", b"rate_hz"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_blocking", b"_blocking", "_rate_hz", b"_rate_hz", "_tasks", b"_tasks", "blocking", b"blocking", "clock", b"clock", "duration", b"duration", "rate_hz", b"rate_hz", "tasks", b"tasks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__blocking: _TypeAlias = _typing.Literal["blocking"]  # noqa: Y015
     _WhichOneofArgType__blocking: _TypeAlias = _typing.Literal["_blocking", b"_blocking"]  # noqa: Y015
     _WhichOneofReturnType__rate_hz: _TypeAlias = _typing.Literal["rate_hz"]  # noqa: Y015
     _WhichOneofArgType__rate_hz: _TypeAlias = _typing.Literal["_rate_hz", b"_rate_hz"]  # noqa: Y015
+    _WhichOneofReturnType__tasks: _TypeAlias = _typing.Literal["tasks"]  # noqa: Y015
+    _WhichOneofArgType__tasks: _TypeAlias = _typing.Literal["_tasks", b"_tasks"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__blocking) -> _WhichOneofReturnType__blocking | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rate_hz) -> _WhichOneofReturnType__rate_hz | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__tasks) -> _WhichOneofReturnType__tasks | None: ...
 
 Global___SamplingSettings: _TypeAlias = SamplingSettings  # noqa: Y015
 
