@@ -76,7 +76,7 @@ def test_names_stay_inside_their_folder(start_daemon, state, launch):
 
 def test_a_failed_write_keeps_the_session_and_leaves_no_file(start_daemon, launch):
     # Under this limit Python would leave cut .pyc files behind.
-    daemon = start_daemon(prefix=["env", "PYTHONDONTWRITEBYTECODE=1", "prlimit", "--fsize=1000"])
+    daemon = start_daemon(prefix=["env", "PYTHONDONTWRITEBYTECODE=1", "prlimit", "--fsize=2500"])
     session = daemon.attach(launch("obedient.py").pid, "sampling")
     daemon.until_sampled(session)
     assert "File too large" in refusal("STORAGE", daemon.detach, session).details()
