@@ -8,10 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ynp.v1 import common_pb2
+from ynp.v1.episode_pb2 import Episode
 from ynpd.profile.stacks import Amounts, Indexes, Mask, Stacks
+from ynpd.profile.telemetry import Telemetry
 
 Clock: TypeAlias = common_pb2.Clock.ValueType
 Recording: TypeAlias = common_pb2.Recording.ValueType
+
+OLDEST_THREADS = "<Oldest finished threads>"  # the name of the thread that they merge into
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,4 +108,6 @@ class Samples:
 @dataclass(frozen=True, eq=False)
 class Profile:
     processes: tuple[common_pb2.Process, ...]
-    data_sets: Mapping[Recording, Samples]
+    data_sets: Mapping[Recording, Samples]  # the recorder's and the tasks' only if they hold any
+    telemetry: Telemetry | None = None
+    episodes: tuple[Episode, ...] = ()

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from ynp.v1 import library_pb2
@@ -11,13 +11,15 @@ from ynpd.sessions.errors import Refusal
 from ynpd.sessions.library import Library
 
 if TYPE_CHECKING:
-    from ynpd.profile.model import Profile
+    from ynpd.profile.model import Profile, Recording
     from ynpd.sessions.session import Session
 
 _log = logging.getLogger(__name__)
 
 
-def merged_profile(sessions: Sequence["Session"]) -> "Profile":
+def merged_profile(
+    sessions: Sequence["Session"], wanted: "Collection[Recording] | None" = None
+) -> "Profile":
     """Of exactly these sessions, named after the first."""
     from ynpd.profile.combine import combine
 

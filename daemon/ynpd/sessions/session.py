@@ -11,6 +11,7 @@ from ynp_attach.target import Target
 from ynpd.profile.model import Profile
 from ynpd.sessions import saving
 from ynpd.sessions.attachment import Attachment
+from ynpd.sessions.episodes import EpisodeLog
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.family import PARENT_ONLY, Family
 from ynpd.sessions.feed import Feed, Followers
@@ -43,6 +44,8 @@ class Session:
         self.parent = parent
         self.family = Family()
         self.holdings = Holdings(around.settings.buffer_limit, record.saved)
+
+        self.episodes = EpisodeLog(self.settings.telemetry_limit)
 
         self._around = around
         buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]

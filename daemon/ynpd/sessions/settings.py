@@ -90,6 +90,13 @@ class SessionSettings:
     share_cpu: bool = True
     children: bool = False
     telemetry_limit: float = 3600.0
+    telemetry_period: float = 1.0
+    recorder_rate: float = 10.0  # Hz
+    frozen_after: float = 10.0
+    stall_after: float = 0.2
+    dead_thread_limit: int = 50
+    stack_telemetry: str = "stacks"  # or states
+    disable_stack_telemetry: bool = False
     periodic_perf: float | None = None
     on_exit: bool = False
     triggers: TextFile | None = None

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from ynpd.sessions.rules import unit_names
 from ynpd.sessions.saving import merged_profile
 
 if TYPE_CHECKING:
+    from ynpd.profile.model import Profile, Recording
     from ynpd.profile.selection import Selection
     from ynpd.sessions.session import Session
 
@@ -35,13 +36,21 @@ class Sources:
 
     def select(self, source: str, selector: Selector) -> "Selection":
         from ynpd.analysis.select import select
+
+        profile, now_ns = self.profile(source)
+        return select(profile, selector, now_ns)
+
+    def profile(
+        self, source: str, wanted: "Collection[Recording] | None" = None
+    ) -> tuple["Profile", int | None]:
+        """Unpack the wanted recordings, or all. Also return the time, if the source is live."""
         from ynpd.profile.snapshot import read_snapshot
 
         if sessions := self._sessions(source):
             now_ns = None if all(session.ending for session in sessions) else time.time_ns()
-            return select(merged_profile(sessions), selector, now_ns)
+            return merged_profile(sessions, wanted), now_ns
         if path := self._files.get(source) or self._library.find(source):
-            return select(read_snapshot(path), selector)
+            return read_snapshot(path), None
         raise Refusal(
             Reason.NOT_FOUND,
             f"There is no session or snapshot {source!r}.",
