@@ -8,6 +8,7 @@ from typing import Self
 from ynp import addresses, requests, times
 from ynp.connection import Connection
 from ynp.errors import Unavailable
+from ynp.pieces import join_stacks
 from ynp.session import Session
 from ynp.sources import Snapshot, Source
 from ynp.v1 import library_pb2, process_pb2, session_pb2
@@ -36,17 +37,27 @@ class Client:
         return [process for part in parts for process in part.processes]
 
     def dump(
-        self, pid: int, *, blocking: bool = False, children: bool = False
+        self,
+        pid: int,
+        *,
+        blocking: bool = False,
+        children: bool = False,
+        locals: bool = False,
+        tasks: bool = False,
     ) -> process_pb2.DumpResponse:
-        """Every thread's stack, now; with `children`, those of its Python descendants too."""
+        """Every thread's stack, now; with `children`, those of its Python descendants too.
+
+        `locals` adds each frame's variables, and `tasks` every asyncio task.
+        """
         link = self._connection
         request = process_pb2.DumpRequest(
-            pid=requests.pid(pid), blocking=blocking, children=children
+            pid=requests.pid(pid), blocking=blocking, children=children, locals=locals, tasks=tasks
         )
         dump = link.merge(link.stub.Dump, request, process_pb2.DumpResponse())
         _join_children(dump)
         for process in dump, *dump.children:
-            _join_threads(process)
+            join_stacks(process.threads)
+            join_stacks(process.tasks)
         return dump
 
     def attach(
@@ -130,13 +141,3 @@ def _join_children(dump: process_pb2.DumpResponse) -> None:
             dump.children[-1].MergeFrom(piece)
         else:
             dump.children.append(piece)
-
-
-def _join_threads(dump: process_pb2.DumpResponse) -> None:
-    pieces = list(dump.threads)
-    del dump.threads[:]
-    for piece in pieces:
-        if piece.continued:
-            dump.threads[-1].frames.extend(piece.frames)
-        else:
-            dump.threads.append(piece)

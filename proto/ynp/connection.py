@@ -61,24 +61,34 @@ class Connection:
         return whole
 
     def watch(
-        self, method: "grpc.UnaryStreamMultiCallable[Request, Reply]", request: Request
+        self,
+        method: "grpc.UnaryStreamMultiCallable[Request, Reply]",
+        request: Request,
+        *,
+        reconnect: bool = False,
     ) -> Generator[Reply, None, None]:
         """Follow a Watch call for as long as the daemon lives.
 
         Such a call answers at once and may then be silent for hours. Making it again at each
-        deadline tells that silence from a daemon that hangs.
+        deadline tells that silence from a daemon that hangs. With `reconnect`, a daemon that goes
+        away has one timeout's time to come back.
         """
+        again = {grpc.StatusCode.DEADLINE_EXCEEDED}
+        if reconnect:
+            again.add(grpc.StatusCode.UNAVAILABLE)
+        patient = False
         while True:
             answered = False
-            replies = method(request, timeout=self.timeout)
+            replies = method(request, timeout=self.timeout, wait_for_ready=patient)
             try:
                 for reply in replies:
                     answered = True
                     yield reply
                 return
             except grpc.RpcError as error:
-                if not answered or error.code() != grpc.StatusCode.DEADLINE_EXCEEDED:
+                if not answered or error.code() not in again:
                     raise errors.from_rpc(error, self.address) from error
+                patient = reconnect
             finally:
                 replies.cancel()
 

@@ -30,6 +30,8 @@ class Selectors(TypedDict, total=False):
     states: Iterable[str]
     no_idle: bool
     data: str | None
+    functions: Iterable[str]
+    live: bool | None
 
 
 def selector(
@@ -41,6 +43,8 @@ def selector(
     states: Iterable[str] = (),
     no_idle: bool = False,
     data: str | None = None,
+    functions: Iterable[str] = (),
+    live: bool | None = None,
 ) -> Selector:
     return Selector(
         clock=_clock(clock),
@@ -50,6 +54,8 @@ def selector(
         states=[_named("thread state", ThreadState.items(), name) for name in several(states)],
         no_idle=no_idle,
         data=RECORDING_UNSPECIFIED if data is None else recording(data),
+        functions=several(functions),
+        live=live,
     )
 
 
@@ -58,6 +64,7 @@ def sampling(
     rate: float | None,
     clock: str | None,
     blocking: bool | None,
+    tasks: bool | None = None,
 ) -> SamplingSettings:
     if rate is not None and not 0 < rate < math.inf:
         raise InvalidArgument(f"Cannot sample at {rate:g} Hz.", "Give a rate above 0, such as 100.")
@@ -67,7 +74,9 @@ def sampling(
             "A duration of 0 would record nothing.",
             "Give a longer one, or none to go on until stopped.",
         )
-    return SamplingSettings(rate_hz=rate, clock=_clock(clock), blocking=blocking, duration=length)
+    return SamplingSettings(
+        rate_hz=rate, clock=_clock(clock), blocking=blocking, duration=length, tasks=tasks
+    )
 
 
 def recording(name: str) -> Recording.ValueType:

@@ -1,15 +1,18 @@
 """The handle on a session: the daemon's attachment to one process."""
 
+from collections.abc import Generator
 from contextlib import closing
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Self
+
+from google.protobuf.timestamp_pb2 import Timestamp
 
 from ynp import requests
 from ynp.connection import Connection
 from ynp.errors import Error, Unavailable
 from ynp.sources import Snapshot, Source
+from ynp.v1 import common_pb2, telemetry_pb2, trigger_pb2
 from ynp.v1 import session_pb2 as pb
-from ynp.v1 import trigger_pb2
 
 
 class Session(Source):
@@ -28,7 +31,7 @@ class Session(Source):
         if self._detached or failure is Unavailable:
             return
         try:
-            self.detach(discard=self._captured == list(self.status().recordings))
+            self.detach(discard=self._captured == self._profiled())
         except Error:
             if failure is None:  # or it would hide what ended the block
                 raise
@@ -49,13 +52,14 @@ class Session(Source):
         rate: float | None = None,
         clock: str | None = None,
         blocking: bool | None = None,
+        tasks: bool | None = None,
     ) -> None:
         """Start a recording, which adds to what it holds. A setting left out stays as it was."""
         link = self._connection
         request = pb.StartRecordingRequest(
             session_id=self.id,
             recording=requests.recording(recording),
-            sampling=requests.sampling(duration, rate, clock, blocking),
+            sampling=requests.sampling(duration, rate, clock, blocking, tasks),
         )
         self.info = link.call(link.stub.StartRecording, request).session
 
@@ -100,10 +104,31 @@ class Session(Source):
         rate: float | None = None,
         clock: str | None = None,
         blocking: bool | None = None,
+        tasks: bool | None = None,
     ) -> None:
         """Sample for this long, or until the target exits, and return when that is done."""
-        self.start(duration=duration, rate=rate, clock=clock, blocking=blocking)
+        self.start(duration=duration, rate=rate, clock=clock, blocking=blocking, tasks=tasks)
         self.wait()
+
+    def follow_telemetry(
+        self, after: datetime | Timestamp | None = None
+    ) -> Generator[telemetry_pb2.WatchTelemetryResponse, None, None]:
+        """Yield the readings later than `after`, or all that are held, and then new ones.
+
+        Each reading comes once. It ends with the session, and outlasts a connection that is lost
+        for less than the client's timeout. `missed` in a reply says that readings are missing.
+        """
+        link = self._connection
+        request = telemetry_pb2.WatchTelemetryRequest(session_id=self.id)
+        if isinstance(after, datetime):
+            request.after.FromDatetime(after.astimezone())
+        elif after is not None:
+            request.after.CopyFrom(after)
+        with closing(link.watch(link.stub.WatchTelemetry, request, reconnect=True)) as replies:
+            for reply in replies:
+                if reply.points:
+                    request.after.CopyFrom(reply.points[-1].time)  # where a new call resumes
+                    yield reply
 
     def set_triggers(self, text: str, *, name: str = "triggers") -> list[trigger_pb2.Trigger]:
         """Replace the triggers with those in the text of a triggers file, which errors call `name`.
@@ -123,7 +148,7 @@ class Session(Source):
     def capture(self) -> Snapshot:
         """Save what the session holds as a snapshot in the daemon's folder."""
         link = self._connection
-        before = list(self.status().recordings)
+        before = self._profiled()
         request = pb.CaptureRequest(session_id=self.id)
         reply = link.call(link.stub.Capture, request, link.bulk_timeout)
         self._captured = before
@@ -137,3 +162,8 @@ class Session(Source):
         self.info = reply.session
         self._detached = True
         return Snapshot(link, reply.snapshot) if reply.HasField("snapshot") else None
+
+    def _profiled(self) -> list[pb.RecordingStatus]:
+        """The recordings that somebody started. The others grow all the time."""
+        always_on = common_pb2.RECORDING_RECORDER, common_pb2.RECORDING_TELEMETRY
+        return [each for each in self.status().recordings if each.recording not in always_on]

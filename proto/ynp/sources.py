@@ -1,11 +1,13 @@
 """Handles on what can be viewed and exported: any source, and a saved snapshot."""
 
+from datetime import datetime, timedelta
 from typing import Unpack
 
-from ynp import output, requests
+from ynp import output, requests, times
 from ynp.connection import Connection
+from ynp.pieces import join_stacks
 from ynp.requests import Selectors
-from ynp.v1 import library_pb2
+from ynp.v1 import library_pb2, telemetry_pb2, timeline_pb2, view_pb2
 from ynp.v1.view_pb2 import Coverage, ExportRequest, GetGridRequest, GetGridResponse
 
 
@@ -25,6 +27,83 @@ class Source:
         selector = requests.selector(**selectors)
         request = GetGridRequest(source=self.id, selector=selector, limit=limit)
         return link.merge(link.stub.GetGrid, request, GetGridResponse(), link.bulk_timeout)
+
+    def tree(self, *, limit: int = 0, **selectors: Unpack[Selectors]) -> view_pb2.GetTreeResponse:
+        """The call tree as rows, depth first; the `limit` with the most time, or all."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = view_pb2.GetTreeRequest(source=self.id, selector=selector, limit=limit)
+        return link.merge(link.stub.GetTree, request, view_pb2.GetTreeResponse(), link.bulk_timeout)
+
+    def threads(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetThreadsResponse:
+        """Each thread's CPU time and time by state, the most CPU time first."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = timeline_pb2.GetThreadsRequest(source=self.id, selector=selector)
+        return link.merge(
+            link.stub.GetThreads, request, timeline_pb2.GetThreadsResponse(), link.bulk_timeout
+        )
+
+    def timeline(
+        self, *, buckets: int = 0, **selectors: Unpack[Selectors]
+    ) -> timeline_pb2.GetTimelineResponse:
+        """Each thread's state, CPU time and top function in at most `buckets` steps, or 500."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = timeline_pb2.GetTimelineRequest(
+            source=self.id, selector=selector, buckets=buckets
+        )
+        return link.merge(
+            link.stub.GetTimeline, request, timeline_pb2.GetTimelineResponse(), link.bulk_timeout
+        )
+
+    def stacks(
+        self, time: datetime | timedelta | str | None = None, **selectors: Unpack[Selectors]
+    ) -> timeline_pb2.GetStacksResponse:
+        """Every thread's stack at one moment; by default the last that was recorded."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = timeline_pb2.GetStacksRequest(
+            source=self.id, selector=selector, time=None if time is None else times.point(time)
+        )
+        reply = link.merge(
+            link.stub.GetStacks, request, timeline_pb2.GetStacksResponse(), link.bulk_timeout
+        )
+        join_stacks(reply.threads)
+        return reply
+
+    def frozen(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetFrozenResponse:
+        """The threads whose stack stood still. The waiters of one lock are together."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = timeline_pb2.GetFrozenRequest(source=self.id, selector=selector)
+        reply = link.merge(
+            link.stub.GetFrozen, request, timeline_pb2.GetFrozenResponse(), link.bulk_timeout
+        )
+        join_stacks(reply.rows)
+        return reply
+
+    def stalls(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetStallsResponse:
+        """Each time that one callback held an event loop for too long."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = timeline_pb2.GetStallsRequest(source=self.id, selector=selector)
+        reply = link.merge(
+            link.stub.GetStalls, request, timeline_pb2.GetStallsResponse(), link.bulk_timeout
+        )
+        join_stacks(reply.rows)
+        return reply
+
+    def telemetry(
+        self, *, limit: int = 0, **selectors: Unpack[Selectors]
+    ) -> telemetry_pb2.GetTelemetryResponse:
+        """The counters over time: at most `limit` points, with their peaks, or every reading."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = telemetry_pb2.GetTelemetryRequest(source=self.id, selector=selector, limit=limit)
+        return link.merge(
+            link.stub.GetTelemetry, request, telemetry_pb2.GetTelemetryResponse(), link.bulk_timeout
+        )
 
     def export(
         self, file: output.File, format: str = "ynp", **selectors: Unpack[Selectors]

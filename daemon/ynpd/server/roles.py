@@ -39,8 +39,16 @@ NEEDED = {
     _PROFILER + "ListSnapshots": Role.VIEWER,
     _PROFILER + "DownloadSnapshot": Role.VIEWER,
     _PROFILER + "GetGrid": Role.VIEWER,
+    _PROFILER + "GetTree": Role.VIEWER,
+    _PROFILER + "GetThreads": Role.VIEWER,
+    _PROFILER + "GetTimeline": Role.VIEWER,
+    _PROFILER + "GetStacks": Role.VIEWER,
+    _PROFILER + "GetFrozen": Role.VIEWER,
+    _PROFILER + "GetStalls": Role.VIEWER,
+    _PROFILER + "GetTelemetry": Role.VIEWER,
+    _PROFILER + "WatchTelemetry": Role.VIEWER,
     _PROFILER + "Export": Role.VIEWER,
-    # It reads, and may stop, a process that no operator chose to record.
+    # It reads, and may stop, a process that no operator chose to record. Only it has locals.
     _PROFILER + "Dump": Role.OPERATOR,
     _PROFILER + "Attach": Role.OPERATOR,
     _PROFILER + "Detach": Role.OPERATOR,

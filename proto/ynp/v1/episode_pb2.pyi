@@ -58,6 +58,7 @@ class Episode(_message.Message):
     STATE_FIELD_NUMBER: _builtins.int
     LOCK_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
     kind: Global___EpisodeKind.ValueType
     name: _builtins.str
     """The thread's."""
@@ -70,6 +71,8 @@ class Episode(_message.Message):
     state: _common_pb2.ThreadState.ValueType
     task: _builtins.str
     """The task that stalled the loop; empty for a plain callback."""
+    continued: _builtins.bool
+    """As in ThreadStack."""
     @_builtins.property
     def start(self) -> _timestamp_pb2.Timestamp:
         """When it was first seen so. It may have begun a little earlier, or before the session did."""
@@ -96,10 +99,11 @@ class Episode(_message.Message):
         state: _common_pb2.ThreadState.ValueType = ...,
         lock: Global___LockWait | None = ...,
         task: _builtins.str = ...,
+        continued: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lock", b"lock", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duration_ns", b"duration_ns", "frames", b"frames", "kind", b"kind", "lock", b"lock", "name", b"name", "ongoing", b"ongoing", "pid", b"pid", "start", b"start", "state", b"state", "task", b"task", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "duration_ns", b"duration_ns", "frames", b"frames", "kind", b"kind", "lock", b"lock", "name", b"name", "ongoing", b"ongoing", "pid", b"pid", "start", b"start", "state", b"state", "task", b"task", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -204,6 +204,7 @@ class ThreadStack(_message.Message):
     HOLDS_GIL_FIELD_NUMBER: _builtins.int
     FRAMES_FIELD_NUMBER: _builtins.int
     CONTINUED_FIELD_NUMBER: _builtins.int
+    PID_FIELD_NUMBER: _builtins.int
     tid: _builtins.int
     """As the daemon's host sees it."""
     name: _builtins.str
@@ -212,6 +213,8 @@ class ThreadStack(_message.Message):
     holds_gil: _builtins.bool
     continued: _builtins.bool
     """The stack was too long for one message: append these frames to those of the entry before."""
+    pid: _builtins.int
+    """Not set in a dump, which is of one process."""
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackFrame]:
         """Innermost first. Empty for a thread that is in no Python code."""
@@ -225,10 +228,11 @@ class ThreadStack(_message.Message):
         holds_gil: _builtins.bool = ...,
         frames: _abc.Iterable[Global___StackFrame] | None = ...,
         continued: _builtins.bool = ...,
+        pid: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "frames", b"frames", "holds_gil", b"holds_gil", "name", b"name", "state", b"state", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "frames", b"frames", "holds_gil", b"holds_gil", "name", b"name", "pid", b"pid", "state", b"state", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -314,12 +318,15 @@ class Task(_message.Message):
     RUNNING_FIELD_NUMBER: _builtins.int
     TID_FIELD_NUMBER: _builtins.int
     AWAITED_BY_FIELD_NUMBER: _builtins.int
+    CONTINUED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     id: _builtins.int
     """Its address, which tells tasks of one name apart."""
     running: _builtins.bool
     tid: _builtins.int
     """The thread of its event loop; 0 if that is not running."""
+    continued: _builtins.bool
+    """As in ThreadStack."""
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackFrame]:
         """Its await chain, innermost first. The running task has its synchronous calls too."""
@@ -337,10 +344,11 @@ class Task(_message.Message):
         running: _builtins.bool = ...,
         tid: _builtins.int = ...,
         awaited_by: _abc.Iterable[_builtins.int] | None = ...,
+        continued: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaited_by", b"awaited_by", "frames", b"frames", "id", b"id", "name", b"name", "running", b"running", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["awaited_by", b"awaited_by", "continued", b"continued", "frames", b"frames", "id", b"id", "name", b"name", "running", b"running", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

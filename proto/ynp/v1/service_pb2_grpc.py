@@ -6,6 +6,8 @@ import warnings
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import session_pb2 as ynp_dot_v1_dot_session__pb2
+from ynp.v1 import telemetry_pb2 as ynp_dot_v1_dot_telemetry__pb2
+from ynp.v1 import timeline_pb2 as ynp_dot_v1_dot_timeline__pb2
 from ynp.v1 import trigger_pb2 as ynp_dot_v1_dot_trigger__pb2
 from ynp.v1 import view_pb2 as ynp_dot_v1_dot_view__pb2
 
@@ -32,7 +34,7 @@ if _version_not_supported:
 class ProfilerServiceStub:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -122,6 +124,46 @@ class ProfilerServiceStub:
                 request_serializer=ynp_dot_v1_dot_view__pb2.GetGridRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_view__pb2.GetGridResponse.FromString,
                 _registered_method=True)
+        self.GetTree = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetTree',
+                request_serializer=ynp_dot_v1_dot_view__pb2.GetTreeRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_view__pb2.GetTreeResponse.FromString,
+                _registered_method=True)
+        self.GetThreads = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetThreads',
+                request_serializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.FromString,
+                _registered_method=True)
+        self.GetTimeline = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetTimeline',
+                request_serializer=ynp_dot_v1_dot_timeline__pb2.GetTimelineRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetTimelineResponse.FromString,
+                _registered_method=True)
+        self.GetStacks = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetStacks',
+                request_serializer=ynp_dot_v1_dot_timeline__pb2.GetStacksRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetStacksResponse.FromString,
+                _registered_method=True)
+        self.GetFrozen = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetFrozen',
+                request_serializer=ynp_dot_v1_dot_timeline__pb2.GetFrozenRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetFrozenResponse.FromString,
+                _registered_method=True)
+        self.GetStalls = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetStalls',
+                request_serializer=ynp_dot_v1_dot_timeline__pb2.GetStallsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetStallsResponse.FromString,
+                _registered_method=True)
+        self.GetTelemetry = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetTelemetry',
+                request_serializer=ynp_dot_v1_dot_telemetry__pb2.GetTelemetryRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_telemetry__pb2.GetTelemetryResponse.FromString,
+                _registered_method=True)
+        self.WatchTelemetry = channel.unary_stream(
+                '/ynp.v1.ProfilerService/WatchTelemetry',
+                request_serializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.FromString,
+                _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ynp.v1.ProfilerService/Export',
                 request_serializer=ynp_dot_v1_dot_view__pb2.ExportRequest.SerializeToString,
@@ -132,7 +174,7 @@ class ProfilerServiceStub:
 class ProfilerServiceServicer:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -241,6 +283,61 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetTree(self, request, context):
+        """The call tree, of all the threads selected.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetThreads(self, request, context):
+        """CPU time and time by state, for each thread.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTimeline(self, request, context):
+        """What each thread did when.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStacks(self, request, context):
+        """Every thread's stack at one moment.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetFrozen(self, request, context):
+        """Threads whose stack stood still.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetStalls(self, request, context):
+        """Callbacks that held an event loop.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTelemetry(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchTelemetry(self, request, context):
+        """Readings as they are taken, until the session ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """The selection as a file in one of the export formats.
         """
@@ -331,6 +428,46 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     request_deserializer=ynp_dot_v1_dot_view__pb2.GetGridRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_view__pb2.GetGridResponse.SerializeToString,
             ),
+            'GetTree': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetTree,
+                    request_deserializer=ynp_dot_v1_dot_view__pb2.GetTreeRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_view__pb2.GetTreeResponse.SerializeToString,
+            ),
+            'GetThreads': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetThreads,
+                    request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.SerializeToString,
+            ),
+            'GetTimeline': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetTimeline,
+                    request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetTimelineRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_timeline__pb2.GetTimelineResponse.SerializeToString,
+            ),
+            'GetStacks': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetStacks,
+                    request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetStacksRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_timeline__pb2.GetStacksResponse.SerializeToString,
+            ),
+            'GetFrozen': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetFrozen,
+                    request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetFrozenRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_timeline__pb2.GetFrozenResponse.SerializeToString,
+            ),
+            'GetStalls': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetStalls,
+                    request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetStallsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_timeline__pb2.GetStallsResponse.SerializeToString,
+            ),
+            'GetTelemetry': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetTelemetry,
+                    request_deserializer=ynp_dot_v1_dot_telemetry__pb2.GetTelemetryRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_telemetry__pb2.GetTelemetryResponse.SerializeToString,
+            ),
+            'WatchTelemetry': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchTelemetry,
+                    request_deserializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.SerializeToString,
+            ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
                     request_deserializer=ynp_dot_v1_dot_view__pb2.ExportRequest.FromString,
@@ -347,7 +484,7 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
 class ProfilerService:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -773,6 +910,222 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/GetGrid',
             ynp_dot_v1_dot_view__pb2.GetGridRequest.SerializeToString,
             ynp_dot_v1_dot_view__pb2.GetGridResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTree(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetTree',
+            ynp_dot_v1_dot_view__pb2.GetTreeRequest.SerializeToString,
+            ynp_dot_v1_dot_view__pb2.GetTreeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetThreads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetThreads',
+            ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.SerializeToString,
+            ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTimeline(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetTimeline',
+            ynp_dot_v1_dot_timeline__pb2.GetTimelineRequest.SerializeToString,
+            ynp_dot_v1_dot_timeline__pb2.GetTimelineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStacks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetStacks',
+            ynp_dot_v1_dot_timeline__pb2.GetStacksRequest.SerializeToString,
+            ynp_dot_v1_dot_timeline__pb2.GetStacksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFrozen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetFrozen',
+            ynp_dot_v1_dot_timeline__pb2.GetFrozenRequest.SerializeToString,
+            ynp_dot_v1_dot_timeline__pb2.GetFrozenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStalls(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetStalls',
+            ynp_dot_v1_dot_timeline__pb2.GetStallsRequest.SerializeToString,
+            ynp_dot_v1_dot_timeline__pb2.GetStallsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTelemetry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetTelemetry',
+            ynp_dot_v1_dot_telemetry__pb2.GetTelemetryRequest.SerializeToString,
+            ynp_dot_v1_dot_telemetry__pb2.GetTelemetryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchTelemetry(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/WatchTelemetry',
+            ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.SerializeToString,
+            ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.FromString,
             options,
             channel_credentials,
             insecure,

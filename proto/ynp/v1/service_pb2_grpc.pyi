@@ -8,6 +8,8 @@ from grpc import aio as _aio
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
 from ynp.v1 import session_pb2 as _session_pb2
+from ynp.v1 import telemetry_pb2 as _telemetry_pb2
+from ynp.v1 import timeline_pb2 as _timeline_pb2
 from ynp.v1 import trigger_pb2 as _trigger_pb2
 from ynp.v1 import view_pb2 as _view_pb2
 import abc as _abc_1
@@ -33,7 +35,7 @@ GRPC_VERSION: str
 class ProfilerServiceStub:
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -66,6 +68,21 @@ class ProfilerServiceStub:
     DownloadSnapshot: _grpc.UnaryStreamMultiCallable[_library_pb2.DownloadSnapshotRequest, _library_pb2.DownloadSnapshotResponse]
     GetGrid: _grpc.UnaryStreamMultiCallable[_view_pb2.GetGridRequest, _view_pb2.GetGridResponse]
     """Self and total time by function."""
+    GetTree: _grpc.UnaryStreamMultiCallable[_view_pb2.GetTreeRequest, _view_pb2.GetTreeResponse]
+    """The call tree, of all the threads selected."""
+    GetThreads: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetThreadsRequest, _timeline_pb2.GetThreadsResponse]
+    """CPU time and time by state, for each thread."""
+    GetTimeline: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetTimelineRequest, _timeline_pb2.GetTimelineResponse]
+    """What each thread did when."""
+    GetStacks: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetStacksRequest, _timeline_pb2.GetStacksResponse]
+    """Every thread's stack at one moment."""
+    GetFrozen: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetFrozenRequest, _timeline_pb2.GetFrozenResponse]
+    """Threads whose stack stood still."""
+    GetStalls: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetStallsRequest, _timeline_pb2.GetStallsResponse]
+    """Callbacks that held an event loop."""
+    GetTelemetry: _grpc.UnaryStreamMultiCallable[_telemetry_pb2.GetTelemetryRequest, _telemetry_pb2.GetTelemetryResponse]
+    WatchTelemetry: _grpc.UnaryStreamMultiCallable[_telemetry_pb2.WatchTelemetryRequest, _telemetry_pb2.WatchTelemetryResponse]
+    """Readings as they are taken, until the session ends."""
     Export: _grpc.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]
     """The selection as a file in one of the export formats."""
 
@@ -73,7 +90,7 @@ class ProfilerServiceStub:
 class ProfilerServiceAsyncStub(ProfilerServiceStub):
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -103,13 +120,28 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     DownloadSnapshot: _aio.UnaryStreamMultiCallable[_library_pb2.DownloadSnapshotRequest, _library_pb2.DownloadSnapshotResponse]  # type: ignore[assignment]
     GetGrid: _aio.UnaryStreamMultiCallable[_view_pb2.GetGridRequest, _view_pb2.GetGridResponse]  # type: ignore[assignment]
     """Self and total time by function."""
+    GetTree: _aio.UnaryStreamMultiCallable[_view_pb2.GetTreeRequest, _view_pb2.GetTreeResponse]  # type: ignore[assignment]
+    """The call tree, of all the threads selected."""
+    GetThreads: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetThreadsRequest, _timeline_pb2.GetThreadsResponse]  # type: ignore[assignment]
+    """CPU time and time by state, for each thread."""
+    GetTimeline: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetTimelineRequest, _timeline_pb2.GetTimelineResponse]  # type: ignore[assignment]
+    """What each thread did when."""
+    GetStacks: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetStacksRequest, _timeline_pb2.GetStacksResponse]  # type: ignore[assignment]
+    """Every thread's stack at one moment."""
+    GetFrozen: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetFrozenRequest, _timeline_pb2.GetFrozenResponse]  # type: ignore[assignment]
+    """Threads whose stack stood still."""
+    GetStalls: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetStallsRequest, _timeline_pb2.GetStallsResponse]  # type: ignore[assignment]
+    """Callbacks that held an event loop."""
+    GetTelemetry: _aio.UnaryStreamMultiCallable[_telemetry_pb2.GetTelemetryRequest, _telemetry_pb2.GetTelemetryResponse]  # type: ignore[assignment]
+    WatchTelemetry: _aio.UnaryStreamMultiCallable[_telemetry_pb2.WatchTelemetryRequest, _telemetry_pb2.WatchTelemetryResponse]  # type: ignore[assignment]
+    """Readings as they are taken, until the session ends."""
     Export: _aio.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]  # type: ignore[assignment]
     """The selection as a file in one of the export formats."""
 
 class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
     """A reply that can grow comes as a stream of messages, each well under gRPC's 4 MiB. Merging them
     in order, as protobuf merges any two messages, gives the whole reply; `data` fields concatenate,
-    and so do the frames of a `ThreadStack` that is marked `continued`.
+    and so do the frames of a `ThreadStack`, `Task` or `Episode` that is marked `continued`.
     Only the Watch calls stream something else: a whole message for each change.
     """
 
@@ -233,6 +265,69 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_view_pb2.GetGridResponse], _abc.AsyncIterator[_view_pb2.GetGridResponse]]:
         """Self and total time by function."""
+
+    @_abc_1.abstractmethod
+    def GetTree(
+        self,
+        request: _view_pb2.GetTreeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_view_pb2.GetTreeResponse], _abc.AsyncIterator[_view_pb2.GetTreeResponse]]:
+        """The call tree, of all the threads selected."""
+
+    @_abc_1.abstractmethod
+    def GetThreads(
+        self,
+        request: _timeline_pb2.GetThreadsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetThreadsResponse], _abc.AsyncIterator[_timeline_pb2.GetThreadsResponse]]:
+        """CPU time and time by state, for each thread."""
+
+    @_abc_1.abstractmethod
+    def GetTimeline(
+        self,
+        request: _timeline_pb2.GetTimelineRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetTimelineResponse], _abc.AsyncIterator[_timeline_pb2.GetTimelineResponse]]:
+        """What each thread did when."""
+
+    @_abc_1.abstractmethod
+    def GetStacks(
+        self,
+        request: _timeline_pb2.GetStacksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetStacksResponse], _abc.AsyncIterator[_timeline_pb2.GetStacksResponse]]:
+        """Every thread's stack at one moment."""
+
+    @_abc_1.abstractmethod
+    def GetFrozen(
+        self,
+        request: _timeline_pb2.GetFrozenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetFrozenResponse], _abc.AsyncIterator[_timeline_pb2.GetFrozenResponse]]:
+        """Threads whose stack stood still."""
+
+    @_abc_1.abstractmethod
+    def GetStalls(
+        self,
+        request: _timeline_pb2.GetStallsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetStallsResponse], _abc.AsyncIterator[_timeline_pb2.GetStallsResponse]]:
+        """Callbacks that held an event loop."""
+
+    @_abc_1.abstractmethod
+    def GetTelemetry(
+        self,
+        request: _telemetry_pb2.GetTelemetryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_telemetry_pb2.GetTelemetryResponse], _abc.AsyncIterator[_telemetry_pb2.GetTelemetryResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def WatchTelemetry(
+        self,
+        request: _telemetry_pb2.WatchTelemetryRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_telemetry_pb2.WatchTelemetryResponse], _abc.AsyncIterator[_telemetry_pb2.WatchTelemetryResponse]]:
+        """Readings as they are taken, until the session ends."""
 
     @_abc_1.abstractmethod
     def Export(

@@ -68,10 +68,14 @@ class Selector(_message.Message):
     STATES_FIELD_NUMBER: _builtins.int
     NO_IDLE_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
+    FUNCTIONS_FIELD_NUMBER: _builtins.int
+    LIVE_FIELD_NUMBER: _builtins.int
     clock: _common_pb2.Clock.ValueType
     no_idle: _builtins.bool
     """Leave out the idle states."""
     data: _common_pb2.Recording.ValueType
+    live: _builtins.bool
+    """Only the threads that were still there when the source's data ends, or only the finished ones."""
     @_builtins.property
     def start(self) -> Global___TimePoint: ...
     @_builtins.property
@@ -82,6 +86,10 @@ class Selector(_message.Message):
 
     @_builtins.property
     def states(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.ThreadState.ValueType]: ...
+    @_builtins.property
+    def functions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only samples with one of these on the stack: globs over `NAME` or `MODULE.NAME`."""
+
     def __init__(
         self,
         *,
@@ -92,12 +100,16 @@ class Selector(_message.Message):
         states: _abc.Iterable[_common_pb2.ThreadState.ValueType] | None = ...,
         no_idle: _builtins.bool = ...,
         data: _common_pb2.Recording.ValueType = ...,
+        functions: _abc.Iterable[_builtins.str] | None = ...,
+        live: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "end", b"end", "live", b"live", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end", b"end", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "functions", b"functions", "live", b"live", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__live: _TypeAlias = _typing.Literal["live"]  # noqa: Y015
+    _WhichOneofArgType__live: _TypeAlias = _typing.Literal["_live", b"_live"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__live) -> _WhichOneofReturnType__live | None: ...
 
 Global___Selector: _TypeAlias = Selector  # noqa: Y015
 
@@ -116,6 +128,7 @@ class Coverage(_message.Message):
     IDLE_SAMPLES_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
     PROCESSES_FIELD_NUMBER: _builtins.int
+    OTHER_DATA_FIELD_NUMBER: _builtins.int
     data: _common_pb2.Recording.ValueType
     clock: _common_pb2.Clock.ValueType
     samples: _builtins.int
@@ -135,6 +148,10 @@ class Coverage(_message.Message):
 
     @_builtins.property
     def processes(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Process]: ...
+    @_builtins.property
+    def other_data(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.Recording.ValueType]:
+        """Other data that is part of the reply: sampling in place of the recorder, or tasks."""
+
     def __init__(
         self,
         *,
@@ -147,10 +164,11 @@ class Coverage(_message.Message):
         idle_samples: _builtins.int = ...,
         health: _common_pb2.SamplingHealth | None = ...,
         processes: _abc.Iterable[_common_pb2.Process] | None = ...,
+        other_data: _abc.Iterable[_common_pb2.Recording.ValueType] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "health", b"health", "idle_samples", b"idle_samples", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "health", b"health", "idle_samples", b"idle_samples", "other_data", b"other_data", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -265,6 +283,125 @@ class GridRow(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__calls) -> _WhichOneofReturnType__calls | None: ...
 
 Global___GridRow: _TypeAlias = GridRow  # noqa: Y015
+
+@_typing.final
+class GetTreeRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    SELECTOR_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    limit: _builtins.int
+    """At most this many rows, those with the most total time; 0 for all."""
+    @_builtins.property
+    def selector(self) -> Global___Selector: ...
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        selector: Global___Selector | None = ...,
+        limit: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["selector", b"selector"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "selector", b"selector", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTreeRequest: _TypeAlias = GetTreeRequest  # noqa: Y015
+
+@_typing.final
+class GetTreeResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    COVERAGE_FIELD_NUMBER: _builtins.int
+    ROWS_FIELD_NUMBER: _builtins.int
+    TOTAL_ROWS_FIELD_NUMBER: _builtins.int
+    total_rows: _builtins.int
+    """The number of rows before `limit`."""
+    @_builtins.property
+    def coverage(self) -> Global___Coverage: ...
+    @_builtins.property
+    def rows(self) -> _containers.RepeatedCompositeFieldContainer[Global___TreeRow]:
+        """Depth first, and the callees of each by falling total time."""
+
+    def __init__(
+        self,
+        *,
+        coverage: Global___Coverage | None = ...,
+        rows: _abc.Iterable[Global___TreeRow] | None = ...,
+        total_rows: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "rows", b"rows", "total_rows", b"total_rows"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetTreeResponse: _TypeAlias = GetTreeResponse  # noqa: Y015
+
+@_typing.final
+class TreeRow(_message.Message):
+    """A function, as called by one chain of functions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MODULE_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
+    LINE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PARENT_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    SELF_NS_FIELD_NUMBER: _builtins.int
+    TOTAL_NS_FIELD_NUMBER: _builtins.int
+    SELF_SAMPLES_FIELD_NUMBER: _builtins.int
+    TOTAL_SAMPLES_FIELD_NUMBER: _builtins.int
+    SELF_CPU_NS_FIELD_NUMBER: _builtins.int
+    TOTAL_CPU_NS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The qualified name, without the module."""
+    module: _builtins.str
+    file: _builtins.str
+    line: _builtins.int
+    """Where the function is defined."""
+    kind: _common_pb2.FrameKind.ValueType
+    parent: _builtins.int
+    """The index of its caller's row, or -1 for a root, whose depth is 0."""
+    depth: _builtins.int
+    self_ns: _builtins.int
+    """On the selector's clock."""
+    total_ns: _builtins.int
+    self_samples: _builtins.int
+    total_samples: _builtins.int
+    self_cpu_ns: _builtins.int
+    """Whatever the clock. A thread's CPU time is exact; how it divides among stacks is an estimate."""
+    total_cpu_ns: _builtins.int
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        module: _builtins.str = ...,
+        file: _builtins.str = ...,
+        line: _builtins.int = ...,
+        kind: _common_pb2.FrameKind.ValueType = ...,
+        parent: _builtins.int = ...,
+        depth: _builtins.int = ...,
+        self_ns: _builtins.int = ...,
+        total_ns: _builtins.int = ...,
+        self_samples: _builtins.int = ...,
+        total_samples: _builtins.int = ...,
+        self_cpu_ns: _builtins.int = ...,
+        total_cpu_ns: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "parent", b"parent", "self_cpu_ns", b"self_cpu_ns", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_cpu_ns", b"total_cpu_ns", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TreeRow: _TypeAlias = TreeRow  # noqa: Y015
 
 @_typing.final
 class ExportRequest(_message.Message):
