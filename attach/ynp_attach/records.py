@@ -41,10 +41,18 @@ class Function:
 
 
 @dataclass(frozen=True, slots=True)
+class Variable:
+    name: str
+    value: str  # much as `repr` gives it, cut to a safe length
+    argument: bool = False
+
+
+@dataclass(frozen=True, slots=True)
 class Frame:
     function: Function
     line: int
     source: str = ""
+    locals: tuple[Variable, ...] = ()  # only in a dump that asked for them
 
 
 @dataclass(frozen=True, slots=True)

@@ -88,6 +88,20 @@ class Layout:
     code_version: int
     code_tlbc: int  # free-threaded only
     tlbc_entries: int
+    code_flags: int
+    code_arg_count: int
+    code_keyword_only_count: int
+    code_stack_size: int
+    code_local_names: int  # co_localsplusnames, or co_varnames where the next two follow it
+    code_cell_names: int
+    code_free_names: int
+    code_local_kinds: int
+    kinds_in_cell: int  # a mask for the bytes of code_local_kinds
+
+    # Generators and coroutines, where they embed their frame
+    generator_frame: int
+    generator_state: int
+    state_first_finished: int  # the lowest value of generator_state at which the frame is gone
 
     # Objects
     object_type: int
@@ -103,8 +117,18 @@ class Layout:
     str_compact_data: int  # sizeof(PyCompactUnicodeObject), also the data pointer of the others
     int_tag: int  # lv_tag, where ob_size no longer holds the sign and the number of digits
     int_digits: int
+    float_value: int
+    tuple_items: int  # embedded
+    list_items: int  # a pointer
+    set_used: int
+    set_mask: int
+    set_table: int
+    cell_value: int
+    weakref_object: int
+    builtin_self: int  # m_self of a method written in C
 
     # Dicts
+    dict_used: int
     dict_keys: int
     dict_values: int  # not null in a split table
     keys_slots: int  # dk_size, where there is no keys_log2_index_bytes

@@ -1,4 +1,4 @@
-"""Decodes strings, integers, dicts and instance attributes in another process's memory."""
+"""Decodes the built-in types and instance attributes in another process's memory."""
 
 import struct
 from dataclasses import dataclass
@@ -17,7 +17,11 @@ Item = tuple[int, int]
 
 # These bits of tp_flags belong to the stable ABI.
 _IS_INT, _IS_STR, _IS_DICT, _IS_TYPE = 1 << 24, 1 << 28, 1 << 29, 1 << 31
+_IS_LIST, _IS_TUPLE, _IS_BYTES, _IS_HEAP_TYPE = 1 << 25, 1 << 26, 1 << 27, 1 << 9
 _WORD = 8
+_PAGE = 4096
+_MAX_TYPE_NAME = 128
+_DELETED_HASH = 2**64 - 1
 _DIGIT_BITS = 30
 _GENERAL_KEYS = 0  # the one dk_kind whose entries store a hash
 _MAX_LOG2_INDEX_BYTES = 40
@@ -71,14 +75,44 @@ class Objects:
         self._memory = _Rationed(memory)
         self._layout = layout
         self._types: dict[int, _Type] = {}
+        self._type_names: dict[int, str] = {}
         self._key_names: dict[int, str | None] = {}
         self._shared_keys: dict[int, list[int]] = {}
         self._cached_keys: dict[int, int] = {}
 
-    def text(self, address: int) -> str:
+    def type_name(self, address: int) -> str:
+        """Return `tp_name` of the object's type. Only types written in C have their module in it."""
+        type_ = self._type_of(address).address
+        if type_ not in self._type_names:
+            start = read_int(self._memory, type_ + self._layout.type_name)
+            raw = self._memory.read(start, min(_MAX_TYPE_NAME, _PAGE - start % _PAGE))
+            if b"\0" not in raw:  # only now is the next page known to be mapped
+                raw = self._memory.read(start, _MAX_TYPE_NAME)
+            self._type_names[type_] = raw.partition(b"\0")[0].decode(errors="replace")
+        return self._type_names[type_]
+
+    def builtin_name(self, address: int) -> str:
+        """Like `type_name`, but "" for a class, which may call itself `int` if it likes."""
+        return "" if self._type_of(address).flags & _IS_HEAP_TYPE else self.type_name(address)
+
+    def length(self, address: int) -> int:
+        """Return `len` of a str, bytes, tuple, list, dict or set."""
+        layout = self._layout
+        offset = {
+            "str": layout.str_length,
+            "dict": layout.dict_used,
+            "set": layout.set_used,
+            "frozenset": layout.set_used,
+        }.get(self.builtin_name(address), layout.object_size)
+        return read_int(self._memory, address + offset)
+
+    def text(self, address: int, limit: int | None = None) -> str:
+        """Return a str, or its first `limit` characters."""
         layout = self._layout
         head = self._head(address, layout.str_ascii_data, _IS_STR, "str")
         length, state = _field(head, layout.str_length), _field(head, layout.str_state, 4)
+        if limit is not None:
+            length = min(length, limit)
         if length > MAX_CHARACTERS:
             raise BadMemory(f"the str at {address:#x} claims {length} characters")
         if not state >> layout.str_compact_shift & 1:
@@ -109,19 +143,65 @@ class Objects:
             value = value << _DIGIT_BITS | digit
         return -value if negative else value
 
-    def items(self, address: int) -> list[Item]:
-        """Return a dict's items. Those of an instance's dict may be out of insertion order."""
+    def real(self, address: int) -> float:
+        self._expect(address, "float")
+        value: float = struct.unpack("d", self._memory.read(address + self._layout.float_value, 8))[
+            0
+        ]
+        return value
+
+    def data(self, address: int, limit: int = MAX_BYTES) -> bytes:
+        """Return the first `limit` bytes of a `bytes`."""
+        layout = self._layout
+        head = self._head(address, layout.bytes_data, _IS_BYTES, "bytes")
+        size = min(_field(head, layout.object_size), limit)
+        return self._memory.read(address + layout.bytes_data, size)
+
+    def elements(self, address: int, limit: int = MAX_ENTRIES) -> list[int]:
+        """Return the first `limit` elements of a tuple or list."""
+        layout = self._layout
+        head = self._head(address, layout.object_size + _WORD, _IS_TUPLE | _IS_LIST, "sequence")
+        start = address + layout.tuple_items
+        if self._type(_field(head, layout.object_type)).flags & _IS_LIST:
+            start = read_int(self._memory, address + layout.list_items)
+        count = min(_field(head, layout.object_size), limit)
+        return _words(self._memory.read(start, count * _WORD))
+
+    def members(self, address: int, limit: int = MAX_ENTRIES) -> list[int]:
+        """Return the members of a set or frozenset that are in the first `limit` of its slots."""
+        layout = self._layout
+        self._expect(address, "set", "frozenset")
+        head = self._memory.read(address, layout.set_table + _WORD)
+        slots = min(_field(head, layout.set_mask) + 1, limit)
+        table = self._memory.read(_field(head, layout.set_table), slots * 2 * _WORD)
+        entries = struct.iter_unpack("<QQ", table)
+        return [key for key, hash_ in entries if key and hash_ != _DELETED_HASH]
+
+    def referent(self, address: int) -> int | None:
+        """Return what a weak reference refers to, unless that has died."""
+        target = read_int(self._memory, address + self._layout.weakref_object)
+        return None if self.builtin_name(target) == "NoneType" else target
+
+    def cell_content(self, address: int) -> int | None:
+        self._expect(address, "cell")
+        return read_int(self._memory, address + self._layout.cell_value) or None
+
+    def items(self, address: int, limit: int | None = None) -> list[Item]:
+        """Return a dict's items, or those among its first `limit` entries, which may be deleted.
+
+        Those of an instance's dict may be out of insertion order.
+        """
         layout = self._layout
         head = self._head(address, layout.dict_values + _WORD, _IS_DICT, "dict")
         keys, values = _field(head, layout.dict_keys), _field(head, layout.dict_values)
         if values:
             return self._split_items(keys, values)
-        return _present(*self._entries(keys, MAX_ENTRIES))
+        return _present(*self._entries(keys, MAX_ENTRIES, limit))
 
     def attributes(self, address: int) -> list[Item]:
         """Return the items of an instance's or module's `__dict__`, even if it is not built yet."""
         layout = self._layout
-        type_ = self._type(read_int(self._memory, address + layout.object_type))
+        type_ = self._type_of(address)
         if _has(type_, layout.flag_managed_dict):
             if values := self._unbuilt_values(address, type_):
                 return self._split_items(self._keys_of(type_), values)
@@ -141,13 +221,24 @@ class Objects:
     def key_name(self, address: int) -> str | None:
         """Return the text of a dict key, or None if it is not a str."""
         if address not in self._key_names:
-            type_ = self._type(read_int(self._memory, address + self._layout.object_type))
+            type_ = self._type_of(address)
             self._key_names[address] = self.text(address) if type_.flags & _IS_STR else None
         return self._key_names[address]
 
     def find(self, items: list[Item], name: str) -> int | None:
         """Return the address of the value whose key is the str `name`."""
         return next((value for key, value in items if self.key_name(key) == name), None)
+
+    def attribute(self, address: int, name: str) -> int | None:
+        """Return the address of what an instance's `__dict__` has under `name`."""
+        return self.find(self.attributes(address), name)
+
+    def _expect(self, address: int, *names: str) -> None:
+        if self.builtin_name(address) not in names:
+            raise BadMemory(f"the object at {address:#x} is no {names[0]}")
+
+    def _type_of(self, address: int) -> _Type:
+        return self._type(read_int(self._memory, address + self._layout.object_type))
 
     def _head(self, address: int, size: int, flag: int, what: str) -> bytes:
         head = self._memory.read(address, size)
@@ -202,7 +293,9 @@ class Objects:
             del values[raw[layout.values_capacity] :]
         return _present(keys, values)
 
-    def _entries(self, address: int, limit: int) -> tuple[list[int], list[int]]:
+    def _entries(
+        self, address: int, limit: int, leading: int | None = None
+    ) -> tuple[list[int], list[int]]:
         """Return the keys and the values of a keys object, whose entries follow its index."""
         layout = self._layout
         head = self._memory.read(address, layout.keys_indices)
@@ -214,6 +307,8 @@ class Objects:
             index_bytes = 1 << head[layout.keys_log2_index_bytes]
             width = 3 if head[layout.keys_kind] == _GENERAL_KEYS else 2
         count = _field(head, layout.keys_entry_count)
+        if leading is not None:
+            count = min(count, leading)
         if count > min(limit, index_bytes) or index_bytes >> _MAX_LOG2_INDEX_BYTES:
             raise BadMemory(f"the dict keys at {address:#x} claim {count} entries")
         start = address + layout.keys_indices + index_bytes

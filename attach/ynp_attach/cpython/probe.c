@@ -15,6 +15,7 @@
 #include <internal/pycore_runtime.h>
 #endif
 #if SINCE(11)
+#include <internal/pycore_code.h>
 #include <internal/pycore_dict.h>
 #include <internal/pycore_frame.h>
 #include <internal/pycore_object.h>
@@ -137,7 +138,6 @@ static void frames(void)
     FIELD(frame_stack_pointer, _PyInterpreterFrame, stackpointer);
 #elif SINCE(11)
     FIELD(frame_stack_top, _PyInterpreterFrame, stacktop);
-    FIELD(frame_locals, _PyInterpreterFrame, localsplus);
 #endif
 #ifdef Py_GIL_DISABLED
     FIELD(frame_tlbc_index, _PyInterpreterFrame, tlbc_index);
@@ -170,11 +170,56 @@ static void code(void)
 #endif
 }
 
+static void variables(void)
+{
+    FIELD(code_flags, PyCodeObject, co_flags);
+    FIELD(code_arg_count, PyCodeObject, co_argcount);
+    FIELD(code_keyword_only_count, PyCodeObject, co_kwonlyargcount);
+    FIELD(code_stack_size, PyCodeObject, co_stacksize);
+#if SINCE(11)
+    FIELD(frame_locals, _PyInterpreterFrame, localsplus);
+    FIELD(code_local_names, PyCodeObject, co_localsplusnames);
+    FIELD(code_local_kinds, PyCodeObject, co_localspluskinds);
+    VALUE(kinds_in_cell, CO_FAST_CELL | CO_FAST_FREE);
+#else
+    FIELD(frame_locals, PyFrameObject, f_localsplus);
+    FIELD(code_local_names, PyCodeObject, co_varnames);
+    FIELD(code_cell_names, PyCodeObject, co_cellvars);
+    FIELD(code_free_names, PyCodeObject, co_freevars);
+#endif
+}
+
+static void generators(void)
+{
+#if SINCE(11)
+    FIELD(generator_frame, PyGenObject, gi_iframe);
+    FIELD(generator_state, PyGenObject, gi_frame_state);
+#endif
+#if SINCE(15)
+    VALUE(state_first_finished, FRAME_CLEARED);
+#elif SINCE(11)
+    VALUE(state_first_finished, FRAME_COMPLETED);
+#endif
+}
+
+static void containers(void)
+{
+    FIELD(tuple_items, PyTupleObject, ob_item);
+    FIELD(list_items, PyListObject, ob_item);
+    FIELD(set_used, PySetObject, used);
+    FIELD(set_mask, PySetObject, mask);
+    FIELD(set_table, PySetObject, table);
+    FIELD(cell_value, PyCellObject, ob_ref);
+    FIELD(weakref_object, PyWeakReference, wr_object);
+    FIELD(builtin_self, PyCFunctionObject, m_self);
+}
+
 static void objects(void)
 {
     FIELD(object_type, PyObject, ob_type);
     FIELD(object_size, PyVarObject, ob_size);
     FIELD(type_name, PyTypeObject, tp_name);
+    FIELD(float_value, PyFloatObject, ob_fval);
     FIELD(bytes_data, PyBytesObject, ob_sval);
     FIELD(str_length, PyASCIIObject, length);
     FIELD(str_state, PyASCIIObject, state);
@@ -193,6 +238,7 @@ static void objects(void)
 
 static void dicts(void)
 {
+    FIELD(dict_used, PyDictObject, ma_used);
     FIELD(dict_keys, PyDictObject, ma_keys);
     FIELD(dict_values, PyDictObject, ma_values);
 #if SINCE(11)
@@ -283,6 +329,11 @@ static void published(void)
     PUBLISHED(frame_code, interpreter_frame.executable);
     PUBLISHED(frame_instruction, interpreter_frame.instr_ptr);
     PUBLISHED(frame_owner, interpreter_frame.owner);
+    PUBLISHED(frame_locals, interpreter_frame.localsplus);
+    PUBLISHED(code_local_names, code_object.localsplusnames);
+    PUBLISHED(code_local_kinds, code_object.localspluskinds);
+    PUBLISHED(tuple_items, tuple_object.ob_item);
+    PUBLISHED(list_items, list_object.ob_item);
     PUBLISHED(code_name, code_object.qualname);
     PUBLISHED(code_filename, code_object.filename);
     PUBLISHED(code_first_line, code_object.firstlineno);
@@ -319,6 +370,9 @@ int main(void)
     threads();
     frames();
     code();
+    variables();
+    generators();
+    containers();
     objects();
     dicts();
     attributes();
