@@ -14,8 +14,19 @@ _DEADLINE = 10  # seconds
 _RUN = struct.Struct("<12xIIIB?6x")  # the count, thread, stack, state and holds_gil of RUN_FIELDS
 
 
-def dump(target: Target, blocking: bool = False, share_cpu: bool = True) -> list[ThreadStack]:
+def dump(
+    target: Target, blocking: bool = False, share_cpu: bool = True, locals: bool = False
+) -> list[ThreadStack]:
     """Return the stacks, the main thread's first."""
+    if not locals:
+        return _stacks(target, blocking, share_cpu)
+    from ynp_attach.variables import Variables  # a plain dump starts sooner without it
+
+    variables = Variables(target)
+    return variables.add_to(_stacks(target, blocking, share_cpu))
+
+
+def _stacks(target: Target, blocking: bool, share_cpu: bool) -> list[ThreadStack]:
     batch = _one_tick(target, SamplerSettings(None, blocking, share_cpu=share_cpu))
     sources = SourceReader(target.process)
     threads = []

@@ -81,7 +81,7 @@ class Objects:
         self._cached_keys: dict[int, int] = {}
 
     def type_name(self, address: int) -> str:
-        """Return `tp_name` of the object's type. Only types written in C have their module in it."""
+        """Return `tp_name` of the object's type. Only a type written in C names its module."""
         type_ = self._type_of(address).address
         if type_ not in self._type_names:
             start = read_int(self._memory, type_ + self._layout.type_name)

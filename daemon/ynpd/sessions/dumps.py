@@ -1,13 +1,17 @@
 """Takes the stacks of a process, and of its descendants, without a session."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from ynp.v1 import common_pb2
 from ynp_attach.discovery import python_descendants
 from ynp_attach.records import ThreadStack
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.processes import describe, describe_info, open_root, open_target
+
+if TYPE_CHECKING:
+    from ynp_attach.tasks import TaskStack
 
 
 @dataclass(frozen=True, slots=True)
@@ -16,18 +20,34 @@ class Dump:
     time_ns: int
     threads: list[ThreadStack]
     problem: str = ""  # why there are no threads
+    tasks: "list[TaskStack]" = field(default_factory=list)
 
 
-def dump_process(pid: int, blocking: bool, share_cpu: bool, birth: int | None = None) -> Dump:
+def dump_process(
+    pid: int,
+    blocking: bool,
+    share_cpu: bool,
+    birth: int | None = None,
+    *,
+    locals: bool = False,
+    tasks: bool = False,
+) -> Dump:
     from ynp_attach.dump import dump  # loads the C core, which reading a file does without
 
     with open_target(pid) as target, refusing_attach_errors():
         if birth not in (None, target.info.birth):
             raise Refusal(Reason.NO_SUCH_PROCESS, f"Process {pid} has exited.", "")
-        return Dump(describe(target), time.time_ns(), dump(target, blocking, share_cpu))
+        taken = Dump(describe(target), time.time_ns(), dump(target, blocking, share_cpu, locals))
+        if tasks:
+            from ynp_attach.tasks import dump_tasks
+
+            taken.tasks.extend(dump_tasks(target))
+        return taken
 
 
-def dump_family(pid: int, blocking: bool, share_cpu: bool) -> list[Dump]:
+def dump_family(
+    pid: int, blocking: bool, share_cpu: bool, *, locals: bool = False, tasks: bool = False
+) -> list[Dump]:
     """The process, which need not be Python, and then its Python descendants by rising PID."""
     root = open_root(pid, 0, wrapper=True)
     root.target.close()
@@ -39,7 +59,7 @@ def dump_family(pid: int, blocking: bool, share_cpu: bool) -> list[Dump]:
 
     def attempt(process: common_pb2.Process, birth: int) -> Dump:
         try:
-            return dump_process(process.pid, blocking, share_cpu, birth)
+            return dump_process(process.pid, blocking, share_cpu, birth, locals=locals, tasks=tasks)
         except Refusal as refusal:
             return Dump(process, time.time_ns(), [], refusal.cause)
 
