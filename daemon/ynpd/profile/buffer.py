@@ -9,12 +9,13 @@ from ynp.v1 import common_pb2
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Clock, Function, Samples, Thread
 from ynpd.profile.packing import PLAIN_RECORDS, batches
-from ynpd.profile.segment import RecordTypes, Segment
+from ynpd.profile.segment import Identity, RecordTypes, Segment
 
 DEFAULT_LIMIT_BYTES = 64 << 20
 BUFFER_FULL = "buffer_full"  # the reason under which health counts the ticks that made room
 
 _CHUNK_BYTES = 256 << 10
+_CHUNKS_IN_A_RING = 16  # at least, so that it holds little more than it must
 _FUNCTION_BYTES = 400
 _SEGMENT_BYTES = 2048
 
@@ -37,6 +38,9 @@ class SampleBuffer:
     """
 
     def __init__(self, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> None:
+        # These take effect with the next append.
+        self.keep_ns: int | None = None  # make it a ring, of this much time up to the newest tick
+        self.dead_thread_limit: int | None = None  # older finished threads merge into one
         self._limit_bytes = limit_bytes
         self._chunk_bytes = min(_CHUNK_BYTES, limit_bytes // 8)
         self._lock = threading.Lock()
@@ -80,6 +84,10 @@ class SampleBuffer:
         with self._lock:
             segment = self._segments[-1]
             segment.append(ticks, runs, samples, complete)
+            if self.keep_ns is not None:
+                self._expire(self.keep_ns)
+            if complete and self.dead_thread_limit is not None:
+                self._merge_finished(self.dead_thread_limit)
             if segment.open_bytes >= self._chunk_bytes:
                 self._size_bytes += segment.seal()
                 self._make_room()
@@ -103,7 +111,8 @@ class SampleBuffer:
         )
         self.define(samples.functions, rows, dict(enumerate(samples.threads)))
         for ticks, runs, count in batches(samples, self._chunk_bytes):
-            self.append(ticks, runs, samples=count, complete=True)
+            self.append(ticks, runs, samples=count, complete=False)
+        self.append(b"", b"", samples=0, complete=True)
 
     def clear(self) -> None:
         """Forget the samples and the health. A running sampler may go on with its numbering."""
@@ -160,6 +169,35 @@ class SampleBuffer:
             len(self._segments) > 1 or self._segments[0].chunk_count > 1
         ):
             self._lost_ticks[BUFFER_FULL] += self._drop_oldest()
+
+    def _expire(self, keep_ns: int) -> None:
+        """What is merely too old is no loss, and is not counted as one."""
+        if not (span := self._segments[-1].open_span_ns()):
+            return
+        if span[1] - span[0] >= keep_ns // _CHUNKS_IN_A_RING:
+            self._size_bytes += self._segments[-1].seal()
+            self._make_room()
+        while self._segments[0].oldest_end_ns < span[1] - keep_ns and (
+            len(self._segments) > 1 or self._segments[0].chunk_count
+        ):
+            self._drop_oldest()
+
+    def _merge_finished(self, limit: int) -> None:
+        """Every tick has its runs, so a thread with none at the last tick has finished."""
+        now = len(self._segments) - 1, self._segments[-1].ticks_seen
+        if not now[1] or sum(segment.thread_count for segment in self._segments) <= limit:
+            return
+        ends: dict[Identity, tuple[int, int]] = {
+            identity: (place, end)
+            for place, segment in enumerate(self._segments)
+            for identity, end in segment.thread_ends()
+        }
+        finished = sorted((each for each in ends if ends[each] < now), key=ends.__getitem__)
+        if leaving := set(finished[: max(len(finished) - limit, 0)]):
+            for segment in self._segments:
+                before = segment.table_bytes
+                segment.merge_threads(leaving)
+                self._size_bytes += segment.table_bytes - before
 
     def _drop_oldest(self) -> int:
         """Drop a chunk, or a segment that has none left. Return the number of ticks that went."""

@@ -3,14 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, compress
 
 import numpy as np
 
 from ynp.v1.common_pb2 import Process, SamplingHealth
+from ynp.v1.episode_pb2 import Episode
 from ynpd.profile.cutting import cut
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Profile, Recording, Samples, Ticks
 from ynpd.profile.stacks import Mask
+from ynpd.profile.telemetry import Telemetry, joined
 
 # Thousands of processes must fit in a snapshot's manifest.
 _MAX_WORDS = 24
@@ -26,7 +29,15 @@ def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
         return parts[0][1]
     processes = {parts[0][0]: parts[0][1].processes[0]}
     recorded: dict[Recording, dict[Hashable, list[Samples]]] = defaultdict(dict)
+    readings: dict[Hashable, list[Telemetry]] = defaultdict(list)
+    episodes: dict[Hashable, list[Sequence[Episode]]] = defaultdict(list)
     for identity, profile in parts:
+        if profile.telemetry:
+            readings[identity].append(profile.telemetry)
+        if profile.episodes:
+            episodes[identity].append(profile.episodes)
+        if profile.telemetry or profile.episodes:
+            processes.setdefault(identity, _abridged(profile.processes[0]))
         for recording, samples in profile.data_sets.items():
             if len(samples.ticks):
                 processes.setdefault(identity, _abridged(profile.processes[0]))
@@ -46,7 +57,11 @@ def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
         counted = [*(each for each in others if each and not len(each.ticks)), *pieces]
         health = total_health([each.health for each in counted])
         data_sets[recording] = replace(merge(pieces), health=health)
-    return Profile(tuple(processes.values()), data_sets)
+    tables = [_readings_once(rivals).of_process(numbers[key]) for key, rivals in readings.items()]
+    distinct = [episode for rivals in episodes.values() for episode in _episodes_once(rivals)]
+    distinct.sort(key=lambda episode: episode.start.ToNanoseconds())
+    telemetry = joined(tables) if tables else None
+    return Profile(tuple(processes.values()), data_sets, telemetry, tuple(distinct))
 
 
 def total_health(parts: Sequence[SamplingHealth]) -> SamplingHealth:
@@ -80,6 +95,33 @@ def _without_overlap(rivals: Sequence[Samples]) -> Iterator[Samples]:
             piece = samples if free.all() else _recounted(cut(samples, free))
             taken.append(piece.ticks)
             yield piece
+
+
+def _readings_once(rivals: Sequence[Telemetry]) -> Telemetry:
+    """Where they cover the same time, the one with the most readings has it."""
+    taken, *others = sorted(rivals, key=len, reverse=True)
+    for other in others:
+        spans = (Ticks(each.columns["time_ns"], each.columns["span_ns"]) for each in (other, taken))
+        taken = joined([taken, other.where(~_overlapping(*spans))])
+    return taken.in_order() if others else taken
+
+
+def _episodes_once(rivals: Sequence[Sequence[Episode]]) -> Iterator[Episode]:
+    """Two sessions on a process see the same episode at slightly different times."""
+    taken: dict[tuple[int, int], list[Episode]] = defaultdict(list)
+    for episodes in rivals:
+        groups = defaultdict(list)
+        for episode in episodes:
+            groups[episode.kind, episode.tid].append(episode)
+        for key, group in groups.items():
+            taken[key] += compress(group, ~_overlapping(_stretches(group), _stretches(taken[key])))
+    return chain.from_iterable(taken.values())
+
+
+def _stretches(episodes: Sequence[Episode]) -> Ticks:
+    starts = np.array([episode.start.ToNanoseconds() for episode in episodes], np.int64)
+    lengths = np.array([episode.duration_ns for episode in episodes], np.int64)
+    return Ticks(starts + lengths, lengths)
 
 
 def _overlapping(ticks: Ticks, others: Ticks) -> Mask:

@@ -1,6 +1,6 @@
 """The profile that live sessions and snapshots both present. Nothing in it is changed once made."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, fields
 from typing import TypeAlias
 
@@ -14,6 +14,11 @@ from ynpd.profile.telemetry import Telemetry
 
 Clock: TypeAlias = common_pb2.Clock.ValueType
 Recording: TypeAlias = common_pb2.Recording.ValueType
+
+SAMPLING = common_pb2.RECORDING_SAMPLING
+RECORDER = common_pb2.RECORDING_RECORDER
+TELEMETRY = common_pb2.RECORDING_TELEMETRY
+TASKS = common_pb2.RECORDING_TASKS
 
 OLDEST_THREADS = "<Oldest finished threads>"  # the name of the thread that they merge into
 
@@ -111,3 +116,17 @@ class Profile:
     data_sets: Mapping[Recording, Samples]  # the recorder's and the tasks' only if they hold any
     telemetry: Telemetry | None = None
     episodes: tuple[Episode, ...] = ()
+
+    @property
+    def holds_anything(self) -> bool:
+        sampled = any(len(samples.ticks) for samples in self.data_sets.values())
+        return sampled or bool(self.telemetry or self.episodes)
+
+    def without(self, recordings: Collection[Recording]) -> "Profile":
+        """Episodes are the recorder's."""
+        return Profile(
+            self.processes,
+            {each: samples for each, samples in self.data_sets.items() if each not in recordings},
+            None if TELEMETRY in recordings else self.telemetry,
+            () if RECORDER in recordings else self.episodes,
+        )

@@ -3,7 +3,7 @@
 import copy
 from array import array
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -11,10 +11,13 @@ import numpy as np
 
 from ynp.v1 import common_pb2
 from ynpd.profile.chunk import RUN_COLUMNS, TICK_COLUMNS, Chunk, Extent, unpack
-from ynpd.profile.model import Clock, Function, Runs, Samples, Thread, Ticks
+from ynpd.profile.model import OLDEST_THREADS, Clock, Function, Runs, Samples, Thread, Ticks
 from ynpd.profile.stacks import Stacks
 
 _THREAD_BYTES = 300
+_OLDEST = Thread(0, 1, OLDEST_THREADS)  # born at 1, since a sampler's own stand-in is born at 0
+
+Identity = tuple[int, int]  # tid and birth
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,9 @@ class Segment:
         self._types = types
         self.functions: list[Function] = []
         self._stacks = array("i")
-        self._threads: dict[int, Thread] = {}
+        self._threads: dict[int, Thread] = {}  # but for those that have merged into _OLDEST
+        self._threads_numbered = 0
+        self._thread_ends: dict[int, int] = {}  # one past the last tick of each
         self._name_bytes = 0
         self._chunks: deque[Chunk] = deque()
         self._open_ticks = bytearray()
@@ -56,6 +61,35 @@ class Segment:
     def chunk_count(self) -> int:
         return len(self._chunks)
 
+    @property
+    def thread_count(self) -> int:
+        return len(self._threads)
+
+    @property
+    def ticks_seen(self) -> int:
+        return self._ticks_seen
+
+    @property
+    def oldest_end_ns(self) -> int:
+        """The time of the last tick in the oldest chunk, or 0."""
+        return self._chunks[0].extent.end_ns if self._chunks else 0
+
+    def open_span_ns(self) -> tuple[int, int] | None:
+        times = np.frombuffer(self._open_ticks, self._types.tick)["time_ns"]
+        return (int(times[0]), int(times[-1])) if len(times) else None
+
+    def thread_ends(self) -> Iterator[tuple[Identity, int]]:
+        """Yield each real thread that is still apart, with the number of ticks up to its end."""
+        for number, end in self._thread_ends.items():
+            if (thread := self._threads.get(number)) and thread.tid:
+                yield (thread.tid, thread.birth), end
+
+    def merge_threads(self, leaving: Container[Identity]) -> None:
+        """Their runs stay as they are: a number that names no thread stands for _OLDEST."""
+        self._threads = {n: t for n, t in self._threads.items() if (t.tid, t.birth) not in leaving}
+        self._thread_ends = {n: end for n, end in self._thread_ends.items() if n in self._threads}
+        self._name_bytes = sum(len(thread.name) for thread in self._threads.values())
+
     def define(
         self,
         functions: Iterable[Function],
@@ -68,12 +102,20 @@ class Segment:
             known = self._threads.get(number)
             self._name_bytes += len(thread.name) - (len(known.name) if known else 0)
             self._threads[number] = thread
+            self._threads_numbered = max(self._threads_numbered, number + 1)
 
     def append(self, ticks: bytes, runs: bytes, samples: int, complete: bool) -> None:
         self._open_ticks += ticks
         self._open_runs += runs
         self._open_samples += samples
         self._ticks_seen += len(ticks) // self._types.tick.itemsize
+        if runs:
+            rows = np.frombuffer(runs, self._types.run)
+            ends = rows["first_tick"] + rows["count"]
+            order = np.argsort(ends)
+            threads = rows["thread"][order].tolist()
+            for thread, end in dict(zip(threads, ends[order].tolist(), strict=True)).items():
+                self._thread_ends[thread] = max(end, self._thread_ends.get(thread, 0))
         if complete:
             self._ticks_complete = self._ticks_seen
 
@@ -112,8 +154,11 @@ class Segment:
         ticks = Ticks(**{name: unpack(self._chunks, name)[:kept] for name in TICK_COLUMNS})
         runs = Runs(**{name: unpack(self._chunks, name) for name in RUN_COLUMNS})
         parent, function, line = np.array(self._stacks, np.int32).reshape(-1, 3).T
+        place = np.full(self._threads_numbered, len(self._threads), np.int32)
+        place[list(self._threads)] = np.arange(len(self._threads))
+        runs = replace(runs, thread=place[runs.thread])
         return Samples(
-            threads=tuple(self._threads[number] for number in range(len(self._threads))),
+            threads=(*self._threads.values(), _OLDEST),
             functions=tuple(self.functions),
             stacks=Stacks(parent, function, line),
             ticks=ticks,

@@ -2,17 +2,18 @@
 
 import time
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 from typing import IO
 
 from google.protobuf import json_format
 
-from ynp.v1 import common_pb2
 from ynp.v1.snapshot_pb2 import SnapshotDataSet, SnapshotManifest
 from ynpd.profile import archive, columns
-from ynpd.profile.model import Profile
+from ynpd.profile import telemetry_members as more
+from ynpd.profile.model import RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
 
-FOLDERS = {common_pb2.RECORDING_SAMPLING: "sampling"}
+FOLDERS = {SAMPLING: "sampling", RECORDER: "recorder", TASKS: "tasks"}
 
 
 def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
@@ -23,6 +24,10 @@ def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
     with archive.limits_of("The snapshot"):
         for recording, samples in profile.data_sets.items():
             members |= columns.members(FOLDERS[recording], samples)
+        if profile.telemetry:
+            members |= more.telemetry_members(profile.telemetry)
+        if profile.episodes:
+            members |= more.episode_members(profile.episodes)
         unpacked = sum(map(len, members.values()))
         archive.check_limit(unpacked, archive.MAX_UNPACKED_BYTES, "bytes when unpacked")
         archive.check_limit(len(text), archive.MAX_MANIFEST_BYTES, "bytes of manifest")
@@ -33,16 +38,21 @@ def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
     return manifest
 
 
-def read_snapshot(path: Path) -> Profile:
-    """Read and validate a whole snapshot, or raise BadSnapshot."""
+def read_snapshot(path: Path, wanted: Collection[Recording] | None = None) -> Profile:
+    """Read and validate the wanted recordings, or all, and the episodes; or raise BadSnapshot."""
     with archive.open_archive(path) as (zipped, manifest):
         processes = tuple(manifest.processes)
         data_sets = {
             recording: columns.read_samples(zipped, name, manifest.data_sets[name], len(processes))
             for recording, name in FOLDERS.items()
-            if name in manifest.data_sets
+            if name in manifest.data_sets and (wanted is None or recording in wanted)
         }
-        return Profile(processes, data_sets)
+        rows = {name: data_set.samples for name, data_set in manifest.data_sets.items()}
+        telemetry = None
+        if rows.get(more.TELEMETRY) and (wanted is None or TELEMETRY in wanted):
+            telemetry = more.read_telemetry(zipped, rows[more.TELEMETRY], len(processes))
+        episodes = more.read_episodes(zipped, rows[more.EPISODES]) if more.EPISODES in rows else ()
+        return Profile(processes, data_sets, telemetry, episodes)
 
 
 def _manifest(profile: Profile) -> SnapshotManifest:
@@ -50,16 +60,22 @@ def _manifest(profile: Profile) -> SnapshotManifest:
         FOLDERS[recording]: SnapshotDataSet(samples=s.count, clock=s.clock, health=s.health)
         for recording, s in profile.data_sets.items()
     }
+    for name, rows in (more.TELEMETRY, profile.telemetry), (more.EPISODES, profile.episodes):
+        if rows:
+            data_sets[name] = SnapshotDataSet(samples=len(rows))
+    # A listing describes what a view shows unless it is told otherwise.
+    held = (profile.data_sets.get(recording) for recording in FOLDERS)
+    main = next((samples for samples in held if samples and len(samples.ticks)), None)
     manifest = SnapshotManifest(
         format=archive.FORMAT,
         version=archive.VERSION,
         app_name=profile.processes[0].app_name if profile.processes else "",
-        samples=sum(data_set.samples for data_set in data_sets.values()),
+        samples=main.count if main else 0,
         processes=profile.processes,
         data_sets=data_sets,
     )
     manifest.create_time.FromNanoseconds(time.time_ns())
-    if times := [ns for samples in profile.data_sets.values() for ns in samples.span_ns or ()]:
+    if (timed := main or profile.telemetry) and (times := timed.span_ns):
         manifest.start_time.FromNanoseconds(min(times))
         manifest.end_time.FromNanoseconds(max(times))
     return manifest

@@ -43,6 +43,10 @@ class Telemetry:
     def after(self, time_ns: int) -> "Telemetry":
         return self.where(self.columns["time_ns"] > time_ns)
 
+    def in_order(self) -> "Telemetry":
+        order = np.argsort(self.columns["time_ns"], kind="stable")
+        return Telemetry({name: column[order] for name, column in self.columns.items()})
+
     def of_process(self, number: int) -> "Telemetry":
         """Say that all these readings are of that process."""
         return Telemetry({**self.columns, "process": np.full(len(self), number, np.int64)})

@@ -8,16 +8,18 @@ import logging
 import select
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Protocol
 
 from ynp_attach.errors import AccessDenied, AttachError, NoSuchProcess
 from ynp_attach.process import info
 from ynp_attach.target import Target
-from ynpd.profile.buffer import SampleBuffer
+from ynpd.profile.model import RECORDER, Recording
 from ynpd.sessions.calls import Inbox, InboxClosed
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
+from ynpd.sessions.flight_recorder import FlightRecorder
+from ynpd.sessions.holdings import PROFILED, Holdings
 from ynpd.sessions.processes import describe, describe_info
 from ynpd.sessions.sampling import SamplingRecorder
 from ynpd.sessions.session_record import Ending, SessionRecord
@@ -56,7 +58,12 @@ class Attachment:
     """Takes over the target, resolved or not, and closes it at the end. None has exited."""
 
     def __init__(
-        self, record: SessionRecord, target: Target | None, buffer: SampleBuffer, owner: Owner
+        self,
+        record: SessionRecord,
+        target: Target | None,
+        holdings: Holdings,
+        max_rate: float,
+        owner: Owner,
     ) -> None:
         self.process = record.process
         self.ending = record.ending
@@ -64,7 +71,10 @@ class Attachment:
         self._target = target
         self._owner = owner
         self._inbox = Inbox()
-        self.sampling = SamplingRecorder(record.sampling, buffer, self._inbox.ring)
+        self.sampling = SamplingRecorder(record.sampling, holdings, self._inbox.ring)
+        self.recorder = FlightRecorder(
+            record.telemetry, record.settings, max_rate, holdings, self._inbox.ring
+        )
         self._end_reason = record.ending.reason if record.ending else ""
         self._exit_reason = _EXITED
         self._ended_by_exit = False
@@ -89,11 +99,17 @@ class Attachment:
         self._may_be_python = True
         self.wake()
 
-    def flush(self) -> None:
+    def flush(self, wanted: Collection[Recording]) -> None:
         """If this fails, the range that a profile covers ends earlier."""
-        if self.sampling.state.running and not self.ending:
+
+        def work() -> None:
+            if any(recording in wanted for recording in PROFILED):
+                self.sampling.flush()
+            self.recorder.drain(flush=RECORDER in wanted)
+
+        if (self.sampling.state.running or self.recorder.running) and not self.ending:
             with suppress(InboxClosed, TimeoutError):
-                self._inbox.call(self.sampling.flush, PATIENCE_SECONDS)
+                self._inbox.call(work, PATIENCE_SECONDS)
 
     def change(
         self, change: Callable[[], None], once_ended: Callable[[], None] | None = None
@@ -136,14 +152,30 @@ class Attachment:
         """Wait for the thread after `end`. If it is stuck, the session ends without it."""
         if not self._finished.wait(PATIENCE_SECONDS if timeout is None else timeout):
             self._finish()
-            threading.Thread(target=self.sampling.interrupt, daemon=True).start()
+            threading.Thread(target=self._interrupt, daemon=True).start()
+
+    @property
+    def _at_work(self) -> bool:
+        return self.sampling.at_work or self.recorder.at_work
+
+    def _interrupt(self) -> None:
+        self.sampling.interrupt()
+        self.recorder.interrupt()
+
+    def _use(self, target: Target | None) -> None:
+        if not target:
+            self._interrupt()  # so that they end together
+        try:
+            self.sampling.use(target)
+        finally:
+            self.recorder.use(target)
 
     def _run(self) -> None:
         try:
             try:
                 self._serve()
             finally:
-                self.sampling.use(None)
+                self._use(None)
         except Exception as error:
             _log.exception("Session %s failed", self._origin.id)
             self.end(f"the daemon failed: {error!r}")
@@ -157,20 +189,20 @@ class Attachment:
         if self._target:
             self._poll.register(self._target.process.pidfd, select.POLLIN)
         while not self._end_reason:
-            before = self.sampling.state
+            before = self.sampling.state, self.recorder.failure
             self._inbox.silence()
-            self.sampling.tend()
+            retired = self.sampling.tend() | self.recorder.tend()
             # A sampler at work reports an exec itself, by ending.
-            if not (self.sampling.at_work and self._target and self._target.process.alive()):
+            if retired or not (self._at_work and self._target and self._target.process.alive()):
                 self._follow()
-            if self.sampling.state != before and not self._end_reason:
+            if (self.sampling.state, self.recorder.failure) != before and not self._end_reason:
                 self._owner.on_change()
             self._inbox.answer()
             if not self._end_reason:
                 self._poll.poll(self._timeout_ms())
 
     def _timeout_ms(self) -> float | None:
-        if self.sampling.at_work:
+        if self._at_work:
             return None
         left_ns = self.sampling.state.left_ns() if self.sampling.state.running else None
         return _CHECK_PERIOD_MS if left_ns is None else min(max(left_ns / 1e6, 0), _CHECK_PERIOD_MS)
@@ -180,9 +212,9 @@ class Attachment:
         target = self._target
         if target and target.process.alive() and target.current():
             self._may_be_python = True
-            self.sampling.use(target)
+            self._use(target)
             return
-        self.sampling.use(None)
+        self._use(None)
         if target and not target.process.alive():
             self._poll.unregister(target.process.pidfd)
             self._let_go()
@@ -219,7 +251,7 @@ class Attachment:
                 self.end(f"the process {what}: {error.cause.rstrip('.')}")
             return
         self._may_be_python = self._may_be_python or is_python
-        self.sampling.use(target if is_python else None)
+        self._use(target if is_python else None)
         process.start_time.CopyFrom(self.process.start_time)  # which moves with the wall clock
         # What was recorded stays under the name of the Python that it came from.
         if process != self.process and (is_python or not self.process.python_version):

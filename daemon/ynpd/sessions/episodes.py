@@ -50,8 +50,10 @@ class EpisodeLog:
         return unsubscribe
 
     def load(self, episodes: Iterable[Episode]) -> None:
+        """Take back what `episodes` gave. Nobody watches those any more."""
         with self._lock:
-            for episode in episodes:
+            for episode in sorted(episodes, key=end_ns):
+                episode.ongoing = False
                 self._add(object(), episode)
 
     def expire(self, now_ns: int) -> None:

@@ -1,25 +1,59 @@
-"""What one session has recorded: a buffer for each data set."""
+"""What one session has recorded: a buffer for each data set, its telemetry and its episodes."""
+
+from collections.abc import Collection
 
 from ynp.v1 import common_pb2
 from ynpd.profile.buffer import BUFFER_FULL, SampleBuffer
-from ynpd.profile.model import Profile
-from ynpd.profile.snapshot import FOLDERS
+from ynpd.profile.model import RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
+from ynpd.profile.telemetry_buffer import TelemetryBuffer
+from ynpd.sessions.episodes import EpisodeLog
+from ynpd.sessions.settings import SessionSettings
+
+PROFILED = (SAMPLING, TASKS)  # what somebody asked for, and which therefore is never just dropped
+ALWAYS_ON = (RECORDER, TELEMETRY)
+EVERYTHING = (*PROFILED, *ALWAYS_ON)
 
 
 class Holdings:
     """Merging, saving, restoring and eviction know data sets only through this."""
 
-    def __init__(self, limit_bytes: int, saved: tuple[int, ...]) -> None:
-        self.buffers = {recording: SampleBuffer(limit_bytes) for recording in FOLDERS}
+    def __init__(self, limit_bytes: int, settings: SessionSettings, saved: tuple[int, ...]) -> None:
+        self.buffers = {each: SampleBuffer(limit_bytes) for each in (SAMPLING, RECORDER, TASKS)}
+        self.telemetry = TelemetryBuffer(limit_bytes)
+        self.episodes = EpisodeLog()
         self.saved = saved
+        self.configure(settings)
 
-    def profile(self, process: common_pb2.Process) -> Profile:
-        data_sets = {recording: buffer.samples() for recording, buffer in self.buffers.items()}
-        return Profile((process,), data_sets)
+    def configure(self, settings: SessionSettings) -> None:
+        keep_ns = round(settings.telemetry_limit * 1e9)
+        self.buffers[RECORDER].keep_ns = self.telemetry.keep_ns = keep_ns
+        self.episodes.keep_seconds = settings.telemetry_limit
+        for recording in (SAMPLING, RECORDER):
+            self.buffers[recording].dead_thread_limit = settings.dead_thread_limit
+
+    def profile(
+        self, process: common_pb2.Process, wanted: Collection[Recording] = EVERYTHING
+    ) -> Profile:
+        unpacked = {each: self.buffers[each].samples() for each in self.buffers if each in wanted}
+        data_sets = {k: v for k, v in unpacked.items() if k == SAMPLING or len(v.ticks)}
+        telemetry = self.telemetry.telemetry() if TELEMETRY in wanted else None
+        return Profile((process,), data_sets, telemetry or None, self.episodes.episodes())
 
     def load(self, profile: Profile) -> None:
         for recording, samples in profile.data_sets.items():
             self.buffers[recording].load(samples)
+        if profile.telemetry:
+            self.telemetry.load(profile.telemetry)
+        self.episodes.load(profile.episodes)
+
+    def clear_profiled(self) -> None:
+        for recording in PROFILED:
+            self.buffers[recording].clear()
+
+    def clear_always_on(self) -> None:
+        self.buffers[RECORDER].clear()
+        self.telemetry.clear()
+        self.episodes.clear()
 
     def count_as_lost(self, other: "Holdings") -> None:
         """Own up to the ticks of a child that has had to make room."""
@@ -30,15 +64,24 @@ class Holdings:
 
     @property
     def size_bytes(self) -> int:
-        return sum(buffer.size_bytes for buffer in self.buffers.values())
+        samples = sum(buffer.size_bytes for buffer in self.buffers.values())
+        return samples + self.telemetry.size_bytes + self.episodes.size_bytes
+
+    @property
+    def profiled(self) -> bool:
+        return not all(self.buffers[recording].empty for recording in PROFILED)
+
+    @property
+    def has_always_on(self) -> bool:
+        return bool(self.telemetry) or not self.buffers[RECORDER].empty
 
     @property
     def empty(self) -> bool:
-        return all(buffer.empty for buffer in self.buffers.values())
+        return not (self.profiled or self.has_always_on)
 
     def extent(self) -> tuple[int, ...]:
-        """The first and last time of each data set that holds anything."""
-        spans = (buffer.summary().span_ns for buffer in self.buffers.values())
+        """The first and last time of each profiled data set that holds anything."""
+        spans = (self.buffers[recording].summary().span_ns for recording in PROFILED)
         return tuple(time_ns for span in spans for time_ns in span or ())
 
     @property

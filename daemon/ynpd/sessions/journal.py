@@ -12,6 +12,7 @@ class Journal:
     def __init__(self, log: SessionLog) -> None:
         self._log = log
         self._sampling = SamplingState()
+        self._telemetry = True, ""
 
     def attached(self, origin: Origin, process: common_pb2.Process) -> None:
         why = f", by the rule {origin.rule}" if origin.rule else ""
@@ -28,11 +29,19 @@ class Journal:
         if state.running and state != before:
             duration = f", for {plan.duration_ns / 1e9:g} s" if plan.duration_ns else ""
             blocking = ", blocking" if plan.blocking else ""
-            self._log.info(f"Sampling started at {plan.rate_hz:g} Hz{blocking}{duration}.")
+            tasks = ", with tasks" if plan.tasks else ""
+            self._log.info(f"Sampling started at {plan.rate_hz:g} Hz{blocking}{tasks}{duration}.")
         elif state.failure and state != before:
             self._log.error(f"Sampling failed. {' '.join(state.failure.splitlines())}")
         elif before.running and not state.running:
             self._log.info("Sampling stopped.")
+
+    def telemetry(self, running: bool, failure: str) -> None:
+        before, self._telemetry = self._telemetry, (running, failure)
+        if failure and self._telemetry != before:
+            self._log.error(f"The recorder failed. {' '.join(failure.splitlines())}")
+        elif running != before[0]:
+            self._log.info(f"Telemetry {'started' if running else 'stopped'}.")
 
     def ended(self, ending: Ending) -> None:
         self._log.info(f"The session ended: {ending.reason}.")

@@ -110,10 +110,10 @@ class Keeper:
                 left = ending.time_ns / 1e9 + session.settings.telemetry_limit - now
                 if left > 0:
                     pause = min(pause, left)
-                elif not session.parent or _holds_nothing(session):
+                elif not session.parent or _unprofiled(session):
                     expired.append(session)
         # What a rule records is meant to pass. What a user has asked for is not.
-        precious = [s for s in expired if not s.origin.rule and not _holds_nothing(s)]
+        precious = [s for s in expired if not s.origin.rule and not _unprofiled(s)]
         kept = set(precious)
         if precious and time.monotonic() >= self._retry_at:
             members = (member for session in precious for member in session.members())
@@ -125,12 +125,12 @@ class Keeper:
         return min(pause, _RETRY_SECONDS) if kept else pause
 
     def _make_room(self) -> None:
-        """Those that hold nothing go first, and then those that ended first."""
+        """Those that profiled nothing go first, and then those that ended first."""
         ended = [(s.ending.time_ns, s) for s in self._registry.sessions() if s.ending]
         count, size = len(ended), sum(session.holdings.size_bytes for _, session in ended)
         if count <= MAX_ENDED_SESSIONS and size <= self._max_bytes:
             return
-        ended.sort(key=lambda pair: (not _holds_nothing(pair[1]), pair[0]))
+        ended.sort(key=lambda pair: (not _unprofiled(pair[1]), pair[0]))
         leaving = []
         for _, session in ended:
             if count <= MAX_ENDED_SESSIONS * _KEPT_SHARE and size <= self._max_bytes * _KEPT_SHARE:
@@ -147,5 +147,6 @@ class Keeper:
             self._registry.forget(session)
 
 
-def _holds_nothing(session: "Session") -> bool:
-    return all(member.holdings.empty for member in session.members())
+def _unprofiled(session: "Session") -> bool:
+    """What the recorder holds is meant to pass."""
+    return not any(member.holdings.profiled for member in session.members())

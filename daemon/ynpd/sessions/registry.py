@@ -102,7 +102,7 @@ class Registry(Roster):
         if not session:
             settings = replace(self._defaults, **options)
             self._check_room()
-            self._automation.check(settings)
+            self._check_options(self._defaults, options)
             process = open_root(pid, wait, settings.children)
             session, begun = self._begin(process, settings, None, shared, while_watched)
             if begun:
@@ -131,7 +131,7 @@ class Registry(Roster):
         child.try_to_remember()
 
     def configure(self, session: "Session", options: Mapping[str, Any]) -> None:
-        self._automation.check(replace(session.settings, **options))
+        self._check_options(session.settings, options)
         session.configure(options)
         for member in session.members():
             self._automation.reconfigured(member)
@@ -193,7 +193,10 @@ class Registry(Roster):
                 boot, pid, process.birth, shared and not rival, while_watched, parent_id, rule
             )
             sampling = replace(parent.sampling_state, failure="") if parent else SamplingState()
-            record = SessionRecord(origin, process.description, settings, sampling)
+            telemetry = parent.telemetry_running if parent else True
+            record = SessionRecord(
+                origin, process.description, settings, sampling, telemetry=telemetry
+            )
             session = Session(record, process.target, parent, self._around)
             session.start()
             self._sessions[session.id] = session
@@ -226,6 +229,16 @@ class Registry(Roster):
         self._finder.add(search, wait=wait)
         session.family.has_descendants = search.has_descendants
         session.look_again()
+
+    def _check_options(self, before: SessionSettings, options: Mapping[str, Any]) -> None:
+        if before.disable_stack_telemetry and "stack_telemetry" in options:
+            cause = "stack_telemetry conflicts with disable_stack_telemetry, which is in force."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Leave it out: that cannot be undone.")
+        rate_hz, max_rate = options.get("recorder_rate", 0), self._settings.max_rate
+        if rate_hz > max_rate:
+            cause = f"Cannot record at {rate_hz:g} Hz: the daemon's max_rate is {max_rate:g}."
+            raise Refusal(Reason.LIMIT_EXCEEDED, cause, "Ask for a lower recorder_rate.")
+        self._automation.check(replace(before, **options))
 
     def _check_room(self) -> None:
         if self.closed:

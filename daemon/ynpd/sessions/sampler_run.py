@@ -1,12 +1,11 @@
-"""Drains one sampler into a buffer, from its start to its end."""
+"""Drains one sampler, from its start to its end."""
 
 import logging
 import threading
 from collections.abc import Callable
 
+from ynp_attach.records import Batch
 from ynp_attach.sampler import Ending, Sampler
-from ynpd.profile.buffer import SampleBuffer
-from ynpd.sessions.intake import feed
 
 _log = logging.getLogger(__name__)
 
@@ -17,20 +16,24 @@ _STOP_SECONDS = 1.0
 class SamplerRun:
     """Takes over the sampler. When that has ended and been drained, `over` is set before `wake`."""
 
-    def __init__(self, sampler: Sampler, buffer: SampleBuffer, wake: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        sampler: Sampler,
+        take: Callable[[Batch], None],
+        wake: Callable[[], None],
+        period: float = _DRAIN_PERIOD_SECONDS,
+    ) -> None:
         self.over = False
         self.elapsed = False
         self.failure = ""
         self._sampler = sampler
-        self._buffer = buffer
+        self._take = take
+        self._period = period
         self._wake = wake
         self._in_order = threading.Lock()
         self._abandoned = False
         self._thread = threading.Thread(target=self._run, name="drain", daemon=True)
         self._thread.start()
-
-    def flush(self) -> None:
-        self._drain(flush=True)
 
     def stop(self) -> None:
         self._sampler.stop()
@@ -43,16 +46,16 @@ class SamplerRun:
         self._thread.join()
         self._sampler.close()
 
-    def _drain(self, flush: bool) -> None:
+    def drain(self, flush: bool) -> None:
         with self._in_order:
-            feed(self._buffer, self._sampler.drain(flush=flush))
+            self._take(self._sampler.drain(flush=flush))
 
     def _run(self) -> None:
         sampler = self._sampler
         try:
-            while not sampler.wait(_DRAIN_PERIOD_SECONDS) and not self._abandoned:
-                self._drain(flush=False)
-            self._drain(flush=True)
+            while not sampler.wait(self._period) and not self._abandoned:
+                self.drain(flush=False)
+            self.drain(flush=True)
             self.elapsed = sampler.ending is Ending.ELAPSED
             if sampler.ending is Ending.FAILED:
                 self.failure = sampler.failure

@@ -1,17 +1,23 @@
 """A session's sampling: one buffer, filled by one sampler after another."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.cpython.runtime import has_gil
 from ynp_attach.errors import AttachError
 from ynp_attach.sampler import MIN_RATE_HZ, Sampler, SamplerSettings
 from ynp_attach.target import Target
-from ynpd.profile.buffer import SampleBuffer
+from ynpd.profile.model import SAMPLING, TASKS
 from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.holdings import PROFILED, Holdings
+from ynpd.sessions.intake import feed
 from ynpd.sessions.sampler_run import SamplerRun
 from ynpd.sessions.sampling_plan import SamplingState
+from ynpd.sessions.status import recording_status
+from ynpd.sessions.task_run import TaskRun
 from ynpd.sessions.text import valid_text
 
 
@@ -21,16 +27,16 @@ class SamplingRecorder:
     The exceptions are `share_cpu` and `throttle_hz`, which take effect at the next `tend`.
     """
 
-    def __init__(
-        self, state: SamplingState, buffer: SampleBuffer, wake: Callable[[], None]
-    ) -> None:
+    def __init__(self, state: SamplingState, holdings: Holdings, wake: Callable[[], None]) -> None:
         self.state = state
         self.share_cpu = True
         self.throttle_hz: float | None = None
-        self._buffer = buffer
+        self._holdings = holdings
+        self._buffer = holdings.buffers[SAMPLING]
         self._wake = wake
         self._target: Target | None = None
         self._run: SamplerRun | None = None
+        self._tasks: TaskRun | None = None
         self._settings: SamplerSettings | None = None
         self._spent: tuple[int, Sampler | None] = (0, None)  # by earlier samplers, and by this one
 
@@ -69,12 +75,14 @@ class SamplingRecorder:
 
     def clear(self) -> None:
         self.retire()
-        self._buffer.clear()
+        self._holdings.clear_profiled()
         self._resume()
 
     def flush(self) -> None:
         if self._run:
-            self._run.flush()
+            self._run.drain(flush=True)
+        if self._tasks:
+            self._tasks.flush()
 
     @property
     def at_work(self) -> bool:
@@ -85,14 +93,20 @@ class SamplingRecorder:
         earlier_ns, sampler = self._spent
         return earlier_ns + (sampler.cpu_ns if sampler else 0)
 
-    def tend(self) -> None:
-        """Retire a sampler that has ended, which wakes the session, or has outdated settings."""
+    def tend(self) -> bool:
+        """Retire a sampler that has ended or has outdated settings. True if there was one."""
         if self._run and (self._run.over or self._settings != self._wanted(self.state)):
             self.retire()
+            return True
+        return False
 
     def retire(self) -> None:
         """End the sampler, but not the recording, unless that is why the sampler ended."""
         if run := self._run:
+            run.stop()
+            if tasks := self._tasks:
+                self._tasks = None
+                tasks.close()
             run.close()
             self._run, self._spent = None, (self.cpu_ns, None)
             if run.failure or run.elapsed:
@@ -107,26 +121,18 @@ class SamplingRecorder:
         state = self.state  # read first: once it is not running, the buffer is whole
         plan, held, running = state.plan, self._buffer.summary(), state.running and not ended
         rate_hz = self._wanted(state).rate_hz
-        status = session_pb2.RecordingStatus(
-            recording=common_pb2.RECORDING_SAMPLING,
-            state=(
-                session_pb2.RECORDING_STATE_RUNNING
-                if running
-                else session_pb2.RECORDING_STATE_STOPPED
-            ),
-            samples=held.samples,
-            settings=session_pb2.SamplingSettings(
-                rate_hz=plan.rate_hz, clock=plan.clock, blocking=plan.blocking
-            ),
-            health=held.health,
-            failure=valid_text(state.failure),
-            throttled_rate_hz=rate_hz if running and rate_hz != plan.rate_hz else None,
+        status = recording_status(SAMPLING, running, held.span_ns, held.samples)
+        status.settings.CopyFrom(
+            session_pb2.SamplingSettings(
+                rate_hz=plan.rate_hz, clock=plan.clock, blocking=plan.blocking, tasks=plan.tasks
+            )
         )
+        status.health.CopyFrom(held.health)
+        status.failure = valid_text(state.failure)
+        if running and rate_hz and rate_hz != plan.rate_hz:
+            status.throttled_rate_hz = rate_hz
         if plan.duration_ns:
             status.settings.duration.FromNanoseconds(plan.duration_ns)
-        if held.span_ns:
-            status.start_time.FromNanoseconds(held.span_ns[0])
-            status.end_time.FromNanoseconds(held.span_ns[1])
         return status
 
     def _resume(self) -> None:
@@ -152,7 +158,17 @@ class SamplingRecorder:
     def _launch(self, state: SamplingState, duration_ns: int | None) -> None:
         if self._target:
             self._settings = self._wanted(state)
-            sampler = Sampler(self._target, replace(self._settings, duration_ns=duration_ns))
+            with ExitStack() as on_failure:
+                tasks = None
+                if state.plan.tasks:
+                    buffer = self._holdings.buffers[TASKS]
+                    tasks = TaskRun(self._target, self._settings.rate_hz or 0, buffer)
+                    on_failure.callback(tasks.close)
+                sampler = Sampler(self._target, replace(self._settings, duration_ns=duration_ns))
+                on_failure.pop_all()
+            self._tasks = tasks
             self._spent = self.cpu_ns, sampler
-            self._run = SamplerRun(sampler, self._buffer, self._wake)
-        self._buffer.configure(rate_hz=state.plan.rate_hz, clock=state.plan.clock)
+            self._run = SamplerRun(sampler, partial(feed, self._buffer), self._wake)
+        for recording in PROFILED:
+            buffer = self._holdings.buffers[recording]
+            buffer.configure(rate_hz=state.plan.rate_hz, clock=state.plan.clock)

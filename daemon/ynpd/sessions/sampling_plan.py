@@ -17,6 +17,7 @@ class SamplingPlan:
     clock: common_pb2.Clock.ValueType = common_pb2.CLOCK_WALL
     blocking: bool = False
     duration_ns: int | None = None
+    tasks: bool = False
 
     def updated(self, asked: session_pb2.SamplingSettings) -> "SamplingPlan":
         """Return the plan for a new start, or refuse its settings."""
@@ -25,6 +26,7 @@ class SamplingPlan:
             rate_hz=asked.rate_hz if asked.HasField("rate_hz") else self.rate_hz,
             clock=asked.clock or self.clock,
             blocking=asked.blocking if asked.HasField("blocking") else self.blocking,
+            tasks=asked.tasks if asked.HasField("tasks") else self.tasks,
             duration_ns=asked.duration.ToNanoseconds() if asked.HasField("duration") else None,
         )
         if not MIN_RATE_HZ <= plan.rate_hz <= MAX_RATE_HZ:

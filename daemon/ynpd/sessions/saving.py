@@ -24,7 +24,7 @@ def merged_profile(
     from ynpd.profile.combine import combine
 
     holding = [s for s in sessions if s is sessions[0] or not (s.ending and s.holdings.empty)]
-    return combine([(session.origin.process, session.own_profile()) for session in holding])
+    return combine([(session.origin.process, session.own_profile(wanted)) for session in holding])
 
 
 def save(sessions: Sequence["Session"], library: Library) -> library_pb2.Snapshot:

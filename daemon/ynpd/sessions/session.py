@@ -1,21 +1,21 @@
 """One process under the daemon's watch. What is asked of a session holds for its children too."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
 from ynp.v1 import common_pb2, library_pb2, session_pb2
 from ynp_attach.target import Target
-from ynpd.profile.model import Profile
-from ynpd.sessions import saving
+from ynpd.profile.model import SAMPLING, TELEMETRY, Profile, Recording
+from ynpd.profile.telemetry import Telemetry
+from ynpd.sessions import following, saving
 from ynpd.sessions.attachment import Attachment
-from ynpd.sessions.episodes import EpisodeLog
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.family import PARENT_ONLY, Family
 from ynpd.sessions.feed import Feed, Followers
-from ynpd.sessions.holdings import Holdings
+from ynpd.sessions.holdings import ALWAYS_ON, EVERYTHING, PROFILED, Holdings
 from ynpd.sessions.journal import Journal
 from ynpd.sessions.sampling_plan import SamplingState
 from ynpd.sessions.sampling_settings import parse_sampling_settings
@@ -43,13 +43,12 @@ class Session:
         self.settings = record.settings
         self.parent = parent
         self.family = Family()
-        self.holdings = Holdings(around.settings.buffer_limit, record.saved)
-
-        self.episodes = EpisodeLog(self.settings.telemetry_limit)
+        self.holdings = Holdings(around.settings.buffer_limit, self.settings, record.saved)
+        self.episodes = self.holdings.episodes
 
         self._around = around
-        buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]
-        self._attachment = Attachment(record, target, buffer, self)
+        self._attachment = Attachment(record, target, self.holdings, around.settings.max_rate, self)
+        self._recorder = self._attachment.recorder
         self._sampling = self._attachment.sampling
         self._sampling.share_cpu = self.settings.share_cpu
         self._followers = Followers(self.status)
@@ -96,15 +95,24 @@ class Session:
     def sampling_state(self) -> SamplingState:
         return self._sampling.state
 
+    @property
+    def telemetry_running(self) -> bool:
+        return self._recorder.running
+
     def members(self) -> list["Session"]:
         """Itself, and then all that it stands for."""
         return [self, *(member for child in self.family.children for member in child.members())]
 
     def status(self) -> SessionStatus:
         ending = self.ending
-        sampling = summed([each._sampling.status(bool(each.ending)) for each in self.members()])
+        by_member = [each._own_statuses() for each in self.members()]
+        sampling, *others = map(summed, zip(*by_member, strict=True))
         sampling.failure = sampling.failure or valid_text(self.family.missed)
-        return SessionStatus(self.origin, self.process, self.settings, ending, (sampling,))
+        return SessionStatus(self.origin, self.process, self.settings, ending, (sampling, *others))
+
+    def _own_statuses(self) -> list[session_pb2.RecordingStatus]:
+        ended = bool(self.ending)
+        return [self._sampling.status(ended), *self._recorder.statuses(ended)]
 
     def watch(self) -> Feed[SessionStatus]:
         """The status now and after each change, until the session ends or the feed is closed."""
@@ -113,9 +121,20 @@ class Session:
     def profile(self) -> Profile:
         return saving.merged_profile(self.members())
 
-    def own_profile(self) -> Profile:
-        self._attachment.flush()
-        return self.holdings.profile(self.process)
+    def own_profile(self, wanted: Collection[Recording] | None = None) -> Profile:
+        wanted = EVERYTHING if wanted is None else wanted
+        self._attachment.flush(wanted)
+        return self.holdings.profile(self.process, wanted)
+
+    def own_telemetry(self, after_ns: int) -> Telemetry:
+        self._attachment.flush([TELEMETRY])
+        return self.holdings.telemetry.telemetry(after_ns)
+
+    def follow_telemetry(self, after_ns: int, cancelled: threading.Event) -> Iterator[Telemetry]:
+        return following.follow(self, after_ns, cancelled)
+
+    def is_recording(self) -> bool:
+        return not self.ending and (self.sampling_state.running or self.telemetry_running)
 
     def sampling_rate(self) -> float | None:
         """The rate asked for, while it samples."""
@@ -138,6 +157,8 @@ class Session:
             if options.get("sampling") and (not state.running or state.deadline_ns):
                 self._start(settings, session_pb2.SamplingSettings())
             self.settings = settings
+            self.holdings.configure(settings)
+            self._recorder.configure(settings)
             self._attachment.wake()
 
         self._attachment.change(apply)
@@ -147,6 +168,23 @@ class Session:
             self.family.command(lambda child: child.configure(inherited))
         if options.get("sampling"):
             self._lead()
+
+    def start_recording(self, kind: Recording, settings: session_pb2.SamplingSettings) -> None:
+        if _is_sampling(kind):
+            return self.start_sampling(settings)
+        if settings.ListFields():
+            raise Refusal(
+                Reason.INVALID_ARGUMENT,
+                "Telemetry and the recorder take no sampling settings.",
+                f"Use options: `ynp attach {self.pid} recorder_rate=HZ telemetry_period=MS`.",
+            )
+        return self._switch_telemetry(True)
+
+    def stop_recording(self, kind: Recording) -> None:
+        return self.stop_sampling() if _is_sampling(kind) else self._switch_telemetry(False)
+
+    def clear_recording(self, kind: Recording) -> None:
+        return self.clear_sampling() if _is_sampling(kind) else self._clear_telemetry()
 
     def start_sampling(
         self, asked: session_pb2.SamplingSettings, *, unless_running: bool = False
@@ -165,11 +203,21 @@ class Session:
         self.remember()
 
     def clear_sampling(self) -> None:
-        buffer = self.holdings.buffers[common_pb2.RECORDING_SAMPLING]
-        self._attachment.change(self._sampling.clear, once_ended=buffer.clear)
+        self._attachment.change(self._sampling.clear, once_ended=self.holdings.clear_profiled)
         self.family.begin_afresh()
         self.family.command(Session.clear_sampling, ended_too=True)
-        self._around.store.remove_buffers(self.id)
+        self._around.store.remove_buffers(self.id, PROFILED)
+
+    def _switch_telemetry(self, running: bool) -> None:
+        once_ended = None if running else lambda: None
+        self._attachment.change(lambda: self._recorder.switch(running), once_ended)
+        self.family.command(lambda child: child._switch_telemetry(self.telemetry_running))
+        self.remember()
+
+    def _clear_telemetry(self) -> None:
+        self._attachment.change(self._recorder.clear, once_ended=self.holdings.clear_always_on)
+        self.family.command(Session._clear_telemetry, ended_too=True)
+        self._around.store.remove_buffers(self.id, ALWAYS_ON)
 
     def throttle(self, rate_hz: float | None) -> None:
         self._sampling.throttle_hz = rate_hz
@@ -181,7 +229,7 @@ class Session:
 
     def capture(self) -> library_pb2.Snapshot:
         members = self.members()
-        if not any(each.sampling_rate() or each.holdings.extent() for each in members):
+        if all(each.holdings.empty and not each.is_recording() for each in members):
             raise Refusal(
                 Reason.WRONG_STATE,
                 f"Session {self.id} holds nothing to capture.",
@@ -196,7 +244,7 @@ class Session:
 
     def save_unsaved(self) -> library_pb2.Snapshot | None:
         with self._saving:
-            unsaved = any(member.holdings.unsaved for member in self.members())
+            unsaved = any(m.holdings.unsaved or m.holdings.has_always_on for m in self.members())
             return self.capture() if unsaved else None
 
     def detach(self, before_end: Callable[[], None]) -> library_pb2.Snapshot | None:
@@ -246,7 +294,13 @@ class Session:
             ending = None  # the next daemon goes on with it
         process, saved = self._attachment.process, self.holdings.saved
         return SessionRecord(
-            self.origin, process, self.settings, self.sampling_state, ending, saved
+            self.origin,
+            process,
+            self.settings,
+            self.sampling_state,
+            ending,
+            saved,
+            self.telemetry_running,
         )
 
     def remember(self) -> None:
@@ -277,6 +331,7 @@ class Session:
 
     def on_command(self) -> None:
         self._journal.sampling(self.sampling_state)
+        self._journal.telemetry(self.telemetry_running, self._recorder.failure)
         self._followers.publish()
         self._tell_parent()
         self._around.on_change(self)
@@ -310,3 +365,11 @@ class Session:
             if not parent.sampling_rate():
                 parent._followers.publish()
                 parent._tell_parent()
+
+
+def _is_sampling(kind: Recording) -> bool:
+    """Or else it is telemetry, with the recorder."""
+    if kind != SAMPLING and kind not in ALWAYS_ON:
+        cause = "The request names no recording that can be started, stopped or cleared."
+        raise Refusal(Reason.INVALID_ARGUMENT, cause, "Name sampling, telemetry or recorder.")
+    return kind == SAMPLING

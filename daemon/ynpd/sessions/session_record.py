@@ -49,6 +49,7 @@ class SessionRecord:
     sampling: SamplingState = field(default_factory=SamplingState)
     ending: Ending | None = None
     saved: tuple[int, ...] = ()  # the extent of the data when a snapshot last held all of it
+    telemetry: bool = True  # whether it runs, and with it the recorder
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -58,6 +59,7 @@ class SessionRecord:
             "sampling": asdict(self.sampling),
             "ending": self.ending and asdict(self.ending),
             "saved": self.saved,
+            "telemetry": self.telemetry,
         }
 
     @classmethod
@@ -73,6 +75,7 @@ class SessionRecord:
             sampling=_build(SamplingState, sampling | plans),
             ending=stored["ending"] and _build(Ending, stored["ending"]),
             saved=tuple(stored["saved"]),
+            telemetry=stored.get("telemetry", True),
         )
 
 

@@ -50,7 +50,7 @@ class Sources:
             now_ns = None if all(session.ending for session in sessions) else time.time_ns()
             return merged_profile(sessions, wanted), now_ns
         if path := self._files.get(source) or self._library.find(source):
-            return read_snapshot(path), None
+            return read_snapshot(path, wanted), None
         raise Refusal(
             Reason.NOT_FOUND,
             f"There is no session or snapshot {source!r}.",

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ynp.v1 import common_pb2
-from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING, RecordingStatus
+from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING, RECORDING_STATE_STOPPED, RecordingStatus
 from ynpd.profile.combine import total_health
+from ynpd.profile.model import Recording
 from ynpd.sessions.session_record import Ending, Origin
 from ynpd.sessions.settings import SessionSettings
 
@@ -17,6 +18,17 @@ class SessionStatus:
     settings: SessionSettings
     ending: Ending | None
     recordings: tuple[RecordingStatus, ...]
+
+
+def recording_status(
+    recording: Recording, running: bool, span_ns: tuple[int, int] | None, samples: int
+) -> RecordingStatus:
+    state = RECORDING_STATE_RUNNING if running else RECORDING_STATE_STOPPED
+    status = RecordingStatus(recording=recording, state=state, samples=samples)
+    if span_ns:
+        status.start_time.FromNanoseconds(span_ns[0])
+        status.end_time.FromNanoseconds(span_ns[1])
+    return status
 
 
 def summed(statuses: Sequence[RecordingStatus]) -> RecordingStatus:

@@ -4,7 +4,7 @@ import io
 import json
 import logging
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -14,7 +14,7 @@ from ynpd.sessions import durable
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 
 if TYPE_CHECKING:
-    from ynpd.profile.model import Profile
+    from ynpd.profile.model import Profile, Recording
 
 _log = logging.getLogger(__name__)
 
@@ -70,8 +70,14 @@ class Store:
             write_snapshot(profile, file)
             self._write(self._folder / f"{session_id}.ynp", file.getvalue(), session_id)
 
-    def remove_buffers(self, session_id: str) -> None:
-        if self._folder:
+    def remove_buffers(self, session_id: str, leaving: "Collection[Recording]") -> None:
+        """So that what was cleared does not come back after a kill, and the rest does."""
+        if not self._folder:
+            return
+        profile = self.read_buffers(session_id)
+        if profile and (rest := profile.without(leaving)).holds_anything:
+            self.write_buffers(session_id, rest)
+        else:
             path = self._folder / f"{session_id}.ynp"
             with refusing_os_errors(f"remove {path}", "Check the state directory."):
                 path.unlink(missing_ok=True)

@@ -217,7 +217,14 @@ SESSION_OPTIONS = (
         show=lambda on: "on" if on else "off",
     ),
     _flag("children", "Also attach to the target's Python descendants, present and future."),
-    _duration("telemetry_limit", "h", "100ms", "7d", "1h", "How long an ended session is kept."),
+    _duration(
+        "telemetry_limit",
+        "h",
+        "100ms",
+        "7d",
+        "1h",
+        "How much time telemetry and the recorder hold, and how long an ended session is kept.",
+    ),
     _path(
         "sampling_settings_path",
         "PATH",
@@ -236,7 +243,14 @@ SESSION_OPTIONS = (
     ),
     _path("triggers", "PATH", "STATE/triggers.txt, if it exists", "The triggers.", Kind.FILE),
     _duration("telemetry_period", "ms", "10ms", "1h", "1s", "How often telemetry is taken."),
-    Option("recorder_rate", "HZ", values.rate, "10", "How often the recorder takes stacks."),
+    Option(
+        "recorder_rate",
+        "HZ",
+        values.rate,
+        "10",
+        "How often the recorder takes thread states and stacks.",
+        show=lambda hertz: f"{hertz:.12g}",
+    ),
     _duration("frozen_after", "s", "1ms", "7d", "10s", "When an unmoving thread is frozen."),
     _duration("stall_after", "ms", "1ms", "7d", "200ms", "When a callback stalls its event loop."),
     _duration("max_pause", "s", "1ms", "1h", "5s", "How long a memory snapshot may stop a target."),
@@ -245,10 +259,15 @@ SESSION_OPTIONS = (
         "stacks|states",
         values.choice("stacks", "states"),
         "stacks",
-        "Whether telemetry keeps stacks, or thread states only.",
+        "Whether the recorder keeps stacks, or thread states only. Frozen threads and stalls "
+        "need stacks.",
     ),
     Option(
-        "dead_thread_limit", "N", values.integer(0), "50", "How many finished threads stay apart."
+        "dead_thread_limit",
+        "N",
+        values.integer(0),
+        "50",
+        "How many finished threads stay apart. Older ones merge, and keep their time.",
     ),
     Option("tracing", "[=dynamic|full]", values.tracing, "off", "Start tracing at once."),
     _globs("include", "Trace and show these modules and functions."),
@@ -292,7 +311,11 @@ SESSION_OPTIONS = (
         "Save a memory snapshot when the RSS reaches this.",
     ),
     _duration("periodic_mem", "s", "1s", "365d", "off", "Save a memory snapshot this often."),
-    _flag("disable_stack_telemetry", "Keep no thread states or stacks.", values.final_switch),
+    _flag(
+        "disable_stack_telemetry",
+        "Keep telemetry alone: no thread states, stacks, frozen threads or stalls.",
+        values.final_switch,
+    ),
     _flag("disable_alloc", "Make the recording of allocations unavailable.", values.final_switch),
     _flag("disable_tracing", "Make tracing unavailable.", values.final_switch),
     _flag(

@@ -9,7 +9,7 @@ from ynp.v1.common_pb2 import SamplingHealth
 from ynpd.profile.combine import combine
 from ynpd.profile.cutting import cut
 from ynpd.profile.merge import merge
-from ynpd.profile.model import Profile, Recording, Samples
+from ynpd.profile.model import SAMPLING, Profile, Recording, Samples
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.library import Library
 
@@ -34,7 +34,16 @@ class _Mark:
     health: SamplingHealth = field(default_factory=SamplingHealth)
 
 
-_Marks = Mapping[Recording, _Mark]
+@dataclass(frozen=True, slots=True)
+class _Marks:
+    """How far one process has been saved."""
+
+    data_sets: Mapping[Recording, _Mark] = field(default_factory=dict)
+    reading_ns: int = 0
+    episodes: frozenset[int] = frozenset()  # hashes: one that has gone on is saved again
+
+    def of(self, recording: Recording) -> _Mark:
+        return self.data_sets.get(recording, _Mark())
 
 
 class Increments:
@@ -48,21 +57,21 @@ class Increments:
     def save(self) -> None:
         """After a failure, the next call covers this one's samples too."""
         session, members = self._session, self._session.members()
-        marks = {each.id: self._marks.get(each.id, {}) for each in members}
+        marks = {each.id: self._marks.get(each.id, _Marks()) for each in members}
         growing = [each for each in members if _may_have_more(each, marks[each.id])]
         if not growing:
             raise NothingNew
         saved_whole = [
             (each, each.holdings.extent())
             for each in growing
-            if not each.sampling_rate() and not marks[each.id]
+            if not each.sampling_rate() and not marks[each.id].of(SAMPLING).time_ns
         ]
         profiles = []
         for member in dict.fromkeys([session, *growing]):  # the first names the snapshot
             profile, marks[member.id] = _after(member.own_profile(), marks[member.id])
             profiles.append((member.origin.process, profile))
         whole = combine(profiles)
-        if not any(len(samples.ticks) for samples in whole.data_sets.values()):
+        if not whole.holds_anything:
             raise NothingNew
         snapshot = self._library.save(whole, session.settings.snapshot_name_format)
         session.log.info(f"Saved what is new as the snapshot {snapshot.name}.")
@@ -74,21 +83,30 @@ class Increments:
 
 def _may_have_more(member: "Session", marks: _Marks) -> bool:
     """Tell without unpacking anything."""
-    return bool(member.sampling_rate()) or any(
-        (span := buffer.summary().span_ns) and span[1] > marks.get(recording, _Mark()).time_ns
+    read = member.holdings.telemetry.span_ns()
+    if member.is_recording() or (read and read[1] > marks.reading_ns):
+        return True
+    return any(
+        (span := buffer.summary().span_ns) and span[1] > marks.of(recording).time_ns
         for recording, buffer in member.holdings.buffers.items()
     )
 
 
 def _after(profile: Profile, marks: _Marks) -> tuple[Profile, _Marks]:
     """The later ticks with the faults counted since, and the marks that saving them leads to."""
-    data_sets, moved = {}, {}
+    data_sets, moved = {}, dict(marks.data_sets)
     for recording, whole in profile.data_sets.items():
-        mark = marks.get(recording, _Mark())
+        mark = marks.of(recording)
         part = merge([cut(whole, whole.ticks.time_ns > mark.time_ns)])  # drops what no run uses
-        data_sets[recording] = replace(part, health=_health(part, whole.health, mark.health))
+        if len(part.ticks) or recording == SAMPLING:
+            data_sets[recording] = replace(part, health=_health(part, whole.health, mark.health))
         moved[recording] = _Mark(part.span_ns[1] if part.span_ns else mark.time_ns, whole.health)
-    return replace(profile, data_sets=data_sets), moved
+    telemetry = (profile.telemetry and profile.telemetry.after(marks.reading_ns)) or None
+    reading_ns = int(telemetry.columns["time_ns"][-1]) if telemetry else marks.reading_ns
+    by_hash = {hash(episode.SerializeToString()): episode for episode in profile.episodes}
+    episodes = tuple(episode for key, episode in by_hash.items() if key not in marks.episodes)
+    later = Profile(profile.processes, data_sets, telemetry, episodes)
+    return later, _Marks(moved, reading_ns, frozenset(by_hash))
 
 
 def _health(part: Samples, now: SamplingHealth, before: SamplingHealth) -> SamplingHealth:
