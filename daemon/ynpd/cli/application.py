@@ -8,13 +8,14 @@ from typer.core import TyperCommand, TyperGroup
 
 import ynp
 from ynpd.cli import terminal
-from ynpd.cli.commands import dump, export, ps, record, report, sessions, snapshots, triggers
+from ynpd.cli.commands import dump, export, ps, record, report, sessions, snapshots, top, triggers
 from ynpd.cli.context import Common
 
 _ONE_SHOT: list[Callable[..., None]] = [
     ps.ps,
     dump.dump,
     record.record,
+    top.top,
     report.report,
     export.export,
 ]

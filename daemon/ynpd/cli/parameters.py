@@ -9,13 +9,22 @@ import ynp
 from ynp import requests
 
 Pid = Annotated[str, Argument(metavar="PID", help="A process, as `ynp ps` lists them.")]
-SessionId = Annotated[str, Argument(metavar="SESSION", help="An id, as `ynp sessions` lists them.")]
+SessionId = Annotated[
+    str, Argument(metavar="SESSION", help="An id, as `ynp sessions` lists them, or pid:N.")
+]
 Source = Annotated[
-    str, Argument(metavar="SOURCE", help="A .ynp file, a snapshot id, a session id or pid:N.")
+    str,
+    Argument(
+        metavar="SOURCE",
+        help="A .ynp file, a snapshot id, a session id, pid:N, app:NAME or unit:NAME.",
+    ),
 ]
 
 Blocking = Annotated[
     bool, Option("--blocking", help="Stop each running thread while its stack is read.")
+]
+Tasks = Annotated[
+    bool, Option("--tasks", help="Also sample suspended asyncio tasks, to see what they await.")
 ]
 Clock = Annotated[
     str | None,
@@ -60,12 +69,27 @@ States = Annotated[
     Option(
         "--state",
         metavar="STATE",
-        help="running, native, gil_wait, lock, io, sleep, stopped or waiting. Repeatable.",
+        help="running, native, gil_wait, lock, io, sleep, stopped, waiting, awaiting. Repeatable.",
     ),
 ]
 NoIdle = Annotated[bool, Option("--no-idle", help="Leave out idle waits.")]
+Functions = Annotated[
+    list[str] | None,
+    Option(
+        "--function",
+        metavar="NAME",
+        help="Only samples with this on the stack: a glob over NAME or MODULE.NAME. Repeatable.",
+    ),
+]
+Live = Annotated[bool, Option("--live", help="Only the threads that have not finished.")]
+Finished = Annotated[bool, Option("--finished", help="Only the threads that have finished.")]
 Data = Annotated[
-    str | None, Option("--data", metavar="DATA", help="The recording to read: sampling.")
+    str | None,
+    Option(
+        "--data",
+        metavar="DATA",
+        help="sampling or recorder. Default: the finest that covers the range.",
+    ),
 ]
 
 
@@ -92,6 +116,9 @@ def selectors(
     states: list[str] | None,
     no_idle: bool,
     data: str | None,
+    functions: list[str] | None,
+    live: bool,
+    finished: bool,
 ) -> ynp.Selectors:
     chosen = ynp.Selectors(
         clock=clock,
@@ -101,6 +128,8 @@ def selectors(
         states=[state for listed in states or [] for state in listed.split(",")],
         no_idle=no_idle,
         data=data,
+        functions=functions or [],
+        live=None if live == finished else live,
     )
     requests.selector(**chosen)  # wrong usage is reported before a daemon is looked for
     return chosen

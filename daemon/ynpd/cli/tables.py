@@ -20,7 +20,7 @@ class Column:
 
 def table(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> list[str]:
     """The heading and the rows. Nothing is cut unless the output is a terminal."""
-    from rich.cells import cell_len, set_cell_size
+    from rich.cells import cell_len
 
     cells = [[column.title for column in columns]]
     cells += [[terminal.plain(str(value)) for value in row] for row in rows]
@@ -30,12 +30,19 @@ def table(columns: Sequence[Column], rows: Iterable[Sequence[object]]) -> list[s
         spare = width - cell_len(text)
         if spare >= 0:
             return " " * spare + text if column.right else text + " " * spare
-        if column.cut == "start":
-            return "…" + set_cell_size(text[::-1], width - 1)[::-1]
-        return set_cell_size(text, width - 1) + "…"
+        return fitted(text[::-1], width)[::-1] if column.cut == "start" else fitted(text, width)
 
     heading, *lines = (_GAP.join(map(cell, row, columns, widths)).rstrip() for row in cells)
     return [terminal.styled(heading, bold=True), *lines]
+
+
+def fitted(text: str, width: int) -> str:
+    """Padded or cut to this many columns."""
+    from rich.cells import cell_len, set_cell_size
+
+    if cell_len(text) <= width:
+        return set_cell_size(text, width)
+    return set_cell_size(text, width - 1) + "…"
 
 
 def _fit(columns: Sequence[Column], widths: list[int]) -> list[int]:

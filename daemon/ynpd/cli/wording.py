@@ -1,6 +1,6 @@
 """Puts numbers, times and the daemon's enums into words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date
 from typing import Any, Protocol
 
@@ -28,6 +28,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def some(names: Sequence[str], most: int = 5) -> str:
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def percent(part: float, whole: float) -> str:
+    return f"{100 * part / whole:.1f}" if whole else "-"
+
+
 def span(nanoseconds: int) -> str:
     seconds = nanoseconds / 1e9
     if seconds >= 0.9995:
@@ -39,6 +48,27 @@ def size(number: int) -> str:
     from rich.filesize import decimal
 
     return decimal(number)
+
+
+def brief(number: float | None) -> str:
+    """In at most four characters, with powers of 1000; `-` if unknown."""
+    if number is None:
+        return "-"
+    for unit in "", "k", "M", "G", "T":  # noqa: B007
+        if number < 999.5:
+            break
+        number /= 1000
+    return f"{number:.{1 if number < 9.95 and (unit or number % 1) else 0}f}{unit}"
+
+
+def place(module: str, file: str, line: int) -> str:
+    """The file's path from its top package down, and the line."""
+    depth = 1 + module.count(".") + file.endswith("/__init__.py")
+    return f"{'/'.join(file.split('/')[-depth:])}:{line}" if file else ""
+
+
+def thread(tid: int, name: str, pid: int = 0) -> str:
+    return f'{tid} "{name}"' + (f" of process {pid}" if pid else "")
 
 
 def moment(time: Timestamp) -> str:

@@ -98,7 +98,9 @@ def test_a_session_from_attach_to_export(ynp, daemon, launch):
         )
 
     assert 0 < samples("--thread", "wait-*") == samples("--thread", pid) < samples()
-    assert 0 < samples("--from", "-100ms") < samples("--to", "+1h") == samples()
+    assert (
+        0 < samples("--from", "-100ms") < samples("--to", "+1h", "--data", "sampling") == samples()
+    )
 
     assert "microseconds" in ynp("export", snapshot, "-o", "cpu.folded", "--clock", "cpu")
     assert "compute (" in Path("cpu.folded").read_text()

@@ -1,22 +1,28 @@
 """`ynp dump`: every thread's stack, now."""
 
 import shlex
-from collections.abc import Iterator
-from itertools import groupby
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from ynp.v1.common_pb2 import ThreadState
-from ynp.v1.process_pb2 import DumpResponse, StackFrame, ThreadStack
+from ynp.v1.process_pb2 import DumpResponse, Task
 from ynpd.cli import parameters, wording
 from ynpd.cli.context import any_daemon, show
+from ynpd.cli.stacks import stack_lines, thread_lines
 from ynpd.cli.terminal import plain, styled
 
 
 def dump(
     context: typer.Context,
     pid: parameters.Pid,
+    locals: Annotated[
+        bool, typer.Option("--locals", help="Show each frame's arguments and local variables.")
+    ] = False,
+    tasks: Annotated[
+        bool, typer.Option("--tasks", help="Show every asyncio task, and what it awaits.")
+    ] = False,
     blocking: parameters.Blocking = False,
     children: Annotated[
         bool, typer.Option("--children", help="Also dump its Python descendants.")
@@ -25,17 +31,20 @@ def dump(
     """Print every thread's stack, innermost frame first."""
     number = parameters.pid(pid)
     with any_daemon(context) as client:
-        show(context, client.dump(number, blocking=blocking, children=children), _lines)
+        reply = client.dump(
+            number, blocking=blocking, children=children, locals=locals, tasks=tasks
+        )
+    show(context, reply, partial(_lines, tasks=tasks))
 
 
-def _lines(reply: DumpResponse) -> Iterator[str]:
-    yield from _process_lines(reply)
+def _lines(reply: DumpResponse, tasks: bool) -> Iterator[str]:
+    yield from _process_lines(reply, tasks)
     for child in reply.children:
         yield ""
-        yield from _process_lines(child)
+        yield from _process_lines(child, tasks)
 
 
-def _process_lines(reply: DumpResponse) -> Iterator[str]:
+def _process_lines(reply: DumpResponse, tasks: bool) -> Iterator[str]:
     yield plain(f"Process {reply.pid}: {shlex.join(reply.command)}")
     if reply.problem:
         yield plain(reply.problem)
@@ -45,23 +54,21 @@ def _process_lines(reply: DumpResponse) -> Iterator[str]:
     yield plain(f"Python {python}, {threads}, at {wording.moment(reply.time)}")
     for thread in reply.threads:
         yield ""
-        yield from _thread_lines(thread)
+        yield from thread_lines(thread)
+    if tasks:
+        yield from _task_lines(reply.tasks)
 
 
-def _thread_lines(thread: ThreadStack) -> Iterator[str]:
-    state = wording.enum_word(ThreadState, thread.state)
-    gil = ", holds the GIL" if thread.holds_gil else ""
-    yield styled(plain(f'Thread {thread.tid} "{thread.name}": {state}{gil}'), bold=True)
-    if not thread.frames:
-        yield "  (in no Python code)"
-    for frame, run in groupby(thread.frames):
-        yield f"  {plain(frame.function)}{_place(frame)}"
-        if frame.source.strip():
-            yield styled(f"    {plain(frame.source.strip().expandtabs(4))}", dim=True)
-        if repeats := len(list(run)) - 1:
-            yield f"  [the frame above repeats {wording.count(repeats, 'more time')}]"
-
-
-def _place(frame: StackFrame) -> str:
-    line = f":{frame.line}" if frame.line else ""
-    return f" ({plain(frame.file)}{line})" if frame.file else ""
+def _task_lines(tasks: Sequence[Task]) -> Iterator[str]:
+    yield ""
+    yield f"{wording.count(len(tasks), 'asyncio task')}." if tasks else "No asyncio tasks."
+    names = {task.id: f'"{task.name}"' for task in tasks}
+    for task in tasks:
+        state = "running" if task.running else "suspended"
+        thread = f", on thread {task.tid}" if task.tid else ""
+        yield ""
+        yield styled(plain(f'Task "{task.name}": {state}{thread}'), bold=True)
+        if task.awaited_by:
+            waiters = [names.get(id, f"{id:#x}") for id in task.awaited_by]
+            yield plain(f"  awaited by {wording.some(waiters)}")
+        yield from stack_lines(task.frames)

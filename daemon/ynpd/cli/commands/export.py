@@ -24,10 +24,15 @@ def export(
     states: parameters.States = None,
     no_idle: parameters.NoIdle = False,
     data: parameters.Data = None,
+    functions: parameters.Functions = None,
+    live: parameters.Live = False,
+    finished: parameters.Finished = False,
 ) -> None:
     """Write a profile, or a part of it, in a format of your choice."""
     format = formats.choose(format, output)
-    selectors = parameters.selectors(clock, start, end, threads, states, no_idle, data)
+    selectors = parameters.selectors(
+        clock, start, end, threads, states, no_idle, data, functions, live, finished
+    )
     with (
         Destination(context, output, format) as destination,
         open_source(context, source) as opened,

@@ -3,6 +3,7 @@
 import os
 import signal
 import tempfile
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -18,9 +19,9 @@ from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynpd.cli import formats, parameters, terminal
 from ynpd.cli.context import any_daemon, show, wants_json
 from ynpd.cli.destination import Destination, new_file, saved_lines
-from ynpd.cli.grid import grid_lines
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
+from ynpd.cli.views import frozen, grid, stalls
 
 _HOT_SPOTS = 15
 _EXITED = "the process exited"
@@ -59,6 +60,7 @@ def record(
     ] = None,
     format: parameters.Format = None,
     blocking: parameters.Blocking = False,
+    tasks: parameters.Tasks = False,
     children: Annotated[
         bool, typer.Option("--children", help="Also record its Python descendants.")
     ] = False,
@@ -90,7 +92,9 @@ def record(
 
         interrupts = Interrupts()
         try:
-            session.start(duration=duration, rate=hertz, clock=clock, blocking=blocking)
+            session.start(
+                duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks
+            )
         except ynp.Error as error:
             _forget(session)
             raise _early_failure(process, error) from None
@@ -98,14 +102,15 @@ def record(
         ended = session.info.state == SESSION_STATE_ENDED
         saved = _save(session, destination, format, interrupts)
         hot_spots = session.grid(limit=_HOT_SPOTS, no_idle=True)
+        caught = list(_caught(session))
         _forget(session)
 
     on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
     if wants_json(context):
         show(context, hot_spots, lambda _: ())
     else:
-        terminal.say(*grid_lines(hot_spots, no_idle=True), err=on_stderr)
-    terminal.say(*saved, err=on_stderr)
+        terminal.say(*grid.lines(hot_spots), err=on_stderr)
+    terminal.say(*caught, *saved, err=on_stderr)
     # How a launched command exited is told below, but not that it had left Python before.
     if ended and not (isinstance(process, Launch) and session.info.end_reason == _EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
@@ -223,6 +228,13 @@ def _save(
         session.export(path)
     _forget(session)
     raise ynp.StorageError(cause, f"The recording is safe in {path}, which `ynp export` converts.")
+
+
+def _caught(session: ynp.Session) -> Iterator[str]:
+    if (held := session.stalls()).rows:
+        yield f"Caught {stalls.summary(held)}: see `--view stalls`."
+    if (stuck := session.frozen()).rows:
+        yield f"Caught {frozen.summary(stuck)}: see `--view frozen`."
 
 
 def _forget(session: ynp.Session) -> None:

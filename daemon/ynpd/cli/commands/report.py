@@ -1,30 +1,46 @@
 """`ynp report`: a view of a session or a snapshot."""
 
-from functools import partial
+import json
+import os
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import ynp
-from ynpd.cli import parameters
-from ynpd.cli.context import open_source, show, wants_json
-from ynpd.cli.grid import grid_lines
+from ynp import times
+from ynpd.cli import parameters, terminal
+from ynpd.cli.context import as_dict, open_source, running_daemon, show, wants_json
+from ynpd.cli.interrupts import Interrupts
+from ynpd.cli.views.query import ROWS, Query
 
-_ROWS = 30
+# Each is a module of ynpd.cli.views.
+_VIEWS = ("grid", "tree", "threads", "timeline", "stacks", "telemetry", "frozen", "stalls")
 
 
 def report(
     context: typer.Context,
     source: parameters.Source,
     view: Annotated[
-        str, typer.Option("--view", metavar="VIEW", help="grid: self and total time by function.")
-    ] = "grid",
+        str | None,
+        typer.Option("--view", metavar="VIEW", help=f"{', '.join(_VIEWS)}. Default: grid."),
+    ] = None,
     limit: Annotated[
         str | None,
         typer.Option(
-            "--limit", metavar="N", help=f"Rows to show; 0 for all. Default: {_ROWS}, all in JSON."
+            "--limit",
+            metavar="N",
+            help=f"Rows to show, or the timeline's steps; 0 for all. Default: {ROWS} of the grid"
+            " and telemetry, all in JSON.",
         ),
     ] = None,
+    at: Annotated[
+        str | None,
+        typer.Option("--at", metavar="TIME", help="Show the stacks at this moment."),
+    ] = None,
+    follow: Annotated[
+        bool, typer.Option("--follow", help="Print a session's telemetry as it is taken.")
+    ] = False,
     clock: parameters.Clock = None,
     start: parameters.From = None,
     end: parameters.To = None,
@@ -32,16 +48,68 @@ def report(
     states: parameters.States = None,
     no_idle: parameters.NoIdle = False,
     data: parameters.Data = None,
+    functions: parameters.Functions = None,
+    live: parameters.Live = False,
+    finished: parameters.Finished = False,
 ) -> None:
-    """Show where the time went."""
-    if view.lower() != "grid":
-        raise ynp.InvalidArgument(f"There is no view called '{view}'.", "Choose from: grid.")
-    if limit is None:
-        rows = 0 if wants_json(context) else _ROWS
-    elif limit.isdecimal() and len(limit) < 10:
-        rows = int(limit)
-    else:
-        raise ynp.InvalidArgument(f"'{limit}' is not a number of rows.", "Give one, or 0 for all.")
-    selectors = parameters.selectors(clock, start, end, threads, states, no_idle, data)
+    """Show where the time went, and what each thread did."""
+    name = _view(view, at is not None, follow)
+    selectors = parameters.selectors(
+        clock, start, end, threads, states, no_idle, data, functions, live, finished
+    )
+    if at is not None:
+        times.point(at)  # wrong usage is reported before a daemon is looked for
+    query = Query(selectors, wants_json(context), _limit(limit), at)
+    if follow:
+        _follow(context, source, query)
+        return
+    module = import_module(f"ynpd.cli.views.{name}")
     with open_source(context, source) as opened:
-        show(context, opened.grid(limit=rows, **selectors), partial(grid_lines, no_idle=no_idle))
+        show(context, module.fetch(opened, query), module.lines)
+
+
+def _view(view: str | None, at: bool, follow: bool) -> str:
+    implied = "stacks" if at else "telemetry" if follow else "grid"
+    name = implied if view is None else view.strip().lower()
+    if name not in _VIEWS:
+        remedy = f"Choose from: {', '.join(_VIEWS)}."
+        raise ynp.InvalidArgument(f"There is no view called '{view}'.", remedy)
+    for flag, given, needed in ("--at", at, "stacks"), ("--follow", follow, "telemetry"):
+        if given and name != needed:
+            cause = f"{flag} does not go with the {name} view."
+            raise ynp.InvalidArgument(cause, f"Use it with --view {needed}.")
+    return name
+
+
+def _limit(text: str | None) -> int | None:
+    if text is not None and not (text.isdecimal() and len(text) < 10):
+        raise ynp.InvalidArgument(f"'{text}' is not a number of rows.", "Give one, or 0 for all.")
+    return None if text is None else int(text)
+
+
+def _follow(context: typer.Context, name: str, query: Query) -> None:
+    """Print the readings since --from, or of the last 10 s, and then each new one."""
+    from ynpd.cli.views import telemetry
+
+    if os.path.lexists(name) or "/" in name or name.startswith(("app:", "unit:")):
+        cause = f"--follow needs one session, and '{name}' is not one."
+        raise ynp.InvalidArgument(cause, "Name a session id or pid:N.")
+    if query.selectors["end"] is not None or query.limit is not None:
+        cause = "--follow prints every reading until the session ends."
+        raise ynp.InvalidArgument(cause, "Leave out --to and --limit.")
+
+    def print_readings(session: ynp.Session) -> None:
+        earlier = session.telemetry(end=query.selectors["start"] or "-10s", limit=1).points
+        if not query.json:
+            terminal.say(telemetry.heading())
+        for reply in session.follow_telemetry(earlier[-1].time if earlier else None):
+            if query.json:
+                terminal.say(json.dumps(as_dict(reply)))
+            else:
+                reply.points[0].after_gap |= reply.missed
+                terminal.say(*telemetry.point_lines(reply.points))
+        terminal.note(f"The session has ended: {session.status().end_reason}.")
+
+    with running_daemon(context) as client:
+        session = client.session(name)
+        Interrupts().wait(lambda: print_readings(session))

@@ -1,18 +1,32 @@
 """The commands that begin, steer, show and end a running daemon's sessions."""
 
 import shlex
+import textwrap
 from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
+import ynp
+from ynp import requests
 from ynp.v1 import session_pb2 as pb
-from ynp.v1.common_pb2 import Clock, Recording
+from ynp.v1.common_pb2 import (
+    RECORDING_RECORDER,
+    RECORDING_SAMPLING,
+    RECORDING_TASKS,
+    RECORDING_TELEMETRY,
+    Clock,
+    Recording,
+)
 from ynpd.cli import parameters, terminal, wording
 from ynpd.cli.context import running_daemon, show
 from ynpd.cli.tables import Column, table
 
-RecordingName = Annotated[str, typer.Argument(metavar="RECORDING", help="Which one: sampling.")]
+RecordingName = Annotated[
+    str, typer.Argument(metavar="RECORDING", help="sampling, or telemetry with its recorder.")
+]
+
+_ALWAYS_ON = (RECORDING_TELEMETRY, RECORDING_RECORDER)
 
 _COLUMNS = (
     Column("ID"),
@@ -67,13 +81,23 @@ def start(
     rate: parameters.Rate = None,
     clock: parameters.Clock = None,
     blocking: parameters.Blocking = False,
+    tasks: parameters.Tasks = False,
 ) -> None:
     """Start a recording, which adds to what it holds."""
     hertz = parameters.rate(rate)
+    is_sampling = requests.recording(recording) == RECORDING_SAMPLING
+    if not is_sampling and any((duration, rate, clock, blocking, tasks)):
+        raise ynp.InvalidArgument(
+            "-d, -r, --clock, --blocking and --tasks are for sampling only.",
+            "Set the recorder's rate with `ynp attach PID recorder_rate=HZ`.",
+        )
     with running_daemon(context) as client:
         handle = client.session(session)
-        # Stopping the target is asked for at each start, never inherited from an earlier one.
-        handle.start(recording, duration=duration, rate=hertz, clock=clock, blocking=blocking)
+        if is_sampling:
+            # The flags are asked for at each start, never inherited from an earlier one.
+            handle.start(duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks)
+        else:
+            handle.start(recording)
     show(context, pb.StartRecordingResponse(session=handle.info), lambda _: ())
 
 
@@ -113,13 +137,16 @@ def detach(
 
 def _cells(session: pb.Session) -> tuple[object, ...]:
     running = [each for each in session.recordings if each.state == pb.RECORDING_STATE_RUNNING]
+    # The recorder is named only when it is all that runs.
+    asked_for = [each for each in running if each.recording not in _ALWAYS_ON]
+    profiled = [each for each in session.recordings if each.recording not in _ALWAYS_ON]
     return (
         session.id,
         session.pid,
         wording.enum_word(pb.SessionState, session.state),
         wording.moment(session.start_time),
-        ",".join(map(_running_word, running)) or "-",
-        f"{sum(each.samples for each in session.recordings):,}",
+        ",".join(map(_running_word, asked_for)) or ("telemetry" if running else "-"),
+        f"{sum(each.samples for each in profiled):,}",
         session.parent_id or session.rule or "-",
         session.app_name,
     )
@@ -146,24 +173,40 @@ def _status(session: pb.Session) -> Iterator[str]:
         yield f"Child of session {session.parent_id}"
     if session.rule:
         yield f"Begun by the rule auto_attach={session.rule}"
-    yield f"Options: {shlex.join(session.options)}"
+    options = f"Options: {shlex.join(session.options)}"
+    yield from textwrap.wrap(
+        options,
+        terminal.width() or len(options),
+        subsequent_indent="  ",
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
     for recording in session.recordings:
-        name = wording.enum_word(Recording, recording.recording).capitalize()
-        state = wording.enum_word(pb.RecordingState, recording.state)
-        clock = wording.enum_word(Clock, recording.settings.clock)
-        blocking = ", blocking" if recording.settings.blocking else ""
-        yield ""
-        yield f"{name}: {state}, {recording.settings.rate_hz:,g} Hz, {clock} clock{blocking}"
-        yield from (f"  {line}" for line in _holdings(recording))
+        if recording.recording != RECORDING_TASKS or recording.samples or recording.failure:
+            yield ""
+            yield _headline(recording)
+            yield from (f"  {line}" for line in _holdings(recording))
+
+
+def _headline(recording: pb.RecordingStatus) -> str:
+    settings = recording.settings
+    facts = [wording.enum_word(pb.RecordingState, recording.state)]
+    if settings.rate_hz and recording.recording != RECORDING_TELEMETRY:
+        facts.append(f"{settings.rate_hz:,g} Hz")
+    if recording.recording == RECORDING_SAMPLING:
+        facts.append(f"{wording.enum_word(Clock, settings.clock)} clock")
+        facts += ["blocking"] * settings.blocking + ["with tasks"] * settings.tasks
+    return f"{wording.enum_word(Recording, recording.recording).capitalize()}: {', '.join(facts)}"
 
 
 def _holdings(recording: pb.RecordingStatus) -> Iterator[str]:
     yield from recording.failure.splitlines()
     if recording.throttled_rate_hz:
         yield f"Throttled to {recording.throttled_rate_hz:,g} Hz, to fit the daemon's cpu_budget."
+    noun = "reading" if recording.recording == RECORDING_TELEMETRY else "sample"
     if recording.samples:
         period = wording.period(recording.start_time, recording.end_time)
-        yield f"{wording.count(recording.samples, 'sample')}, {period}."
+        yield f"{wording.count(recording.samples, noun)}, {period}."
     else:
-        yield "No samples."
+        yield f"No {noun}s."
     yield from wording.health(recording.health)

@@ -1,0 +1,36 @@
+"""Shows a stack, innermost frame first, with its source lines and variables."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+from ynp.v1.common_pb2 import ThreadState
+from ynp.v1.process_pb2 import StackFrame, ThreadStack
+from ynpd.cli import wording
+from ynpd.cli.terminal import plain, styled
+
+
+def thread_lines(thread: ThreadStack, *, with_pid: bool = False) -> Iterator[str]:
+    who = wording.thread(thread.tid, thread.name, thread.pid if with_pid else 0)
+    state = wording.enum_word(ThreadState, thread.state)
+    gil = ", holds the GIL" if thread.holds_gil else ""
+    yield styled(plain(f"Thread {who}: {state}{gil}"), bold=True)
+    yield from stack_lines(thread.frames)
+
+
+def stack_lines(frames: Sequence[StackFrame]) -> Iterator[str]:
+    if not frames:
+        yield "  (in no Python code)"
+    for frame, run in groupby(frames):
+        yield f"  {_call(frame)}"
+        if frame.source.strip():
+            yield styled(f"    {plain(frame.source.strip().expandtabs(4))}", dim=True)
+        for variable in frame.locals:
+            kind = "arg" if variable.argument else "var"
+            yield plain(f"      {kind} {variable.name} = {variable.value}")
+        if repeats := len(list(run)) - 1:
+            yield f"  [the frame above repeats {wording.count(repeats, 'more time')}]"
+
+
+def _call(frame: StackFrame) -> str:
+    line = f":{frame.line}" if frame.line else ""
+    return plain(frame.function + (f" ({frame.file}{line})" if frame.file else ""))

@@ -1,0 +1,32 @@
+"""The stalls view: each time that one callback held an event loop."""
+
+from collections.abc import Iterator
+
+import ynp
+from ynp.v1.timeline_pb2 import GetStallsResponse
+from ynpd.cli import wording
+from ynpd.cli.views.coverage import range_line
+from ynpd.cli.views.episodes import episode_lines
+from ynpd.cli.views.query import Query
+
+
+def fetch(source: ynp.Source, query: Query) -> GetStallsResponse:
+    reply = source.stalls(**query.selectors)
+    if query.limit:
+        del reply.rows[: -query.limit]
+    return reply
+
+
+def lines(reply: GetStallsResponse) -> Iterator[str]:
+    if reply.rows:
+        yield from episode_lines(reply.rows, with_pid=len(reply.coverage.processes) > 1)
+        yield f"{summary(reply)}."
+    else:
+        yield "No callback was seen to hold an asyncio event loop for stall_after (200 ms by"
+        yield "default). Stalls are looked for on Python 3.11 and later."
+    yield range_line(reply.coverage)
+
+
+def summary(reply: GetStallsResponse) -> str:
+    longest = wording.span(max(row.duration_ns for row in reply.rows))
+    return f"{wording.count(len(reply.rows), 'stall')} of an event loop, the longest {longest}"

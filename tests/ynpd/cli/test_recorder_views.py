@@ -1,0 +1,108 @@
+"""The flight recorder's views and flags, on a service in trouble."""
+
+import json
+import re
+import signal
+import time
+
+import pytest
+
+import ynp as client_package
+
+
+def eventually(run, *arguments, showing):
+    deadline = time.monotonic() + 30
+    while not re.search(showing, text := run(*arguments)):
+        assert time.monotonic() < deadline, text
+        time.sleep(0.1)
+    return text
+
+
+@pytest.fixture
+def session(ynp, daemon, launch):
+    options = "frozen_after=500ms,telemetry_period=100ms,recorder_rate=50"
+    return ynp("attach", launch("incident.py").pid, options).strip()
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("report x --view threads --at -1s", "--view stacks"),
+        ("report x --view tree --follow", "--view telemetry"),
+        ("report x --at noon", "noon"),
+        ("report app:shop --follow", "pid:N"),
+        ("report x --follow --to -1s", "--to"),
+        ("start x telemetry -r 5", "recorder_rate"),
+        ("top 1 -r fast", "fast"),
+    ],
+)
+def test_wrong_usage(ynp, line, named):
+    assert named in ynp(*line.split(), status=2)
+
+
+def test_every_view_of_a_session_and_its_snapshot(ynp, session):
+    eventually(ynp, "report", session, "--view", "frozen", showing="2 in a deadlock")
+    eventually(ynp, "report", session, "--view", "stalls", showing="render")
+    ynp("capture", session, "-o", "incident.ynp")
+
+    def view(name, *flags):
+        return ynp("report", "incident.ynp", "--view", name, *flags)
+
+    frozen = view("frozen")
+    waiters = re.search(r'held by thread \d+ "payer":\n((?: .*\n|\n)*)', frozen)[1]
+    assert '"payee"' in waiters and '"auditor"' in waiters and "first.acquire()" in waiters
+    assert re.search(r'Deadlock: thread \d+ "payee" waits for thread \d+ "payer"', frozen)
+    assert 'task "handle"' in view("stalls")
+    assert "frozen_after" in view("frozen", "--thread", "nobody")
+    assert "stall_after" in view("stalls", "--thread", "nobody")
+    assert re.search(r"auditor .* lock 100%", view("threads"))
+    assert re.search(r"cruncher .* R+.*\n +in crunch +\^+", view("timeline"))
+    assert "cruncher" not in view("timeline", "--function", "transfer")
+    assert "No thread" in view("timeline", "--finished")
+    assert re.search(r"  crunch \(incident.py:", view("tree", "--data", "recorder"))
+    assert re.search(r'"auditor": lock\n  audit ', view("stacks", "--at", "-200ms"))
+    assert max(map(len, (view("telemetry") + view("timeline")).splitlines()[:8])) <= 80
+
+    episode = {"name", "start", "duration_ns", "frames"}
+    thread = {"name", "tid", "cpu_ns", "gil_wait_ns"}
+    for name, fields in ("threads", thread), ("frozen", episode), ("stalls", episode):
+        assert json.loads(view(name, "--json"))["rows"][0].keys() >= fields
+
+
+def test_telemetry_is_stopped_cleared_and_started(ynp, session):
+    assert " telemetry " in ynp("sessions")
+    eventually(ynp, "report", session, "--view", "telemetry", showing="CPU%")
+    ynp("stop", session, "telemetry")
+    assert "Telemetry: stopped" in ynp("status", session)
+    ynp("clear", session, "telemetry")
+    assert "No telemetry" in ynp("report", session, "--view", "telemetry")
+    ynp("start", session, "telemetry")
+    assert "Recorder: running, 50 Hz" in ynp("status", session)
+
+
+def test_follow_ends_at_ctrl_c_or_with_the_session(session, daemon, start_ynp):
+    text, as_json = (start_ynp("report", session, "--follow", *more) for more in ([], ["--json"]))
+    assert text.stdout.readline().startswith("TIME")
+    assert re.match(r"\d\d:\d\d:\d\d ", text.stdout.readline())
+    text.send_signal(signal.SIGINT)
+    assert text.wait(30) == 0
+
+    assert json.loads(as_json.stdout.readline())["points"][0]["mean"]["rss_bytes"] > 0
+    with client_package.connect(daemon.address) as client:
+        client.session(session).detach()
+    assert "has ended" in as_json.communicate(timeout=30)[1]
+
+
+def test_dump_with_locals_and_tasks(ynp, launch):
+    pid = launch("incident.py").pid
+    text = eventually(ynp, "dump", pid, "--locals", "--tasks", showing="arg page = '/cart'")
+    assert re.search(r'Task "listen": suspended.*\n  awaited by "Task-1"', text)
+    assert "arg " not in ynp("dump", pid)
+
+
+def test_record_counts_awaiting_and_mentions_what_it_caught(launch, start_ynp):
+    pid = launch("incident.py").pid
+    record = start_ynp("record", pid, "-d", "2", "--tasks", "-O", "frozen_after=500ms")
+    text = record.communicate(timeout=30)[0]
+    assert "tasks.py" in text
+    assert "--view stalls" in text and "2 in a deadlock" in text
