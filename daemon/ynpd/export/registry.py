@@ -4,22 +4,31 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ynpd.export import collapsed, pprof, snapshot
 from ynpd.profile.errors import BadRequest
+from ynpd.profile.model import Profile
 from ynpd.profile.selection import Selection
 
 PIECE_BYTES = 1 << 20
 
 FORMATS: Mapping[str, Callable[[Selection], Iterator[bytes]]] = {
-    "ynp": snapshot.write,
     "collapsed": collapsed.write,
     "pprof": pprof.write,
 }
+# These give the number of samples, and not their time, on every clock but the CPU's.
+COUNTING_FORMATS = ("collapsed",)
 
 
-def export(selection: Selection, format_name: str) -> Iterator[bytes]:
-    """Return the file in pieces of at most PIECE_BYTES. An empty file has none."""
+def export(
+    selection: Selection, format_name: str, excerpt: Callable[[], Profile]
+) -> Iterator[bytes]:
+    """Return the file in pieces of at most PIECE_BYTES. An empty file has none.
+
+    A snapshot holds more than one set of samples, and gets it all from `excerpt`.
+    """
+    if format_name.lower() == "ynp":
+        return _in_pieces(snapshot.write(excerpt()))
     write = FORMATS.get(format_name.lower())
     if not write:
-        raise BadRequest(f"There is no format {format_name!r}.", f"Use {', '.join(FORMATS)}.")
+        raise BadRequest(f"There is no format {format_name!r}.", f"Use ynp, {', '.join(FORMATS)}.")
     return _in_pieces(write(selection))
 
 

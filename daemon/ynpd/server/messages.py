@@ -1,7 +1,7 @@
 """Translates sessions and dumps into the messages of the contract."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, cast
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, cast
 
 from ynp.v1 import common_pb2, process_pb2, session_pb2
 from ynpd.server.options.parsing import session_items
@@ -51,7 +51,9 @@ def _parts(dump: Dump) -> Iterator[process_pb2.DumpResponse]:
         problem=valid_text(dump.problem),
     )
     head.time.FromNanoseconds(dump.time_ns)
-    return split(head, "threads", _stacks(dump))
+    yield from split(head, "threads", _stacks(dump))
+    if dump.tasks:
+        yield from split(process_pb2.DumpResponse(), "tasks", _tasks(dump))
 
 
 def _stacks(dump: Dump) -> Iterator[process_pb2.ThreadStack]:
@@ -62,15 +64,35 @@ def _stacks(dump: Dump) -> Iterator[process_pb2.ThreadStack]:
             state=cast(common_pb2.ThreadState.ValueType, thread.state),
             holds_gil=thread.holds_gil,
         )
-        frames = (
-            process_pb2.StackFrame(
-                function=valid_text(frame.function.name),
-                file=valid_text(frame.function.file),
-                line=frame.line,
-                module=valid_text(frame.function.module),
-                source=valid_text(frame.source),
-                kind=cast(common_pb2.FrameKind.ValueType, frame.function.kind),
-            )
-            for frame in thread.frames
+        yield from split_stack(head, _frames(thread.frames))
+
+
+def _tasks(dump: Dump) -> Iterator[process_pb2.Task]:
+    for task in dump.tasks:
+        head = process_pb2.Task(
+            name=valid_text(task.name),
+            id=task.id,
+            running=task.running,
+            tid=task.tid,
+            awaited_by=task.awaited_by,
         )
-        yield from split_stack(head, frames)
+        yield from split_stack(head, _frames(task.frames))
+
+
+def _frames(frames: Iterable[Any]) -> Iterator[process_pb2.StackFrame]:
+    """They are of a type in `ynp_attach`, which the server does not import."""
+    for frame in frames:
+        yield process_pb2.StackFrame(
+            function=valid_text(frame.function.name),
+            file=valid_text(frame.function.file),
+            line=frame.line,
+            module=valid_text(frame.function.module),
+            source=valid_text(frame.source),
+            kind=frame.function.kind,
+            locals=[
+                process_pb2.Variable(
+                    name=valid_text(each.name), value=valid_text(each.value), argument=each.argument
+                )
+                for each in frame.locals
+            ],
+        )

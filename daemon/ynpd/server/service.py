@@ -1,31 +1,31 @@
 """The handlers of ProfilerService. They only translate."""
 
+import threading
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from grpc import ServicerContext
 
 from ynp.v1 import (
     common_pb2,
+    episode_pb2,
     library_pb2,
     process_pb2,
     service_pb2_grpc,
     session_pb2,
+    telemetry_pb2,
+    timeline_pb2,
     trigger_pb2,
     view_pb2,
 )
 from ynpd.server.messages import dump_messages, session_message
 from ynpd.server.options.parsing import parse_session_options
-from ynpd.server.splitting import PART_BYTES, split, split_coverage
+from ynpd.server.splitting import PART_BYTES, split, split_coverage, split_view
 from ynpd.sessions.dumps import dump_family, dump_process
-from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.host import Host
 from ynpd.sessions.settings import TextFile
 
-if TYPE_CHECKING:
-    from ynpd.sessions.session import Session
-
 _MAX_NAME_LENGTH = 4095
+_THREAD_DATA = {common_pb2.RECORDING_RECORDER, common_pb2.RECORDING_SAMPLING}
 
 
 class Service(service_pb2_grpc.ProfilerServiceServicer):
@@ -44,7 +44,9 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         self, request: process_pb2.DumpRequest, context: ServicerContext
     ) -> Iterator[process_pb2.DumpResponse]:
         asked = request.pid, request.blocking, self._host.defaults.share_cpu
-        return dump_messages(dump_family(*asked) if request.children else [dump_process(*asked)])
+        if request.children:
+            return dump_messages(dump_family(*asked, locals=request.locals, tasks=request.tasks))
+        return dump_messages([dump_process(*asked, locals=request.locals, tasks=request.tasks)])
 
     def Attach(
         self, request: session_pb2.AttachRequest, context: ServicerContext
@@ -93,22 +95,22 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def StartRecording(
         self, request: session_pb2.StartRecordingRequest, context: ServicerContext
     ) -> session_pb2.StartRecordingResponse:
-        session = self._sampling_session(request.session_id, request.recording)
-        session.start_sampling(request.sampling)
+        session = self._registry.get(request.session_id)
+        session.start_recording(request.recording, request.sampling)
         return session_pb2.StartRecordingResponse(session=session_message(session.status()))
 
     def StopRecording(
         self, request: session_pb2.StopRecordingRequest, context: ServicerContext
     ) -> session_pb2.StopRecordingResponse:
-        session = self._sampling_session(request.session_id, request.recording)
-        session.stop_sampling()
+        session = self._registry.get(request.session_id)
+        session.stop_recording(request.recording)
         return session_pb2.StopRecordingResponse(session=session_message(session.status()))
 
     def ClearRecording(
         self, request: session_pb2.ClearRecordingRequest, context: ServicerContext
     ) -> session_pb2.ClearRecordingResponse:
-        session = self._sampling_session(request.session_id, request.recording)
-        session.clear_sampling()
+        session = self._registry.get(request.session_id)
+        session.clear_recording(request.recording)
         return session_pb2.ClearRecordingResponse(session=session_message(session.status()))
 
     def SetTriggers(
@@ -147,29 +149,107 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     ) -> Iterator[view_pb2.GetGridResponse]:
         from ynpd.analysis.grid import grid
 
-        whole = grid(self._sources.select(request.source, request.selector), request.limit)
-        *earlier, last = split_coverage(whole.coverage)
-        yield from (view_pb2.GetGridResponse(coverage=part) for part in earlier)
-        head = view_pb2.GetGridResponse(coverage=last, total_rows=whole.total_rows)
-        yield from split(head, "rows", whole.rows)
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(grid(selection, request.limit))
+
+    def GetTree(
+        self, request: view_pb2.GetTreeRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.GetTreeResponse]:
+        from ynpd.analysis.tree import tree
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(tree(selection, request.limit))
+
+    def GetThreads(
+        self, request: timeline_pb2.GetThreadsRequest, context: ServicerContext
+    ) -> Iterator[timeline_pb2.GetThreadsResponse]:
+        from ynpd.analysis.choice import Purpose
+        from ynpd.analysis.select import select
+        from ynpd.analysis.threads import threads
+
+        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        selection = select(profile, request.selector, now_ns, Purpose.THREADS)
+        return split_view(threads(profile, selection))
+
+    def GetTimeline(
+        self, request: timeline_pb2.GetTimelineRequest, context: ServicerContext
+    ) -> Iterator[timeline_pb2.GetTimelineResponse]:
+        from ynpd.analysis.choice import Purpose
+        from ynpd.analysis.select import select
+        from ynpd.analysis.timeline import timeline
+
+        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        selection = select(profile, request.selector, now_ns, Purpose.THREADS)
+        return split_view(timeline(profile, selection, request.buckets))
+
+    def GetStacks(
+        self, request: timeline_pb2.GetStacksRequest, context: ServicerContext
+    ) -> Iterator[timeline_pb2.GetStacksResponse]:
+        from ynpd.analysis.moment import stacks_at
+
+        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        return split_view(stacks_at(profile, request.selector, now_ns, request.time))
+
+    def GetFrozen(
+        self, request: timeline_pb2.GetFrozenRequest, context: ServicerContext
+    ) -> Iterator[timeline_pb2.GetFrozenResponse]:
+        from ynpd.analysis.episodes import episodes
+
+        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        coverage, rows = episodes(
+            profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_FROZEN
+        )
+        return split_view(timeline_pb2.GetFrozenResponse(coverage=coverage, rows=rows))
+
+    def GetStalls(
+        self, request: timeline_pb2.GetStallsRequest, context: ServicerContext
+    ) -> Iterator[timeline_pb2.GetStallsResponse]:
+        from ynpd.analysis.episodes import episodes
+
+        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        coverage, rows = episodes(profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_STALL)
+        return split_view(timeline_pb2.GetStallsResponse(coverage=coverage, rows=rows))
+
+    def GetTelemetry(
+        self, request: telemetry_pb2.GetTelemetryRequest, context: ServicerContext
+    ) -> Iterator[telemetry_pb2.GetTelemetryResponse]:
+        from ynpd.analysis.telemetry import telemetry
+
+        profile, now_ns = self._sources.profile(request.source, {common_pb2.RECORDING_TELEMETRY})
+        return split_view(telemetry(profile, request.selector, now_ns, request.limit))
+
+    def WatchTelemetry(
+        self, request: telemetry_pb2.WatchTelemetryRequest, context: ServicerContext
+    ) -> Iterator[telemetry_pb2.WatchTelemetryResponse]:
+        from ynpd.analysis.telemetry import news
+
+        session = self._registry.get(request.session_id)
+        after_ns = min(max(request.after.seconds * 10**9 + request.after.nanos, 0), 2**62)
+        cancelled = threading.Event()
+        if context.add_callback(cancelled.set):  # false if the client has gone already
+            yield from news(
+                session.follow_telemetry(after_ns, cancelled), after_ns, session.process
+            )
 
     def Export(
         self, request: view_pb2.ExportRequest, context: ServicerContext
     ) -> Iterator[view_pb2.ExportResponse]:
-        from ynpd.export.registry import export
+        from ynpd.analysis.choice import Purpose
+        from ynpd.analysis.excerpt import excerpt
+        from ynpd.analysis.select import select
+        from ynpd.export.registry import COUNTING_FORMATS, export
 
-        selection = self._sources.select(request.source, request.selector)
-        pieces = export(selection, request.format)
+        selector = request.selector
+        profile, now_ns = self._sources.profile(request.source)
+        counts = (
+            request.format.lower() in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU
+        )
+        selection = select(
+            profile, selector, now_ns, Purpose.COUNTING if counts else Purpose.STACKS
+        )
+        pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))
         first, *later = split_coverage(selection.coverage)
         yield view_pb2.ExportResponse(coverage=first, data=next(pieces, b""))
         yield from (view_pb2.ExportResponse(coverage=part) for part in later)
         for data in pieces:
             yield view_pb2.ExportResponse(data=data)
-
-    def _sampling_session(
-        self, session_id: str, recording: common_pb2.Recording.ValueType
-    ) -> "Session":
-        if recording != common_pb2.RECORDING_SAMPLING:
-            cause = "The request names no recording that this daemon has."
-            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Name sampling.")
-        return self._registry.get(session_id)

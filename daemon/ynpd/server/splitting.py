@@ -1,15 +1,18 @@
 """Splits a reply that can grow into messages that merge back into it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
+from itertools import chain
 from typing import TypeVar
 
 from google.protobuf.message import Message
 
-from ynp.v1 import process_pb2, view_pb2
+from ynp.v1 import episode_pb2, process_pb2, view_pb2
 
 PART_BYTES = 1 << 20  # a quarter of what gRPC clients accept
 
 Reply = TypeVar("Reply", bound=Message)
+Stack = TypeVar("Stack", bound=process_pb2.ThreadStack | process_pb2.Task | episode_pb2.Episode)
 
 
 def split(head: Reply, field: str, items: Iterable[Message]) -> Iterator[Reply]:
@@ -33,11 +36,32 @@ def split_coverage(coverage: view_pb2.Coverage) -> Iterator[view_pb2.Coverage]:
     return split(head, "processes", coverage.processes)
 
 
-def split_stack(
-    head: process_pb2.ThreadStack, frames: Iterable[process_pb2.StackFrame]
-) -> Iterator[process_pb2.ThreadStack]:
+def split_stack(head: Stack, frames: Iterable[process_pb2.StackFrame]) -> Iterator[Stack]:
     """Merging cannot rejoin one element of a list, so the later parts of a stack are marked."""
     for part in split(head, "frames", frames):
         if part is not head:
             part.tid, part.continued = head.tid, True
         yield part
+
+
+def split_view(whole: Reply) -> Iterator[Reply]:
+    """Split a reply that has a `coverage`, plain values and lists of messages."""
+    if whole.ByteSize() <= PART_BYTES:
+        yield whole
+        return
+    kind = type(whole)
+    for field, value in whole.ListFields():
+        if field.name == "coverage":
+            yield from (kind(**{field.name: part}) for part in split_coverage(value))
+        elif isinstance(value, Sequence):
+            yield from split(kind(), field.name, chain.from_iterable(map(_pieces, value)))
+        else:
+            yield kind(**{field.name: value})
+
+
+def _pieces(item: Message) -> Iterable[Message]:
+    if not isinstance(item, process_pb2.ThreadStack | episode_pb2.Episode):
+        return [item]
+    head = copy(item)
+    del head.frames[:]
+    return split_stack(head, item.frames)

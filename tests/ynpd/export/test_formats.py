@@ -13,6 +13,7 @@ from tests.ynpd.recordings import MS, SAMPLING, Run, profile_of, recordings
 from ynp.v1.common_pb2 import CLOCK_CPU, CLOCK_GIL, CLOCK_WALL
 from ynp.v1.view_pb2 import Selector
 from ynp_attach.records import FrameKind, Function, ThreadState
+from ynpd.analysis.excerpt import excerpt
 from ynpd.analysis.grid import grid
 from ynpd.analysis.select import select
 from ynpd.export import registry
@@ -32,7 +33,12 @@ DEEP = profile_of([Run(("main", *["again"] * 10_000))])
 
 
 def exported(profile, name, **selector):
-    return b"".join(registry.export(select(profile, Selector(**selector)), name))
+    return b"".join(pieces_of(profile, name, **selector))
+
+
+def pieces_of(profile, name, **selector):
+    asked = Selector(**selector)
+    return registry.export(select(profile, asked), name, lambda: excerpt(profile, asked, None))
 
 
 @pytest.fixture
@@ -124,11 +130,11 @@ def test_a_saved_selection_keeps_every_clock_and_nothing_else(tmp_path):
 
 def test_a_large_file_comes_in_pieces():
     profile = profile_of([Run(("x" * 1000,) * 2500)])
-    pieces = list(registry.export(select(profile, Selector()), "Collapsed"))
+    pieces = list(pieces_of(profile, "Collapsed"))
     assert [len(piece) for piece in pieces[:-1]] == [registry.PIECE_BYTES] * 2
     assert b"".join(pieces).decode() == ";".join(["x" * 1000 + " (app.py:2)"] * 2500) + " 1\n"
 
 
 def test_an_unknown_format_lists_the_known_ones():
     with pytest.raises(BadRequest, match=r"'svg'.\nUse ynp, collapsed, pprof"):
-        registry.export(select(SHOP, Selector()), "svg")
+        pieces_of(SHOP, "svg")

@@ -1,0 +1,79 @@
+"""Chooses the data that answers a selector, and cuts it to the range."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+from ynp.v1.common_pb2 import RECORDING_RECORDER as RECORDER
+from ynp.v1.common_pb2 import RECORDING_SAMPLING as SAMPLING
+from ynp.v1.common_pb2 import RECORDING_TASKS as TASKS
+from ynp.v1.view_pb2 import Selector
+from ynpd.analysis.estimate import with_estimated_cpu
+from ynpd.analysis.ranges import Origin, has_range, origin_of
+from ynpd.analysis.splice import outside
+from ynpd.profile.errors import BadRequest
+from ynpd.profile.merge import merge
+from ynpd.profile.model import Profile, Recording, Samples
+
+
+class Purpose(Enum):
+    STACKS = auto()
+    # A format that counts samples would overrate the finer of two recordings.
+    COUNTING = auto()
+    # All the time that was recorded, and no tasks.
+    THREADS = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    samples: Samples
+    data: tuple[Recording, ...]  # the first is the one that the reply is named for
+    origin: Origin
+
+
+def choose(profile: Profile, selector: Selector, now_ns: int | None, purpose: Purpose) -> Choice:
+    kinds = _kinds(profile, selector, purpose)
+    whole = {kind: profile.data_sets[kind] for kind in kinds}
+    origin = origin_of((samples.span_ns for samples in whole.values()), now_ns)
+    within = origin.range(selector)
+
+    def spliced(first: Recording, second: Recording) -> dict[Recording, Samples]:
+        rest = outside(within.cut(whole[second]), whole[first])
+        return {first: within.cut(whole[first]), second: rest}
+
+    if len(kinds) == 1:
+        parts = {kinds[0]: within.cut(whole[kinds[0]])}
+    else:
+        coarse, fine = sorted(kinds, key=lambda kind: whole[kind].health.achieved_rate_hz)
+        parts = spliced(fine, coarse)
+        if purpose is Purpose.COUNTING and len(parts[coarse].ticks):
+            parts = spliced(coarse, fine)
+    used = [kind for kind in kinds if len(parts[kind].ticks)] or kinds[:1]
+    if RECORDER in used:
+        parts[RECORDER] = with_estimated_cpu(parts[RECORDER])
+    if selector.data == RECORDER:
+        used = list(dict.fromkeys([RECORDER, *used]))
+    elif SAMPLING in used and TASKS in profile.data_sets and purpose is not Purpose.THREADS:
+        parts[TASKS] = within.cut(profile.data_sets[TASKS])
+        used += [TASKS] if len(parts[TASKS].ticks) else []
+
+    # The last part names the threads.
+    samples = merge([parts[kind] for kind in reversed(used)]) if used[1:] else parts[used[0]]
+    return Choice(replace(samples, clock=whole[kinds[-1]].clock), tuple(used), origin)
+
+
+def _kinds(profile: Profile, selector: Selector, purpose: Purpose) -> list[Recording]:
+    """One recording, or the recorder and sampling."""
+    held = [kind for kind in (RECORDER, SAMPLING) if kind in profile.data_sets]
+    filled = [kind for kind in held if len(profile.data_sets[kind].ticks)] or held[-1:]
+    if selector.data == TASKS and purpose is Purpose.THREADS:
+        raise BadRequest("A view of threads shows no tasks.", "Select sampling or the recorder.")
+    if not filled or (selector.data and selector.data not in profile.data_sets):
+        raise BadRequest(
+            "The source holds no data of the kind selected.",
+            "Select other data, or start that recording first.",
+        )
+    if selector.data == RECORDER:
+        return list(dict.fromkeys([RECORDER, *filled]))
+    if selector.data:
+        return [selector.data]
+    return filled if has_range(selector) or purpose is Purpose.THREADS else filled[-1:]

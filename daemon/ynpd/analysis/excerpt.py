@@ -1,0 +1,35 @@
+"""Cuts all that a profile holds to a selector, for saving."""
+
+from dataclasses import replace
+
+from ynp.v1 import common_pb2
+from ynp.v1.view_pb2 import Selector
+from ynpd.analysis.choice import Purpose, choose
+from ynpd.analysis.episodes import matching_episodes
+from ynpd.analysis.matching import IDLE_STATES, in_states, matching_runs
+from ynpd.profile.merge import merge
+from ynpd.profile.model import Profile, Samples
+
+
+def excerpt(profile: Profile, selector: Selector, now_ns: int | None) -> Profile:
+    """Every clock is kept, and nothing that was left out: not even in the tables."""
+    choice = choose(profile, selector, now_ns, Purpose.STACKS)
+    within = choice.origin.range(selector)
+
+    def part_of(whole: Samples) -> Samples:
+        samples = within.cut(whole)
+        runs = matching_runs(profile, samples, selector)
+        if selector.no_idle:
+            runs = runs.where(~in_states(runs, IDLE_STATES))
+        return merge([replace(samples, runs=runs, clock=selector.clock or samples.clock)])
+
+    if selector.data in (common_pb2.RECORDING_SAMPLING, common_pb2.RECORDING_TASKS):
+        return Profile(profile.processes, {k: part_of(profile.data_sets[k]) for k in choice.data})
+    parts = {kind: part_of(samples) for kind, samples in profile.data_sets.items()}
+    telemetry = profile.telemetry
+    return Profile(
+        profile.processes,
+        {kind: part for kind, part in parts.items() if len(part.ticks) or kind in choice.data},
+        telemetry.where(within.holds(telemetry.columns["time_ns"])) if telemetry else None,
+        tuple(matching_episodes(profile.episodes, selector, within)),
+    )

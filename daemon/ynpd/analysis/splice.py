@@ -1,0 +1,68 @@
+"""Lets two recordings of the same processes fill each other's gaps, so no time counts twice."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ynpd.profile.cutting import cut
+from ynpd.profile.model import Samples, Ticks
+from ynpd.profile.stacks import Amounts, Indexes, sum_by
+
+_SLIVER = 50  # a tick with less than this fraction left is covered but for the clocks' rounding
+
+
+def outside(samples: Samples, others: Samples) -> Samples:
+    """Keep the time that `others` does not cover, process by process, with its share of CPU."""
+    ticks, runs = samples.ticks, samples.runs
+    if not len(ticks) or not len(others.ticks):
+        return samples
+    ours, theirs = tick_processes(samples), tick_processes(others)
+    covered = np.zeros(len(ticks), np.int64)
+    ends_covered = np.zeros(len(ticks), np.bool_)
+    for process in np.flatnonzero(np.bincount(theirs + 1)) - 1:
+        mine, rival = np.flatnonzero(ours == process), np.flatnonzero(theirs == process)
+        rival = rival[np.argsort(others.ticks.time_ns[rival], kind="stable")]
+        cover = Ticks(others.ticks.time_ns[rival], others.ticks.weight_ns[rival])
+        end = ticks.time_ns[mine]
+        until_end = _covered_until(cover, end)
+        covered[mine] = until_end - _covered_until(cover, end - ticks.weight_ns[mine])
+        ends_covered[mine] = until_end > _covered_until(cover, end - 1)
+    if not covered.any():
+        return samples
+
+    left_ns = np.clip(ticks.weight_ns - covered, 0, ticks.weight_ns)
+    keep = left_ns * _SLIVER >= ticks.weight_ns
+    left_ns *= keep
+    dated = replace(runs, count=np.maximum(runs.count, 1))
+    whole_ns = dated.sums(ticks.weight_ns)
+    lost_ns = np.rint(runs.cpu_ns * ((whole_ns - dated.sums(left_ns)) / np.maximum(whole_ns, 1)))
+    trimmed = replace(
+        samples,
+        ticks=Ticks(ticks.time_ns - covered * ends_covered, left_ns),
+        runs=replace(runs, cpu_ns=runs.cpu_ns - lost_ns.astype(np.int64)),
+    )
+    return cut(trimmed, keep)
+
+
+def tick_processes(samples: Samples) -> Amounts:
+    """The process that each tick is of, which only its runs tell. -1 if they do not."""
+    runs, size = samples.runs, len(samples.ticks)
+    of_thread = np.array([thread.process for thread in samples.threads], np.int64)
+    if len(set(of_thread.tolist())) == 1:
+        return np.full(size, of_thread[0])
+    ends: Indexes = runs.first_tick + np.maximum(runs.count, 1)
+
+    def open_sum(values: Amounts) -> Amounts:
+        steps = sum_by(runs.first_tick, values, size + 1) - sum_by(ends, values, size + 1)
+        return np.cumsum(steps[:-1])
+
+    count = open_sum(np.ones(len(runs), np.int64))
+    return np.where(count > 0, open_sum(of_thread[runs.thread]) // np.maximum(count, 1), -1)
+
+
+def _covered_until(cover: Ticks, times_ns: Amounts) -> Amounts:
+    """How much time the sorted ticks stand for before each of the times."""
+    index = np.minimum(np.searchsorted(cover.time_ns, times_ns), len(cover) - 1)
+    later = np.clip(cover.time_ns[index] - times_ns, 0, cover.weight_ns[index])
+    covered: Amounts = np.cumsum(cover.weight_ns)[index] - later
+    return covered
