@@ -28,6 +28,8 @@ FOR_VIEWERS = {
     *("Check", "Watch", "ServerReflectionInfo"),
     *("ListProcesses", "ListSessions", "GetSession", "WatchSession", "ListTriggers"),
     *("ListSnapshots", "DownloadSnapshot", "GetGrid", "Export"),
+    *("GetTree", "GetThreads", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
+    *("GetTelemetry", "WatchTelemetry"),
 }
 FOR_NOBODY = {"/grpc.health.v1.Health/List"}  # gRPC declares it, but has no Python handler
 LIST_SESSIONS = "/ynp.v1.ProfilerService/ListSessions"
