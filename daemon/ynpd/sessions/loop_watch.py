@@ -1,0 +1,163 @@
+"""Follows one event loop from poll to poll, and logs the callbacks that hold it too long."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+
+from ynp.v1 import common_pb2, episode_pb2, process_pb2
+from ynp_attach.cpython.asyncio_chains import Chains
+from ynp_attach.cpython.asyncio_registry import Registry
+from ynp_attach.cpython.asyncio_turns import Callback, LoopThread
+from ynp_attach.cpython.frames import ThreadStateRef
+from ynp_attach.dump import dump
+from ynp_attach.errors import AttachError, BadMemory, UnsupportedPython
+from ynp_attach.process.source import SourceReader
+from ynp_attach.records import Frame, ThreadStack
+from ynp_attach.target import Target
+from ynpd.sessions.episodes import EpisodeLog
+from ynpd.sessions.text import valid_text
+
+_LOOK_SHARE = 20  # a stall's stack is read again once it has grown by one part in this many
+_MAX_STACKS = 256
+_MAX_FRAMES = 256
+
+Stack = tuple[Frame, ...]
+
+
+class _Hold:
+    """One callback, for as long as it has been seen."""
+
+    def __init__(self, callback: Callback, since: float) -> None:
+        self.callback = callback
+        self.since = self.seen = self.looked = since
+        self.start_ns = time.time_ns() - round((time.monotonic() - since) * 1e9)
+        self.episode: episode_pb2.Episode | None = None
+        self.shown: Stack = ()
+        self._seconds: dict[Stack, float] = {}
+
+    def add(self, callback: Callback, now: float) -> None:
+        stack = callback.frames[:_MAX_FRAMES]
+        if stack in self._seconds or len(self._seconds) < _MAX_STACKS:
+            self._seconds[stack] = self._seconds.get(stack, 0) + now - self.looked
+        self.callback, self.seen, self.looked = callback, now, now
+
+    def longest(self) -> Stack:
+        """Calls count before lines, or a loop over many lines would lose to any short wait."""
+        by_calls: Counter[object] = Counter()
+        for stack, seconds in self._seconds.items():
+            by_calls[_calls(stack)] += round(seconds * 1e6)
+        return max(self._seconds, key=lambda s: (by_calls[_calls(s)], self._seconds[s]))
+
+
+class LoopWatch:
+    """`poll` raises BadMemory when a read fails, and may be called again."""
+
+    def __init__(
+        self,
+        target: Target,
+        registry: Registry,
+        thread: ThreadStateRef,
+        stall_after: float,
+        log: EpisodeLog,
+    ) -> None:
+        self._target = target
+        self._registry = registry
+        self._loop = LoopThread(target, registry, thread)
+        self._stall_after = stall_after
+        self._log = log
+        self._glanced: tuple[Callback, float] | None = None
+        self._hold: _Hold | None = None
+        with suppress(BadMemory):
+            self._loop.look()  # to learn its kind, and what idling looks like
+
+    def poll(self) -> None:
+        now = time.monotonic()
+        glance, before = self._loop.glance(), self._glanced
+        self._glanced = (glance, time.monotonic()) if glance else None
+        hold = self._hold
+        if glance is None or before is None or not glance.continues(before[0]):
+            self.end()
+            # With no turn to go by, only a look can find it for the next glance.
+            if glance and before and glance.turn is None and before[0].turn is None:
+                self._loop.look()
+            return
+        if (
+            hold
+            and glance.switches == hold.callback.switches
+            and now - hold.looked < (now - hold.since) / _LOOK_SHARE
+        ):
+            hold.seen = now
+            return
+        callback = self._loop.look()
+        if hold and not (callback and callback.continues(hold.callback)):
+            self.end()
+        if callback is None:
+            return
+        if self._hold is None:
+            proven = callback.continues(before[0])
+            self._hold = _Hold(callback, before[1] if proven else time.monotonic())
+        self._hold.add(callback, max(now, self._hold.since))
+        if self._hold.seen - self._hold.since >= self._stall_after:
+            self._report(self._hold, ongoing=True)
+
+    def end(self) -> None:
+        hold, self._hold = self._hold, None
+        if hold and (hold.episode or hold.seen - hold.since >= self._stall_after):
+            self._report(hold, ongoing=False)
+
+    def _report(self, hold: _Hold, ongoing: bool) -> None:
+        tid, pid = self._loop.thread.tid, self._target.process.pid
+        if (episode := hold.episode) is None:
+            episode = hold.episode = episode_pb2.Episode(
+                kind=episode_pb2.EPISODE_KIND_STALL, name=f"Thread {tid}", tid=tid, pid=pid
+            )
+            episode.start.FromNanoseconds(hold.start_ns)
+            if ongoing:
+                episode.task = valid_text(self._task_name(hold.callback))
+        if (stack := hold.longest()) != hold.shown:
+            if _calls(stack) != _calls(hold.shown):
+                episode.ClearField("state")
+                if ongoing and (thread := self._thread_now()):
+                    episode.name = valid_text(thread.name)
+                    # It may have moved on since, to do something else.
+                    if _calls(thread.frames)[-len(stack) :] == _calls(stack):
+                        episode.state = common_pb2.ThreadState.ValueType(thread.state)
+            hold.shown = stack
+            sources = SourceReader(self._target.process)
+            del episode.frames[:]
+            episode.frames.extend(_message(frame, sources) for frame in stack)
+        episode.duration_ns, episode.ongoing = round((hold.seen - hold.since) * 1e9), ongoing
+        copy = episode_pb2.Episode()
+        copy.CopyFrom(episode)
+        self._log.put(("stall", pid, tid, hold.start_ns), copy)
+
+    def _thread_now(self) -> ThreadStack | None:
+        with suppress(AttachError):
+            return next((t for t in dump(self._target) if t.tid == self._loop.thread.tid), None)
+        return None
+
+    def _task_name(self, callback: Callback) -> str:
+        with suppress(BadMemory, UnsupportedPython):
+            chains = Chains(self._target)
+            task = self._registry.current_task(self._loop.thread, self._loop.loop)
+            chains.begin(self._registry.task_types())
+            head = chains.head(task) if task else None
+            if head and (after := self._loop.look()) and after.continues(callback):
+                return head.name
+        return ""
+
+
+def _calls(stack: Stack) -> tuple[tuple[str, str], ...]:
+    return tuple((frame.function.name, frame.function.file) for frame in stack)
+
+
+def _message(frame: Frame, sources: SourceReader) -> process_pb2.StackFrame:
+    function = frame.function
+    return process_pb2.StackFrame(
+        function=valid_text(function.name),
+        file=valid_text(function.file),
+        line=frame.line,
+        module=valid_text(function.module),
+        source=valid_text(sources.line(function.file, frame.line)),
+        kind=common_pb2.FRAME_KIND_PYTHON,
+    )

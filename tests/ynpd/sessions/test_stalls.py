@@ -1,0 +1,84 @@
+"""Stalls of real event loops, seen by a watcher that a real sampler tells of them."""
+
+import contextlib
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests import interpreters, web_load
+from ynp.v1 import common_pb2
+from ynp_attach.sampler import Sampler, SamplerSettings
+from ynp_attach.target import Target
+from ynpd.sessions.episodes import EpisodeLog
+from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.stalls import StallWatcher
+
+
+@contextlib.contextmanager
+def watched(pid):
+    log = EpisodeLog()
+    with (
+        Target.open(pid) as target,
+        contextlib.closing(StallWatcher(target, SessionSettings(), log)) as watcher,
+    ):
+        with contextlib.closing(Sampler(target, SamplerSettings(None))) as sampler:
+            assert sampler.join(10)
+            watcher.on_batch(sampler.drain())
+        yield log
+
+
+def stalls_of(process, orders):
+    with watched(process.pid) as log:
+        for order in orders:
+            print(order, file=process.stdin, flush=True)
+            assert process.stdout.readline() == "done\n"
+    return log.episodes()
+
+
+def test_each_long_callback_is_a_stall_and_nothing_else_is(launch):
+    pythons = [(interpreters.require(name), "asyncio") for name in interpreters.SUPPORTED]
+    pythons.append((None, "uvloop"))
+    processes = [launch("stalling.py", loop, python=python) for python, loop in pythons]
+    orders = ["idle", "sleeping", "saturated", "callback", "switching"]
+    with ThreadPoolExecutor(len(processes)) as pool:  # they mostly sleep
+        found = list(pool.map(lambda process: stalls_of(process, orders), processes))
+
+    for (python, _), process, stalls in zip(pythons, processes, found, strict=True):
+        functions = [stall.frames[0].function for stall in stalls]
+        assert functions == ["sleeping", "sleeping", "switching"], python
+        if python is None or python.minor >= 11:
+            assert [stall.task for stall in stalls] == ["sleeping", "", "switching"], python
+        for stall in stalls:
+            assert (stall.name, stall.tid, stall.ongoing) == ("MainThread", process.pid, False)
+            assert stall.duration_ns >= 0.2e9
+        assert stalls[1].frames[0].source == "time.sleep(SECONDS)"
+        assert stalls[1].state in (common_pb2.THREAD_STATE_SLEEP, common_pb2.THREAD_STATE_IO)
+
+
+@pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
+def test_uvicorn_under_load(launch, loop):
+    process = launch("web_app.py", loop)
+    port = int(process.ready)
+    web_load.get(port, "/")
+    with watched(process.pid) as log, web_load.load(port):
+        for path in ["/"] * 50 + ["/sleeping", "/spinning"]:
+            web_load.get(port, path)
+    stalls = log.episodes()
+    assert [stall.frames[0].function for stall in stalls] == ["sleeping", "spinning"]
+    assert all(stall.task.startswith("Task-") for stall in stalls)
+
+
+def test_a_stall_that_began_before_we_came_is_reported_while_it_lasts(launch):
+    with watched(launch("awaits.py", "everything").pid) as log:
+        while not log.episodes():
+            time.sleep(0.02)
+        (stall,) = log.episodes()
+    assert (stall.ongoing, stall.frames[0].function) == (True, "block")
+    assert not log.episodes()[0].ongoing
+
+
+def test_a_program_without_a_loop_gets_no_thread(launch):
+    with watched(launch("service.py").pid):
+        assert "stalls" not in [thread.name for thread in threading.enumerate()]
