@@ -54,7 +54,7 @@ class Variables:
         for depth in range(max(map(len, self._stacks.values()), default=0)):
             for raw in (stack[depth] for stack in self._stacks.values() if depth < len(stack)):
                 with suppress(BadMemory):
-                    found = _read(frames, raw) if room > 0 else _Contents({}, whole=False)
+                    found = self._read(frames, raw) if room > 0 else _Contents({}, whole=False)
                     self._before[raw.address] = found
                     room -= _size(found.values)
 
@@ -80,7 +80,7 @@ class Variables:
         if not before.values and not before.whole:
             return (LEFT_OUT,)
         try:
-            after = _read(frames, raw).values
+            after = self._read(frames, raw).values
         except BadMemory:
             return (FRAME_CHANGED,)
         found = [
@@ -93,6 +93,12 @@ class Variables:
         ]
         found.sort(key=lambda variable: not variable.argument)
         return (*found, *[LEFT_OUT] * (not before.whole))
+
+    def _read(self, frames: Frames, raw: RawFrame) -> _Contents:
+        bound = list(frames.variables(raw))
+        objects = self._look().objects  # with a ration of its own, which the walks do not miss
+        values = {slot: (at, spell(objects, at)) for slot, at in bound[:MAX_PER_FRAME]}
+        return _Contents(values, whole=len(bound) <= MAX_PER_FRAME)
 
     def _look(self) -> Frames:
         return Frames(self._target.memory, self._target.runtime.layout)
@@ -118,12 +124,6 @@ def _walk(frames: Frames, state: ThreadStateRef) -> list[RawFrame]:
                 return walks[-1]
     roots = [walk[-1].address for walk in walks if walk]
     return max(filter(None, walks), key=lambda walk: roots.count(walk[-1].address), default=[])
-
-
-def _read(frames: Frames, raw: RawFrame) -> _Contents:
-    bound = list(frames.variables(raw))
-    values = {slot: (at, spell(frames.objects, at)) for slot, at in bound[:MAX_PER_FRAME]}
-    return _Contents(values, whole=len(bound) <= MAX_PER_FRAME)
 
 
 def _size(values: _Values) -> int:

@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ynp.v1.episode_pb2 import EPISODE_KIND_FROZEN, EPISODE_KIND_STALL, Episode
+from ynpd.sessions.episodes import EpisodeLog
 from ynpd.sessions.triggers import values
-from ynpd.sessions.triggers.model import Event, Form, Mistake
+from ynpd.sessions.triggers.model import EpisodeEvent, Event, Form, Mistake
 
 if TYPE_CHECKING:
     from ynpd.sessions.triggers.senses import Senses
@@ -79,6 +81,39 @@ class Exit(Event):
         return "the process exited"
 
 
+@dataclass(frozen=True)
+class Frozen(EpisodeEvent):
+    def hear(self, episode: Episode, log: EpisodeLog) -> str | None:
+        found = episode.kind == EPISODE_KIND_FROZEN
+        return f"thread {episode.name!r} is frozen{_place(episode)}" if found else None
+
+
+@dataclass(frozen=True)
+class Deadlock(EpisodeEvent):
+    def hear(self, episode: Episode, log: EpisodeLog) -> str | None:
+        """Only the last thread of a cycle to be logged finds it whole, so it happens once."""
+        if not episode.lock.deadlock:
+            return None
+        others = {each.tid: each for each in log.episodes() if each.ongoing and each.lock.deadlock}
+        cycle = [others.pop(episode.tid, episode)]
+        while cycle[-1].lock.owner_tid in others:
+            cycle.append(others.pop(cycle[-1].lock.owner_tid))
+        if cycle[-1].lock.owner_tid != episode.tid:
+            return None
+        return f"threads {', '.join(repr(each.name) for each in cycle)} are in a deadlock"
+
+
+@dataclass(frozen=True)
+class Stall(EpisodeEvent):
+    def hear(self, episode: Episode, log: EpisodeLog) -> str | None:
+        found = episode.kind == EPISODE_KIND_STALL
+        return f"the loop of thread {episode.name!r} stalled{_place(episode)}" if found else None
+
+
+def _place(episode: Episode) -> str:
+    return f" in {episode.frames[0].function!r}" if episode.frames else ""
+
+
 def _cpu_above(text: str) -> Event:
     cores = values.share(text)
     if cores is None:
@@ -111,6 +146,9 @@ EVENTS: tuple[Form[Event], ...] = (
     Form("cpu above", "PERCENT", _cpu_above),
     Form("memory above", "LEVEL", _memory_above),
     Form("function", "NAME", _function),
+    Form("frozen", "", lambda _: Frozen()),
+    Form("deadlock", "", lambda _: Deadlock()),
+    Form("stall", "", lambda _: Stall()),
     Form("every", "DURATION", lambda text: Every(values.seconds(text, _SHORTEST_PERIOD_SECONDS))),
     Form("exit", "", lambda _: Exit()),
 )

@@ -25,6 +25,14 @@ class Firing:
     def spent(self) -> bool:
         return self.count == self._limits.max_count
 
+    @property
+    def waiting(self) -> bool:
+        """The event was found, and has yet to fire."""
+        return self._since is not None
+
+    def cooling(self, now: float) -> bool:
+        return now < self._cool
+
     def observe(self, now: float, found: bool) -> None:
         self._looked = now
         if found and self._since is None:

@@ -1,5 +1,6 @@
 """What a trigger is: an event, the limits on its firing, and actions."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
@@ -7,6 +8,8 @@ from typing import TYPE_CHECKING, ClassVar, Generic, TypeVar
 from ynpd.sessions.triggers.firing import Limits
 
 if TYPE_CHECKING:
+    from ynp.v1.episode_pb2 import Episode
+    from ynpd.sessions.episodes import EpisodeLog
     from ynpd.sessions.triggers.senses import Senses
     from ynpd.sessions.triggers.stage import Stage
 
@@ -31,6 +34,20 @@ class Event:
 
     def look(self, senses: "Senses") -> str | None:
         """Say what was found, for the log, or return None if the event is not so."""
+        raise NotImplementedError
+
+
+class EpisodeEvent(Event):
+    """It is told of each episode as that begins, and never looks."""
+
+    lasting = False
+
+    @property
+    def period(self) -> float:
+        return math.inf
+
+    def hear(self, episode: "Episode", log: "EpisodeLog") -> str | None:
+        """Say what has happened, for the log, or return None if this is not the event."""
         raise NotImplementedError
 
 

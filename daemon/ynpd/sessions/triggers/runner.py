@@ -8,20 +8,24 @@ import logging
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 
 from ynp.v1 import trigger_pb2
+from ynp.v1.episode_pb2 import Episode
 from ynp_attach.errors import AttachError, NoSuchProcess
 from ynpd.profile.errors import ProfileError
 from ynpd.sessions.errors import Refusal
 from ynpd.sessions.text import valid_text
 from ynpd.sessions.triggers.firing import Firing
 from ynpd.sessions.triggers.increments import NothingNew
-from ynpd.sessions.triggers.model import Trigger
+from ynpd.sessions.triggers.model import EpisodeEvent, Trigger
 from ynpd.sessions.triggers.senses import Senses
 from ynpd.sessions.triggers.stage import Scene, Stage
 
 _log = logging.getLogger(__name__)
+
+_MAX_BACKLOG = 16  # episodes that wait for a trigger's actions to be done
 
 
 class _Slot:
@@ -33,10 +37,18 @@ class _Slot:
         self.stage = Stage(scene)
         self.next_look = 0.0 if trigger.event.lasting else trigger.event.period or math.inf
         self.finding = ""
+        self.backlog: deque[tuple[float, str]] = deque(maxlen=_MAX_BACKLOG)  # time and finding
         self.fired_ns = 0
         self.acting = False
         self.look_failure = ""
         self.action_failure = ""
+
+    def take_from_backlog(self) -> None:
+        while self.backlog and not self.acting and not self.firing.waiting:
+            heard, finding = self.backlog.popleft()
+            if self.trigger.limits.cooldown is None or not self.firing.cooling(heard):
+                self.firing.observe(heard, True)
+                self.finding = finding
 
     def due(self) -> float:
         due = self.firing.due()
@@ -54,6 +66,7 @@ class Runner:
         self._began = time.monotonic()
         self._hurried = False
         self._watching = True
+        self._unsubscribe = scene.session.episodes.subscribe(self._hear)
         threading.Thread(target=self._run, name="triggers", daemon=True).start()
 
     def notice(self) -> None:
@@ -85,11 +98,22 @@ class Runner:
     def _now(self) -> float:
         return time.monotonic() - self._began
 
+    def _hear(self, episode: Episode) -> None:
+        for slot in self._slots:
+            event = slot.trigger.event
+            if not isinstance(event, EpisodeEvent) or slot.firing.spent:
+                continue
+            if finding := event.hear(episode, self._scene.session.episodes):
+                with self._scene.changed:
+                    slot.backlog.append((self._now(), finding))
+                    self._scene.changed.notify_all()
+
     def _run(self) -> None:
         try:
             try:
                 self._watch()
             finally:
+                self._unsubscribe()
                 self._senses.close()
             self._see_off()
         except Exception as error:
@@ -107,9 +131,11 @@ class Runner:
             with scene.changed:
                 if scene.over:
                     return
+                for slot in slots:
+                    slot.take_from_backlog()
                 if not self._fire_due(slots, self._now()):
                     wake = min(min(slot.next_look, slot.due()) for slot in slots)
-                    scene.changed.wait(wake - self._now())
+                    scene.changed.wait(None if wake == math.inf else wake - self._now())
                 if scene.over:
                     return
 

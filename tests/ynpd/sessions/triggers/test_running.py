@@ -137,7 +137,10 @@ def test_a_detach_is_no_exit(daemon, attach):
 
 
 def test_a_failure_is_shown_and_logged_once_and_the_next_action_runs(daemon, attach):
-    session, _ = attach("every 100ms max 3\n capture\n log Next")
+    session, _ = attach("")
+    session.stop("telemetry")
+    session.clear("telemetry")
+    session.set_triggers("every 100ms max 3\n capture\n log Next")
     until(lambda: log_of(daemon, session).count("INFO Next") == 3)
     assert "Nothing new has been recorded" in session.triggers()[0].failure
     assert log_of(daemon, session).count("Nothing new") == 1

@@ -1,0 +1,1 @@
+"""Telling what a thread that stands still is waiting for."""

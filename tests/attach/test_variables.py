@@ -1,0 +1,71 @@
+"""A dump's locals are true, cut to a safe size, and belong to the frames shown."""
+
+import pytest
+
+from ynp_attach.dump import dump
+from ynp_attach.target import Target
+from ynp_attach.variables import CHANGED, FRAME_CHANGED, LEFT_OUT, MAX_CHARACTERS
+
+
+def by_function(thread):
+    return {
+        frame.function.name.rpartition(".")[2]: {each.name: each.value for each in frame.locals}
+        for frame in thread.frames
+    }
+
+
+def test_values_are_spelled_as_repr_would(launch, python):
+    process = launch("variables.py", "still", python=python)
+    with Target.open(process.pid) as target:
+        (main,) = dump(target, locals=True)
+        assert not any(frame.locals for frame in dump(target)[0].frames)
+    found = by_function(main)
+    assert found["show"].pop("huge").startswith("<int at 0x")
+    assert found["show"].pop("wide").endswith(", 19: None, … 299,980 more}")
+    assert found["show"] == {
+        "first": "'cell'",
+        "nothing": "None",
+        "yes": "True",
+        "numbers": repr([0, -1, 2**100, -0.5, float("inf")]),
+        "text": repr(("", "é", "я\n", "\U0001f40d", "\ud800", b"\x00\xff'")),
+        "nested": "{'a': [(1,), ()], 2: {}, None: {3}}",
+        "sets": "(set(), frozenset({1}))",
+        "long_text": repr("x" * 200) + "…",
+        "many": repr(list(range(20)))[:-1] + ", … 99,980 more]",
+        "impostor": f"<list at {int(process.ready):#x}>",
+        "gaps": "{2}",
+        "loop": "[[[[…]]]]",
+    }
+    assert found["inner"] == {"captured": "'cell'"}
+    assert found["<module>"] == {}
+    outer = main.frames[2].locals
+    assert {each.name: each.value for each in outer if each.argument} == {
+        "captured": "'cell'",
+        "plain": "1",
+        "keyword": "3",
+        "rest": "(5,)",
+        "options": "{'extra': 6}",
+    }
+    assert [each.name for each in outer if not each.argument] == ["inner"]
+
+
+def test_a_busy_thread_has_true_values_or_none(launch, python):
+    process = launch("variables.py", "busy", python=python)
+    with Target.open(process.pid) as target:
+        dumps = [by_function(dump(target, locals=True)[1]) for _ in range(15)]
+    assert sum(each.get("busy", {}).get("steady") == "'same'" for each in dumps) >= 10
+    assert any(each.get("busy", {}).get("count") == CHANGED for each in dumps)
+    for each in dumps:
+        for remainder, function in enumerate(("even", "odd")):
+            for value in each.get(function, {}).values():
+                assert value in (CHANGED, FRAME_CHANGED.value) or int(value) % 2 == remainder
+
+
+@pytest.mark.parametrize("python", ["3.13"], indirect=True)
+def test_a_deep_stack_is_bounded_and_says_so(launch, python):
+    with Target.open(launch("variables.py", "deep", python=python).pid) as target:
+        (main,) = dump(target, locals=True)
+    assert [frame.locals[0].value for frame in main.frames[:3]] == ["0", "1", "2"]
+    assert main.frames[3000].locals == main.frames[-1].locals == (LEFT_OUT,)
+    shown = [each for frame in main.frames for each in frame.locals if each != LEFT_OUT]
+    assert sum(len(each.value) for each in shown) < MAX_CHARACTERS
