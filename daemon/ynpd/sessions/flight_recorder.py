@@ -27,6 +27,7 @@ _log = logging.getLogger(__name__)
 # Waking Python costs more than many ticks do. A query drains for itself.
 _DRAIN_PERIOD_SECONDS = 5.0
 _DRAINS_IN_A_RING = 16
+_RETRY_SECONDS = 60.0
 
 
 class Watcher(Protocol):
@@ -49,7 +50,8 @@ class FlightRecorder:
         wake: Callable[[], None],
     ) -> None:
         self.running = running  # also between one sampler and the next, and with no Python
-        self.failure = ""  # until the next start or exec
+        self.failure = ""  # until the next try
+        self._retry_at = 0.0
         self._settings = settings
         self._max_rate = max_rate
         self._holdings = holdings
@@ -67,7 +69,7 @@ class FlightRecorder:
         """Go on in this Python, or wait while there is none."""
         if not target:
             self.retire()
-        elif not self._target:
+        elif not self._target or time.monotonic() >= self._retry_at:
             self.failure = ""
         self._target = target
         self._resume()
@@ -102,7 +104,8 @@ class FlightRecorder:
     def retire(self) -> None:
         self._resources.close()
         if self._run:
-            self.failure, self._run = self._run.failure, None
+            self._fail(self._run.failure)
+            self._run = None
 
     def interrupt(self) -> None:
         """Leave the target alone from now on, even if the session's thread is stuck."""
@@ -145,7 +148,10 @@ class FlightRecorder:
             except AttachError as error:
                 # After an exit or an exec, what happens next is for the session to say.
                 if self._target.current():
-                    self.failure = str(error)
+                    self._fail(str(error))
+
+    def _fail(self, failure: str) -> None:
+        self.failure, self._retry_at = failure, time.monotonic() + _RETRY_SECONDS
 
     def _launch(self, target: Target) -> None:
         settings, holdings = self._settings, self._holdings

@@ -10,7 +10,7 @@ from ynp.v1 import common_pb2, library_pb2, session_pb2
 from ynp_attach.target import Target
 from ynpd.profile.model import SAMPLING, TELEMETRY, Profile, Recording
 from ynpd.profile.telemetry import Telemetry
-from ynpd.sessions import following, saving
+from ynpd.sessions import saving
 from ynpd.sessions.attachment import Attachment
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.family import PARENT_ONLY, Family
@@ -26,6 +26,7 @@ from ynpd.sessions.surroundings import Surroundings
 from ynpd.sessions.text import valid_text
 
 _OWN_OPTIONS = (*PARENT_ONLY, "sampling")
+_FOLLOWER_PAUSE_SECONDS = 0.05, 0.5
 
 
 class Session:
@@ -126,12 +127,21 @@ class Session:
         self._attachment.flush(wanted)
         return self.holdings.profile(self.process, wanted)
 
-    def own_telemetry(self, after_ns: int) -> Telemetry:
-        self._attachment.flush([TELEMETRY])
-        return self.holdings.telemetry.telemetry(after_ns)
-
     def follow_telemetry(self, after_ns: int, cancelled: threading.Event) -> Iterator[Telemetry]:
-        return following.follow(self, after_ns, cancelled)
+        """Yield its own process's readings later than a time, as they come, until the end.
+
+        A follower reads the ring from a place of its own, so nobody waits for it.
+        """
+        while not cancelled.is_set():
+            ended = bool(self.ending)
+            self._attachment.flush([TELEMETRY])
+            if news := self.holdings.telemetry.telemetry(after_ns):
+                after_ns = int(news.columns["time_ns"][-1])
+                yield news
+            if ended:
+                return
+            least, most = _FOLLOWER_PAUSE_SECONDS
+            cancelled.wait(min(max(self.settings.telemetry_period / 2, least), most))
 
     def is_recording(self) -> bool:
         return not self.ending and (self.sampling_state.running or self.telemetry_running)

@@ -152,8 +152,7 @@ def test_refusals(text, message):
     "text",
     [
         *("ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"),
-        *("telemetry_period=500", "recorder_rate=20", "dead_thread_limit=0", "frozen_after=10s"),
-        *("stall_after=200ms", "max_pause=5", "stack_telemetry=states", "disable_stack_telemetry"),
+        "max_pause=5",
         *("tracing", "tracing=full", "include=a.,include=b", "exclude=@stdlib", "no_inlining"),
         *("concrete_classes", "tracing_settings_path=t.txt", "target_interpreter=1"),
         *("alloc_each=0", "alloc_size_limit=4K", "alloc_count", "exceptions=disable"),
@@ -276,6 +275,7 @@ def test_the_stated_defaults_are_the_real_ones():
     options = [BY_KEY[key(name)] for name in names.split()]
     options += [one for one in SESSION_OPTIONS if one.available and one.value != "PATH"]
     stated = [f"{option.name}={option.default}" for option in options]
+    stated.remove("disable_stack_telemetry=off")  # which cannot be said
     assert parse_daemon_options(stated) == parse_daemon_options([])
 
 

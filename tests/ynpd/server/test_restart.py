@@ -71,12 +71,19 @@ def test_buffers_survive_an_orderly_restart_but_not_a_clear(start_daemon, launch
     daemon.detach(ended)
     running = daemon.attach(launch("obedient.py").pid, "sampling")
     samples = daemon.until_sampled(running)
-    before = [(daemon.status(each), daemon.grid(each.id)) for each in (parent, ended)]
+
+    def held(session):
+        status = daemon.status(session)
+        if status.state == ATTACHED:
+            del status.recordings[1:]  # the recorder goes on
+        return status, daemon.grid(session.id)
+
+    before = [held(parent), held(ended)]
     daemon.process.terminate()
     assert daemon.process.wait(30) == 0
 
     daemon = start_daemon()
-    assert [(daemon.status(each), daemon.grid(each.id)) for each in (parent, ended)] == before
+    assert [held(parent), held(ended)] == before
     assert daemon.status(running).recordings[0].samples >= samples
     assert daemon.status(running).recordings[0].state == RUNNING
     daemon.detach(running, discard=True)

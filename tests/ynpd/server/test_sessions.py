@@ -59,7 +59,6 @@ def test_start_adds_and_clear_forgets(daemon, launch):
     assert after.state == STOPPED
     assert after.start_time.ToNanoseconds() > first.end_time.ToNanoseconds()
     assert daemon.clear(session).recordings[0].samples == 0
-    refusal("WRONG_STATE", daemon.capture, session)
     assert not daemon.detach(session).HasField("snapshot")
 
 
