@@ -22,7 +22,7 @@ from ynp_attach.records import Frame, FrameKind, ThreadStack, Variable
 from ynp_attach.target import Target
 
 MAX_PER_FRAME = 100
-MAX_CHARACTERS = 1 << 19  # in one dump
+MAX_CHARACTERS = 1 << 18  # in one dump
 
 CHANGED = "<changed while being read>"
 FRAME_CHANGED = Variable("<locals>", "<frame changed while being read>")
