@@ -1,12 +1,11 @@
 """Gives a command what `--connect` and `--json` ask for: a daemon to talk to, a way to print."""
 
-import json
 import os
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import typer
 from google.protobuf.message import Message
@@ -34,9 +33,7 @@ def wants_json(context: typer.Context) -> bool:
 
 
 def show(context: typer.Context, reply: Reply, as_text: Callable[[Reply], Iterable[str]]) -> None:
-    terminal.say(
-        *([json.dumps(as_dict(reply), indent=2)] if wants_json(context) else as_text(reply))
-    )
+    terminal.say(*([as_json(reply)] if wants_json(context) else as_text(reply)))
 
 
 def running_daemon(context: typer.Context) -> ynp.Client:
@@ -92,9 +89,12 @@ def _embedded() -> Generator["Embedded", None, None]:
         raise ynp.Error(refusal.cause, refusal.remedy) from refusal
 
 
-def as_dict(reply: Message) -> dict[str, Any]:
-    from google.protobuf.json_format import MessageToDict
+def as_json(reply: Message, indent: int | None = 2) -> str:
+    from google.protobuf.json_format import MessageToJson
 
-    return MessageToDict(
-        reply, preserving_proto_field_name=True, always_print_fields_with_no_presence=True
+    return MessageToJson(
+        reply,
+        indent=indent,
+        preserving_proto_field_name=True,
+        always_print_fields_with_no_presence=True,
     )

@@ -15,6 +15,7 @@ from ynpd.cli.views.grid import function_table
 from ynpd.cli.views.telemetry import value
 
 _BARS = "▁▂▃▄▅▆▇█"
+_NO_STACKS = {"disable_stack_telemetry", "stack_telemetry=states"}
 _THREAD_COLUMNS = (
     Column("TID", right=True),
     Column("THREAD", cut="end"),
@@ -52,7 +53,13 @@ def picture(session: Session, look: Look, *, by_total: bool, width: int, height:
     threads = min(len(look.threads.rows), spare // 2)
     if threads > 0:
         top += ["", *_threads(look.threads, threads), ""]
+    if not has_stacks(session):
+        return [*top, "The daemon's options keep stacks out of its telemetry."][:height]
     return [*top, *_functions(look.grid, max(height - len(top) - 1, 0), by_total)][:height]
+
+
+def has_stacks(session: Session) -> bool:
+    return _NO_STACKS.isdisjoint(session.options)
 
 
 def _title(session: Session, look: Look) -> str:
@@ -61,7 +68,7 @@ def _title(session: Session, look: Look) -> str:
     title = f"{session.app_name}, PID {session.pid}, Python {python}"
     if coverage.HasField("start_time"):
         length = coverage.end_time.ToNanoseconds() - coverage.start_time.ToNanoseconds()
-        title += f": {length / 1e9:.0f} s to {wording.moment(coverage.end_time)}"
+        title += f": {length / 1e9:.1f} s to {wording.moment(coverage.end_time)}"
         title += f", {coverage.health.achieved_rate_hz:.0f} Hz"
     return styled(plain(title), bold=True)
 
@@ -95,18 +102,21 @@ def _functions(grid: GetGridResponse, room: int, by_total: bool) -> list[str]:
 
 
 def _threads(reply: GetThreadsResponse, room: int) -> list[str]:
-    if len(reply.rows) <= room or room == 1:
-        return table(_THREAD_COLUMNS, map(_thread_cells, reply.rows[:room]))
-    more = wording.count(len(reply.rows) - room + 1, "more thread")
-    return [*table(_THREAD_COLUMNS, map(_thread_cells, reply.rows[: room - 1])), f"and {more}"]
+    # Shares are of the whole window, or a thread that lived for a moment would look busy.
+    window_ns = max(row.wall_ns for row in reply.rows)
+    shown = reply.rows[: room if len(reply.rows) <= room else max(room - 1, 1)]
+    lines = table(_THREAD_COLUMNS, (_thread_cells(row, window_ns) for row in shown))
+    if more := len(reply.rows) - len(shown):
+        lines.append(f"and {wording.count(more, 'more thread')}")
+    return lines[: room + 1]
 
 
-def _thread_cells(row: ThreadRow) -> tuple[object, ...]:
+def _thread_cells(row: ThreadRow, window_ns: int) -> tuple[object, ...]:
     return (
-        row.tid,
+        row.tid or "-",
         row.name,
         wording.enum_word(ThreadState, row.state) if row.live else "finished",
-        wording.percent(row.cpu_ns, row.wall_ns).rjust(5),
-        wording.percent(row.gil_wait_ns, row.wall_ns),
-        wording.percent(row.gil_held_ns, row.wall_ns),
+        wording.percent(row.cpu_ns, window_ns).rjust(5),
+        wording.percent(row.gil_wait_ns, window_ns) if row.tid else "-",
+        wording.percent(row.gil_held_ns, window_ns) if row.tid else "-",
     )

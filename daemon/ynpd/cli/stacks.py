@@ -1,12 +1,15 @@
 """Shows a stack, innermost frame first, with its source lines and variables."""
 
+import math
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ynp.v1.common_pb2 import ThreadState
 from ynp.v1.process_pb2 import StackFrame, ThreadStack
 from ynpd.cli import wording
-from ynpd.cli.terminal import plain, styled
+from ynpd.cli.terminal import plain, styled, width
+
+_MARGIN = 7  # the deepest indentation of a frame, a space and the brackets
 
 
 def thread_lines(thread: ThreadStack, *, with_pid: bool = False) -> Iterator[str]:
@@ -32,5 +35,14 @@ def stack_lines(frames: Sequence[StackFrame]) -> Iterator[str]:
 
 
 def _call(frame: StackFrame) -> str:
-    line = f":{frame.line}" if frame.line else ""
-    return plain(frame.function + (f" ({frame.file}{line})" if frame.file else ""))
+    """On a terminal, the outer folders of a long path give way."""
+    function = plain(frame.function)
+    if not frame.file:
+        return function
+    place = plain(frame.file) + (f":{frame.line}" if frame.line else "")
+    room = (width() or math.inf) - len(function) - _MARGIN
+    if len(place) > room:
+        name = place.rpartition("/")[2]
+        folders = place[-max(int(room) - 1, len(name) + 1) :].partition("/")
+        place = f"…/{folders[2]}" if folders[1] else place
+    return f"{function} ({place})"

@@ -187,7 +187,8 @@ def test_a_dump_follows_the_daemons_share_cpu(ynp, launch, monkeypatch):
     asked = []
     monkeypatch.setattr(embedded, "SessionSettings", lambda: SessionSettings(share_cpu=False))
     monkeypatch.setattr(
-        "ynp_attach.dump.dump", lambda target, blocking, share_cpu: asked.append(share_cpu) or []
+        "ynp_attach.dump.dump",
+        lambda target, blocking, share_cpu, *_: asked.append(share_cpu) or [],
     )
     ynp("dump", launch("service.py").pid)
     assert asked == [False]

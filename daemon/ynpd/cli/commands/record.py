@@ -21,7 +21,7 @@ from ynpd.cli.context import any_daemon, show, wants_json
 from ynpd.cli.destination import Destination, new_file, saved_lines
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
-from ynpd.cli.views import frozen, grid, stalls
+from ynpd.cli.views import grid
 
 _HOT_SPOTS = 15
 _EXITED = "the process exited"
@@ -231,6 +231,8 @@ def _save(
 
 
 def _caught(session: ynp.Session) -> Iterator[str]:
+    from ynpd.cli.views import frozen, stalls
+
     if (held := session.stalls()).rows:
         yield f"Caught {stalls.summary(held)}: see `--view stalls`."
     if (stuck := session.frozen()).rows:

@@ -1,6 +1,5 @@
 """`ynp report`: a view of a session or a snapshot."""
 
-import json
 import os
 from importlib import import_module
 from typing import Annotated
@@ -10,7 +9,7 @@ import typer
 import ynp
 from ynp import times
 from ynpd.cli import parameters, terminal
-from ynpd.cli.context import as_dict, open_source, running_daemon, show, wants_json
+from ynpd.cli.context import as_json, open_source, running_daemon, show, wants_json
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views.query import ROWS, Query
 
@@ -104,7 +103,7 @@ def _follow(context: typer.Context, name: str, query: Query) -> None:
             terminal.say(telemetry.heading())
         for reply in session.follow_telemetry(earlier[-1].time if earlier else None):
             if query.json:
-                terminal.say(json.dumps(as_dict(reply)))
+                terminal.say(as_json(reply, indent=None))
             else:
                 reply.points[0].after_gap |= reply.missed
                 terminal.say(*telemetry.point_lines(reply.points))
