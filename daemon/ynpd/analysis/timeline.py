@@ -16,7 +16,7 @@ from ynpd.profile.stacks import Amounts
 DEFAULT_BUCKETS = 500
 MAX_BUCKETS = 10_000
 MAX_CELLS = 4_000_000  # of all rows together
-HOT_CORES = 1 / 3
+HOT_CORES = 0.2  # low enough for a few busy threads that share the GIL
 
 _MIN_BUCKET_NS = 100_000
 _HOLE_NS = 1_000_000  # between two ticks, beyond the weight of the second

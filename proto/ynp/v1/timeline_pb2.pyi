@@ -265,7 +265,7 @@ class TimelineRow(_message.Message):
     @_builtins.property
     def hot_buckets(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The buckets, counted from the timeline's first, that hold a hot sample: one in which the thread
-        used at least a third of a core. A wider bucket never hides one.
+        used at least a fifth of a core. A wider bucket never hides one.
         """
 
     def __init__(
