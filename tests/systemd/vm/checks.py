@@ -176,13 +176,13 @@ def test_an_upgrade_keeps_the_options_and_saves_the_recording(target):
     edited = OPTIONS.read_text() + "snapshot_name_format=edited-{pid}\n"
     OPTIONS.write_text(edited)
     daemon = show("MainPID")
-    run(YNP, "attach", target, "sampling", "snapshot_name_format=before-upgrade")
+    run(YNP, "attach", target, "sampling", "app_name=upgraded")
     until(lambda: any(int(each["samples"]) for each in session_of(target)["recordings"]))
     run(YNPD, "install")
     assert OPTIONS.read_text() == edited
     assert show("SubState") == "running"
     assert show("MainPID") != daemon
-    assert any("before-upgrade" in each["name"] for each in ynp("snapshots")["snapshots"])
+    assert "upgraded" in (each["app_name"] for each in ynp("snapshots")["snapshots"])
 
 
 def test_a_wrong_option_stops_the_service_for_good():
