@@ -15,7 +15,7 @@ from ynp_attach.target import Target
 
 UNREADABLE = Frame(Function("<unreadable>", kind=FrameKind.MARKER), 0)
 
-_TRIES = 8
+_TRIES = 12
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,7 +78,7 @@ class TaskReader:
     def _read(self, task: int, loops: dict[int, ThreadStateRef]) -> Chain | None:
         for _ in range(_TRIES):
             with suppress(BadMemory):
-                chain = self._chains.chain(task)
+                chain = self._chains.chain(task, loops)
                 # Only the loop knows whether a coroutine that is not CPython's is executing.
                 if chain and not chain.generators and (thread := loops.get(chain.head.loop)):
                     current = self._registry.current_task(thread, chain.head.loop)
@@ -86,8 +86,8 @@ class TaskReader:
                     return replace(chain, head=head, executing=chain.executing or current == task)
                 return chain
         with suppress(BadMemory):
-            if head := self._chains.head(task):
-                return Chain(replace(head, span=None), False, (UNREADABLE,), (), ())
+            if last := self._chains.head(task):
+                return Chain(replace(last, span=None), False, (UNREADABLE,), (), ())
         return None  # it has been freed
 
 

@@ -12,10 +12,19 @@ def sleeping():
     time.sleep(SECONDS)
 
 
-def spinning(seconds=SECONDS):
-    end = time.monotonic() + seconds
+def inner():
+    pass
+
+
+def outer():
+    inner()
+
+
+def calling():
+    end = time.monotonic() + SECONDS
     while time.monotonic() < end:
-        pass
+        outer()
+        inner()
 
 
 def switching():

@@ -45,7 +45,8 @@ class Awaiters:
     def _awaited(self, chain: Chain) -> Iterator[int]:
         if chain.executing or not chain.head.waiter:
             return
-        pending, seen = [chain.head.waiter, *self._waited_for(chain)], set()
+        pending = [chain.head.waiter, *self._waited_for(chain)]
+        seen: set[int] = set()
         while pending and len(seen) < 2 * MAX_TASKS:
             if (future := pending.pop()) in seen:
                 continue

@@ -1,12 +1,14 @@
-"""Reads a task's name and await chain, and proves that they held still meanwhile."""
+"""Reads a task's name and await chain, and checks that they held still meanwhile."""
 
 import struct
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from ynp_attach.cpython.asyncio_offsets import WORD, header_size, task_offsets
-from ynp_attach.cpython.frames import MAX_SLOTS, Frames
+from ynp_attach.cpython.asyncio_turns import context_of
+from ynp_attach.cpython.frames import MAX_SLOTS, Frames, ThreadStateRef
 from ynp_attach.cpython.layout import ABSENT
 from ynp_attach.cpython.objects import Objects
 from ynp_attach.errors import BadMemory
@@ -17,6 +19,7 @@ from ynp_attach.target import Target
 MAX_CHAIN = 512
 TRUNCATED = Frame(Function("<truncated>", kind=FrameKind.MARKER), 0)
 
+_ROUNDS = 3
 _MAX_NAME = 200
 _MAX_PLACES = 1 << 14
 _MAX_BASES = 64
@@ -122,15 +125,21 @@ class Chains:
             text = objects.text(name, _MAX_NAME)
         return TaskHead(text, loop, coroutine, waiter, (start, raw))
 
-    def chain(self, task: int) -> Chain | None:
-        """Return None for a task that is done."""
+    def chain(self, task: int, loops: Mapping[int, ThreadStateRef]) -> Chain | None:
+        """Return None for a task that is done. `loops` are the running ones, by address."""
         if (head := self.head(task)) is None:
             return None
+        thread = loops.get(head.loop)
+        before = thread and context_of(self._memory, self._layout, thread)
         chain = self._follow(head)
-        # Out and in again: a coroutine's address is soon that of the next one that is awaited.
-        if not self._same(chain.spans[::-1] + chain.spans[1:]):
-            raise BadMemory(f"the task at {task:#x} moved on")
-        return chain
+        outward = chain.spans[::-1]
+        if self._same(outward):
+            # Each step of a task switches contexts. If the loop did go on, one match proves little:
+            # the next coroutine that is awaited gets the address of the last.
+            quiet = thread and before == context_of(self._memory, self._layout, thread)
+            if quiet or self._same((chain.spans[1:] + outward[1:]) * _ROUNDS):
+                return chain
+        raise BadMemory(f"the task at {task:#x} moved on")
 
     def still(self, chain: Chain) -> bool:
         """Tell whether a suspended task is just as it was."""
@@ -205,7 +214,6 @@ class Chains:
     def _slot_bytes(self, generator: int, raw: bytes) -> int:
         """Return the size of a frame's variables and value stack."""
         layout = self._layout
-        size: int
         if layout.frame_stack_top != ABSENT:
             size = _INT_AT(raw, layout.generator_frame + layout.frame_stack_top)[0] * WORD
         else:
@@ -213,7 +221,7 @@ class Chains:
             size = top - generator - len(raw)
         if not 0 <= size <= MAX_SLOTS * WORD:
             raise BadMemory(f"the coroutine at {generator:#x} has no top to its stack")
-        return size
+        return int(size)
 
     def _delegates(self, kind: _Kind, state: int, raw: bytes) -> bool:
         layout, offsets = self._layout, self._offsets

@@ -14,9 +14,10 @@ from pathlib import Path
 from ynp_attach.cpython.asyncio_offsets import WORD
 from ynp_attach.cpython.asyncio_registry import Registry
 from ynp_attach.cpython.frames import MAX_SLOTS, Frames, RawFrame, ThreadStateRef
+from ynp_attach.cpython.layout import Layout
 from ynp_attach.cpython.objects import Objects
 from ynp_attach.errors import BadMemory
-from ynp_attach.process.memory import read_int
+from ynp_attach.process.memory import Memory, read_int
 from ynp_attach.records import Frame
 from ynp_attach.target import Target
 
@@ -39,6 +40,12 @@ class Callback:
         return self.switches == earlier.switches or (
             self.turn is not None and self.turn == earlier.turn
         )
+
+
+def context_of(memory: Memory, layout: Layout, thread: ThreadStateRef) -> tuple[int, int]:
+    """Return the address of a thread's current context, and how often it has switched."""
+    start = thread.address + layout.tstate_id - _CONTEXT.size
+    return _CONTEXT.unpack(memory.read(start, _CONTEXT.size))
 
 
 def steady_stack(frames: Frames, thread: ThreadStateRef) -> list[RawFrame]:
@@ -106,8 +113,7 @@ class LoopThread:
         return Callback(switches, turn, tuple(map(frames.frame, stack)))
 
     def _context(self) -> tuple[int, int]:
-        start = self.thread.address + self._layout.tstate_id - _CONTEXT.size
-        return _CONTEXT.unpack(self._memory.read(start, _CONTEXT.size))
+        return context_of(self._memory, self._layout, self.thread)
 
     def _follow(self, loop: int) -> None:
         if loop != self.loop:

@@ -57,6 +57,14 @@ def test_each_long_callback_is_a_stall_and_nothing_else_is(launch):
         assert stalls[1].state in (common_pb2.THREAD_STATE_SLEEP, common_pb2.THREAD_STATE_IO)
 
 
+def test_a_stall_of_quick_calls_has_a_real_stack(launch, python):
+    (stall,) = stalls_of(launch("stalling.py", "asyncio", python=python), ["calling"])
+    calls = [frame.function for frame in stall.frames]
+    own = calls[: calls.index("in_task")][::-1]
+    assert own[0] == "calling"
+    assert own[1:] in ([], ["inner"], ["outer"], ["outer", "inner"])
+
+
 @pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
 def test_uvicorn_under_load(launch, loop):
     process = launch("web_app.py", loop)
