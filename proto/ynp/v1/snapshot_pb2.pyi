@@ -60,12 +60,13 @@ class SnapshotManifest(_message.Message):
     """Raised only by a change that older readers would misread. Additions leave it as it is."""
     app_name: _builtins.str
     samples: _builtins.int
-    """In all data sets."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """The first and last tick of all data sets. Unset if there is none."""
+        """The range and samples of what a view shows by default: sampling, or else the recorder. With
+        neither, the range is that of the telemetry, or unset.
+        """
 
     @_builtins.property
     def end_time(self) -> _timestamp_pb2.Timestamp: ...
@@ -104,6 +105,7 @@ class SnapshotDataSet(_message.Message):
     CLOCK_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
     samples: _builtins.int
+    """For "telemetry" and "episodes": the number of rows."""
     clock: _common_pb2.Clock.ValueType
     """The clock that views use unless they name one."""
     @_builtins.property
