@@ -27,6 +27,13 @@ def rewrite(path, **origin):
     path.write_text(json.dumps(fields))
 
 
+def settled(status):
+    """Without the recorder of a live session, which goes on."""
+    if status.state == ATTACHED:
+        del status.recordings[1:]
+    return status
+
+
 def test_after_a_kill_sessions_go_on_as_they_were(start_daemon, launch, state):
     daemon = start_daemon()
     master, other = launch("prefork.py"), launch("obedient.py")
@@ -51,7 +58,7 @@ def test_after_a_kill_sessions_go_on_as_they_were(start_daemon, launch, state):
     assert again.recordings[0].settings == parent.recordings[0].settings
     until(lambda: daemon.status(child).recordings[0].samples)
     assert session_on(daemon, meanwhile).recordings[0].state == RUNNING
-    assert daemon.status(idle) == idle
+    assert settled(daemon.status(idle)) == settled(idle)
     assert [daemon.status(each).end_reason for each in (detached, lost, reused, rebooted)] == [
         "detached",
         *["the process exited while the daemon was down"] * 2,
@@ -73,10 +80,7 @@ def test_buffers_survive_an_orderly_restart_but_not_a_clear(start_daemon, launch
     samples = daemon.until_sampled(running)
 
     def held(session):
-        status = daemon.status(session)
-        if status.state == ATTACHED:
-            del status.recordings[1:]  # the recorder goes on
-        return status, daemon.grid(session.id)
+        return settled(daemon.status(session)), daemon.grid(session.id)
 
     before = [held(parent), held(ended)]
     daemon.process.terminate()
