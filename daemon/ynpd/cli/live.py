@@ -27,7 +27,7 @@ _ONCE_LINES = 50
 # The recorder alone, whose ring keeps the cost flat and is never saved, whatever the daemon's
 # defaults are.
 _OPTIONS = (
-    "telemetry_limit=5m,telemetry_period=1s,sampling=off,children=off,"
+    "telemetry_limit=2m,telemetry_period=1s,sampling=off,children=off,"
     f"periodic_perf=off,on_exit=off,triggers={os.devnull}"
 )
 
