@@ -15,7 +15,7 @@ from ynp_attach.process.info import ProcessInfo, describe, is_interpreter_name
 from ynp_attach.process.lineage import Lineage
 from ynp_attach.process.procfs import Stat, peek
 
-_HELPER = "/ynp_attach/process/tracer.py"
+_HELPERS = ("/ynp_attach/process/tracer.py", "ynpd.sessions.analysis_job")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,8 +45,8 @@ def python_descendants(pid: int) -> list[Found]:
 
 
 def is_ours(stat: Stat, info: ProcessInfo) -> bool:
-    """Whether a process is this one, a ptrace helper, or on its way to becoming one."""
-    helper = any(word.endswith(_HELPER) for word in info.command[1:4])
+    """Whether a process is this one, one of its helpers, or on its way to becoming one."""
+    helper = any(word.endswith(_HELPERS) for word in info.command[1:4])
     return helper or os.getpid() in (stat.pid, stat.parent if stat.forked else None)
 
 

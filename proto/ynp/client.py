@@ -1,17 +1,19 @@
 """The client: a connection to one daemon, and the calls that need no session."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from datetime import timedelta
 from typing import Self
 
 from ynp import addresses, requests, times
 from ynp.connection import Connection
-from ynp.errors import Unavailable
+from ynp.errors import NotFound, Unavailable
 from ynp.pieces import join_stacks
 from ynp.session import Session
 from ynp.sources import Snapshot, Source
 from ynp.v1 import library_pb2, process_pb2, session_pb2
+
+_YEARS = 1e8  # seconds
 
 
 class Client:
@@ -105,6 +107,31 @@ class Client:
         link = self._connection
         parts = link.stream(link.stub.ListSnapshots, library_pb2.ListSnapshotsRequest())
         return [Snapshot(link, info) for part in parts for info in part.snapshots]
+
+    def snapshot(self, id: str) -> Snapshot:
+        """The snapshot with this id."""
+        for snapshot in self.snapshots():
+            if snapshot.id == id:
+                return snapshot
+        raise NotFound(f"There is no snapshot {id!r}.", "`ynp snapshots` lists the snapshots.")
+
+    def watch_snapshots(self) -> Generator[library_pb2.WatchSnapshotsResponse, None, None]:
+        """Every snapshot, and from then on each change, for as long as the daemon lives."""
+        link, change = self._connection, library_pb2.WatchSnapshotsResponse()
+        for part in link.stream(
+            link.stub.WatchSnapshots, library_pb2.WatchSnapshotsRequest(), _YEARS
+        ):
+            change.MergeFrom(part)
+            if not part.partial:
+                change.partial = False
+                yield change
+                change = library_pb2.WatchSnapshotsResponse()
+
+    def delete(self, ids: Iterable[str]) -> list[library_pb2.Snapshot]:
+        """Remove these snapshots' files, and return what they were. An unknown id removes none."""
+        link = self._connection
+        request = library_pb2.DeleteSnapshotsRequest(snapshot_ids=requests.several(ids))
+        return list(link.call(link.stub.DeleteSnapshots, request).snapshots)
 
     def source(self, name: str) -> Source:
         """A session id, a snapshot id, `pid:N`, `app:NAME` or `unit:NAME`, to view or export."""

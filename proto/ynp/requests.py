@@ -15,7 +15,7 @@ from ynp.v1.common_pb2 import (
     ThreadState,
 )
 from ynp.v1.session_pb2 import SamplingSettings
-from ynp.v1.view_pb2 import Selector
+from ynp.v1.view_pb2 import GROUPING_UNSPECIFIED, FilterRule, Grouping, Selector
 
 Value = TypeVar("Value", bound=int)
 
@@ -32,6 +32,7 @@ class Selectors(TypedDict, total=False):
     data: str | None
     functions: Iterable[str]
     live: bool | None
+    filters: Iterable[tuple[str, str]] | None
 
 
 def selector(
@@ -45,6 +46,7 @@ def selector(
     data: str | None = None,
     functions: Iterable[str] = (),
     live: bool | None = None,
+    filters: Iterable[tuple[str, str]] | None = None,
 ) -> Selector:
     return Selector(
         clock=_clock(clock),
@@ -56,7 +58,13 @@ def selector(
         data=RECORDING_UNSPECIFIED if data is None else recording(data),
         functions=several(functions),
         live=live,
+        filters=[_rule(*each) for each in filters or ()],
+        unfiltered=filters is not None,
     )
+
+
+def grouping(name: str | None) -> Grouping.ValueType:
+    return GROUPING_UNSPECIFIED if name is None else _named("grouping", Grouping.items(), name)
 
 
 def sampling(
@@ -94,6 +102,14 @@ def pid(number: int) -> int:
 def several(values: Iterable[int | str]) -> list[str]:
     """The values as text. One string is one value, not a list of letters."""
     return [values] if isinstance(values, str) else [str(value) for value in values]
+
+
+def _rule(kind: str, patterns: str) -> FilterRule:
+    from ynp.filter_sets import expand
+
+    if kind not in ("include", "exclude"):
+        raise InvalidArgument(f"There is no filter rule '{kind}'.", "Use include or exclude.")
+    return FilterRule(include=kind == "include", patterns=expand(patterns))
 
 
 def _clock(name: str | None) -> Clock.ValueType:

@@ -7,7 +7,7 @@ from ynp import output, requests, times
 from ynp.connection import Connection
 from ynp.pieces import join_stacks
 from ynp.requests import Selectors
-from ynp.v1 import library_pb2, telemetry_pb2, timeline_pb2, view_pb2
+from ynp.v1 import analysis_pb2, library_pb2, telemetry_pb2, timeline_pb2, view_pb2
 from ynp.v1.view_pb2 import Coverage, ExportRequest, GetGridRequest, GetGridResponse
 
 
@@ -28,12 +28,60 @@ class Source:
         request = GetGridRequest(source=self.id, selector=selector, limit=limit)
         return link.merge(link.stub.GetGrid, request, GetGridResponse(), link.bulk_timeout)
 
-    def tree(self, *, limit: int = 0, **selectors: Unpack[Selectors]) -> view_pb2.GetTreeResponse:
-        """The call tree as rows, depth first; the `limit` with the most time, or all."""
+    def tree(
+        self, *, by: str | None = None, limit: int = 0, **selectors: Unpack[Selectors]
+    ) -> view_pb2.GetTreeResponse:
+        """The call tree as rows, depth first: merged, or `by` thread or process."""
+        link = self._connection
+        request = view_pb2.GetTreeRequest(
+            source=self.id,
+            selector=requests.selector(**selectors),
+            limit=limit,
+            grouping=requests.grouping(by),
+        )
+        return link.merge(link.stub.GetTree, request, view_pb2.GetTreeResponse(), link.bulk_timeout)
+
+    def callers(
+        self, of: str = "", **selectors: Unpack[Selectors]
+    ) -> analysis_pb2.GetCallersResponse:
+        """The callers and callees of a function; by default, of the one with the most self time."""
         link = self._connection
         selector = requests.selector(**selectors)
-        request = view_pb2.GetTreeRequest(source=self.id, selector=selector, limit=limit)
-        return link.merge(link.stub.GetTree, request, view_pb2.GetTreeResponse(), link.bulk_timeout)
+        request = analysis_pb2.GetCallersRequest(source=self.id, selector=selector, function=of)
+        reply = analysis_pb2.GetCallersResponse()
+        return link.merge(link.stub.GetCallers, request, reply, link.bulk_timeout)
+
+    def lines(
+        self, of: str = "", *, limit: int = 0, **selectors: Unpack[Selectors]
+    ) -> analysis_pb2.GetLinesResponse:
+        """Self and total time by line, of every function or of one."""
+        link = self._connection
+        request = analysis_pb2.GetLinesRequest(
+            source=self.id, selector=requests.selector(**selectors), function=of, limit=limit
+        )
+        reply = analysis_pb2.GetLinesResponse()
+        return link.merge(link.stub.GetLines, request, reply, link.bulk_timeout)
+
+    def diff(
+        self,
+        old: "Source",
+        old_selectors: Selectors | None = None,
+        *,
+        limit: int = 0,
+        **selectors: Unpack[Selectors],
+    ) -> analysis_pb2.GetDiffResponse:
+        """What grew and shrank since `old`, of the same daemon. That may have its own range."""
+        link = self._connection
+        selector = requests.selector(**selectors)
+        request = analysis_pb2.GetDiffRequest(
+            old_source=old.id,
+            old_selector=selector if old_selectors is None else requests.selector(**old_selectors),
+            new_source=self.id,
+            new_selector=selector,
+            limit=limit,
+        )
+        reply = analysis_pb2.GetDiffResponse()
+        return link.merge(link.stub.GetDiff, request, reply, link.bulk_timeout)
 
     def threads(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetThreadsResponse:
         """Each thread's CPU time and time by state, the most CPU time first."""
@@ -108,7 +156,7 @@ class Source:
     def export(
         self, file: output.File, format: str = "ynp", **selectors: Unpack[Selectors]
     ) -> Coverage:
-        """Write the selection as `ynp`, `collapsed` or `pprof`, and return what it covers."""
+        """Write the selection in one of the export formats, and return what it covers."""
         link = self._connection
         selector = requests.selector(**selectors)
         request = ExportRequest(source=self.id, selector=selector, format=format)
@@ -126,6 +174,13 @@ class Snapshot(Source):
     def __init__(self, connection: Connection, info: library_pb2.Snapshot) -> None:
         super().__init__(connection, info.id)
         self.info = info
+
+    def analyze(self) -> library_pb2.Snapshot:
+        """Add the tree and the grid to its file, unless it has them, and wait for that."""
+        link = self._connection
+        request = library_pb2.AnalyzeSnapshotRequest(snapshot_id=self.id)
+        self.info = link.call(link.stub.AnalyzeSnapshot, request, link.bulk_timeout).snapshot
+        return self.info
 
     def download(self, file: output.File) -> None:
         """Copy the snapshot's file, byte for byte."""

@@ -6,6 +6,7 @@ from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Selector
 from ynpd.analysis.choice import Purpose, choose
 from ynpd.analysis.episodes import matching_episodes
+from ynpd.analysis.filters import filtered
 from ynpd.analysis.matching import IDLE_STATES, in_states, matching_runs
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Profile, Samples
@@ -21,7 +22,12 @@ def excerpt(profile: Profile, selector: Selector, now_ns: int | None) -> Profile
         runs = matching_runs(profile, samples, selector)
         if selector.no_idle:
             runs = runs.where(~in_states(runs, IDLE_STATES))
-        return merge([replace(samples, runs=runs, clock=selector.clock or samples.clock)])
+        samples = replace(samples, runs=runs, clock=selector.clock or samples.clock)
+        if selector.filters:  # the file marks an opaque function in its name, as other formats do
+            samples = filtered(samples, selector.filters)
+            marked = (replace(each, name=each.label, opaque=False) for each in samples.functions)
+            samples = replace(samples, functions=tuple(marked))
+        return merge([samples])
 
     if selector.data in (common_pb2.RECORDING_SAMPLING, common_pb2.RECORDING_TASKS):
         return Profile(profile.processes, {k: part_of(profile.data_sets[k]) for k in choice.data})

@@ -7,6 +7,7 @@ import numpy as np
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Coverage, Selector
 from ynpd.analysis.choice import Choice, Purpose, choose
+from ynpd.analysis.filters import filtered
 from ynpd.analysis.matching import IDLE_STATES, in_states, matching_runs
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Clock, Profile, Runs, Samples, Ticks
@@ -54,7 +55,8 @@ def select_from(
     if span := samples.span_ns:
         coverage.start_time.FromNanoseconds(span[0])
         coverage.end_time.FromNanoseconds(span[1])
-    return Selection(replace(samples, runs=runs, clock=clock), counts, weights_ns, coverage)
+    samples = filtered(replace(samples, runs=runs, clock=clock), selector.filters)
+    return Selection(samples, counts, weights_ns, coverage)
 
 
 def _clock(profile: Profile, samples: Samples, asked: Clock) -> Clock:

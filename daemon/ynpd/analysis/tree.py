@@ -1,12 +1,11 @@
 """The call tree, as rows."""
 
 from collections import defaultdict
-from typing import cast
 
 import numpy as np
 
-from ynp.v1.common_pb2 import FrameKind
 from ynp.v1.view_pb2 import GetTreeResponse
+from ynpd.analysis.grid import naming
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT, Stacks, sum_by
 
@@ -35,13 +34,8 @@ def tree(selection: Selection, limit: int = 0) -> GetTreeResponse:
         parent, depth, (node, values) = pending.pop()
         pending += [(len(reply.rows), depth + 1, each) for each in reversed(callees[node])]
         number, self_ns, self_samples, self_cpu_ns, total_ns, total_samples, total_cpu_ns = values
-        function = samples.functions[number]
         reply.rows.add(
-            name=function.name,
-            module=function.module,
-            file=function.file,
-            line=function.line,
-            kind=cast(FrameKind.ValueType, function.kind),
+            **naming(samples.functions[number]),
             parent=parent,
             depth=depth,
             self_ns=self_ns,

@@ -17,7 +17,7 @@ def write(selection: Selection) -> Iterator[bytes]:
     # Functions that print alike must share their lines.
     labels: dict[str, int] = {}
     label_of = [
-        labels.setdefault(f"{function.name} ({function.file}".translate(_SAFE), len(labels))
+        labels.setdefault(f"{function.label} ({function.file}".translate(_SAFE), len(labels))
         for function in selection.samples.functions
     ]
     given = selection.samples.stacks

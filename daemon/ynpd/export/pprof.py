@@ -56,7 +56,7 @@ def _profile(selection: Selection) -> Iterator[bytes]:
     for index in np.unique(stacks.function).tolist():
         function = samples.functions[index]
         # With a system_name the viewer would take `<module>` for a C++ template, and strip it.
-        names = _number(2, string(function.name)) + _number(4, string(function.file))
+        names = _number(2, string(function.label)) + _number(4, string(function.file))
         yield _bytes(5, _number(1, index + 1) + names + _number(5, function.line))  # function
 
     if span := samples.span_ns:

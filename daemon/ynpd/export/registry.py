@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from ynpd.export import collapsed, pprof, snapshot
+from ynpd.export import chrome, collapsed, firefox, pprof, pstats, snapshot, speedscope
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Profile
 from ynpd.profile.selection import Selection
@@ -12,6 +12,10 @@ PIECE_BYTES = 1 << 20
 FORMATS: Mapping[str, Callable[[Selection], Iterator[bytes]]] = {
     "collapsed": collapsed.write,
     "pprof": pprof.write,
+    "speedscope": speedscope.write,
+    "firefox": firefox.write,
+    "chrome": chrome.write,
+    "pstats": pstats.write,
 }
 # These give the number of samples, and not their time, on every clock but the CPU's.
 COUNTING_FORMATS = ("collapsed",)

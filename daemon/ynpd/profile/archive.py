@@ -17,6 +17,7 @@ from ynpd.profile.errors import BadSnapshot, SnapshotTooLarge
 FORMAT = "ynp"
 VERSION = 1
 MANIFEST = "manifest.json"
+ANALYSIS_MEMBERS = ("tree.json", "grid.json")
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_MANIFEST_BYTES = 8 << 20

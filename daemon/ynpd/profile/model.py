@@ -30,6 +30,16 @@ class Function:
     file: str = ""
     line: int = 0  # where it is defined
     kind: int = common_pb2.FRAME_KIND_PYTHON
+    opaque: bool = False  # it stands for the filtered calls below it too
+
+    @property
+    def label(self) -> str:
+        """The name for a format that has no other way to mark it."""
+        return self.name + "*" * self.opaque
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.module}.{self.name}" if self.module else self.name
 
 
 @dataclass(frozen=True, slots=True)

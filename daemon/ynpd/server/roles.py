@@ -37,9 +37,14 @@ NEEDED = {
     _PROFILER + "WatchSession": Role.VIEWER,
     _PROFILER + "ListTriggers": Role.VIEWER,
     _PROFILER + "ListSnapshots": Role.VIEWER,
+    _PROFILER + "WatchSnapshots": Role.VIEWER,
+    _PROFILER + "AnalyzeSnapshot": Role.VIEWER,  # any opening does the same
     _PROFILER + "DownloadSnapshot": Role.VIEWER,
     _PROFILER + "GetGrid": Role.VIEWER,
     _PROFILER + "GetTree": Role.VIEWER,
+    _PROFILER + "GetCallers": Role.VIEWER,
+    _PROFILER + "GetLines": Role.VIEWER,
+    _PROFILER + "GetDiff": Role.VIEWER,
     _PROFILER + "GetThreads": Role.VIEWER,
     _PROFILER + "GetTimeline": Role.VIEWER,
     _PROFILER + "GetStacks": Role.VIEWER,
@@ -57,6 +62,7 @@ NEEDED = {
     _PROFILER + "ClearRecording": Role.OPERATOR,
     _PROFILER + "SetTriggers": Role.OPERATOR,
     _PROFILER + "Capture": Role.OPERATOR,
+    _PROFILER + "DeleteSnapshots": Role.OPERATOR,
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from grpc import ServicerContext
 
 from ynp.v1 import (
+    analysis_pb2,
     common_pb2,
     episode_pb2,
     library_pb2,
@@ -138,6 +139,28 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     ) -> Iterator[library_pb2.ListSnapshotsResponse]:
         return split(library_pb2.ListSnapshotsResponse(), "snapshots", self._library.snapshots())
 
+    def WatchSnapshots(
+        self, request: library_pb2.WatchSnapshotsRequest, context: ServicerContext
+    ) -> Iterator[library_pb2.WatchSnapshotsResponse]:
+        for snapshots, removed_ids in self._library.watch(_cancellation(context)):
+            head = library_pb2.WatchSnapshotsResponse(removed_ids=removed_ids)
+            parts = list(split(head, "snapshots", snapshots))
+            for part in parts:
+                part.partial = part is not parts[-1]
+                yield part
+
+    def AnalyzeSnapshot(
+        self, request: library_pb2.AnalyzeSnapshotRequest, context: ServicerContext
+    ) -> library_pb2.AnalyzeSnapshotResponse:
+        snapshot = self._library.analyse(request.snapshot_id, _cancellation(context))
+        return library_pb2.AnalyzeSnapshotResponse(snapshot=snapshot)
+
+    def DeleteSnapshots(
+        self, request: library_pb2.DeleteSnapshotsRequest, context: ServicerContext
+    ) -> library_pb2.DeleteSnapshotsResponse:
+        deleted = self._library.delete(request.snapshot_ids)
+        return library_pb2.DeleteSnapshotsResponse(snapshots=deleted)
+
     def DownloadSnapshot(
         self, request: library_pb2.DownloadSnapshotRequest, context: ServicerContext
     ) -> Iterator[library_pb2.DownloadSnapshotResponse]:
@@ -155,10 +178,39 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
     def GetTree(
         self, request: view_pb2.GetTreeRequest, context: ServicerContext
     ) -> Iterator[view_pb2.GetTreeResponse]:
+        from ynpd.analysis.grouping import grouped
         from ynpd.analysis.tree import tree
 
         selection = self._sources.select(request.source, request.selector)
-        return split_view(tree(selection, request.limit))
+        return split_view(tree(grouped(selection, request.grouping), request.limit))
+
+    def GetCallers(
+        self, request: analysis_pb2.GetCallersRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetCallersResponse]:
+        from ynpd.analysis.callers import callers
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(callers(selection, request.function))
+
+    def GetLines(
+        self, request: analysis_pb2.GetLinesRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetLinesResponse]:
+        from ynpd.analysis.lines import lines
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(lines(selection, request.function, request.limit))
+
+    def GetDiff(
+        self, request: analysis_pb2.GetDiffRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetDiffResponse]:
+        from ynpd.analysis.diff import diff
+
+        # Filters that only one side has by default would show up as changes.
+        request.old_selector.unfiltered = request.new_selector.unfiltered = True
+        old = self._sources.select(request.old_source, request.old_selector)
+        request.new_selector.clock = request.new_selector.clock or old.coverage.clock
+        new = self._sources.select(request.new_source, request.new_selector)
+        return split_view(diff(old, new, request.limit))
 
     def GetThreads(
         self, request: timeline_pb2.GetThreadsRequest, context: ServicerContext
@@ -225,11 +277,8 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
 
         session = self._registry.get(request.session_id)
         after_ns = min(max(request.after.seconds * 10**9 + request.after.nanos, 0), 2**62)
-        cancelled = threading.Event()
-        if context.add_callback(cancelled.set):  # false if the client has gone already
-            yield from news(
-                session.follow_telemetry(after_ns, cancelled), after_ns, session.process
-            )
+        readings = session.follow_telemetry(after_ns, _cancellation(context))
+        yield from news(readings, after_ns, session.process)
 
     def Export(
         self, request: view_pb2.ExportRequest, context: ServicerContext
@@ -240,6 +289,8 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         from ynpd.export.registry import COUNTING_FORMATS, export
 
         selector = request.selector
+        if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
+            selector = self._sources.with_default_filters(request.source, selector)
         profile, now_ns = self._sources.profile(request.source)
         counts = (
             request.format.lower() in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU
@@ -253,3 +304,10 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         yield from (view_pb2.ExportResponse(coverage=part) for part in later)
         for data in pieces:
             yield view_pb2.ExportResponse(data=data)
+
+
+def _cancellation(context: ServicerContext) -> threading.Event:
+    cancelled = threading.Event()
+    if not context.add_callback(cancelled.set):  # the client has gone already
+        cancelled.set()
+    return cancelled

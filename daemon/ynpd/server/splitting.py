@@ -51,7 +51,7 @@ def split_view(whole: Reply) -> Iterator[Reply]:
         return
     kind = type(whole)
     for field, value in whole.ListFields():
-        if field.name == "coverage":
+        if field.name.endswith("coverage"):
             yield from (kind(**{field.name: part}) for part in split_coverage(value))
         elif isinstance(value, Sequence):
             yield from split(kind(), field.name, chain.from_iterable(map(_pieces, value)))

@@ -18,7 +18,7 @@ def create_file(folder: Path, stem: str, suffix: str, write: Callable[[IO[bytes]
     def numbered(number: int) -> Path:
         return folder / (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix)
 
-    with _written(folder, write) as partial:
+    with written(folder, write) as partial:
         while True:
             path = numbered(_free_number(lambda number: not os.path.lexists(numbered(number))))
             with suppress(FileExistsError):
@@ -30,8 +30,12 @@ def create_file(folder: Path, stem: str, suffix: str, write: Callable[[IO[bytes]
 
 def replace_file(path: Path, content: bytes) -> None:
     """Write a file for its owner. After a failure or a crash it has the old content or the new."""
-    with _written(path.parent, lambda file: file.write(content)) as partial:
-        partial.replace(path)
+    with written(path.parent, lambda file: file.write(content)) as partial:
+        put_in_place(partial, path)
+
+
+def put_in_place(partial: Path, path: Path) -> None:
+    partial.replace(path)
     _sync(path.parent)
 
 
@@ -74,7 +78,7 @@ def remove_abandoned(folder: Path) -> None:
 
 
 @contextmanager
-def _written(folder: Path, write: Callable[[IO[bytes]], object]) -> Iterator[Path]:
+def written(folder: Path, write: Callable[[IO[bytes]], object]) -> Iterator[Path]:
     """A hidden file that is whole and on disk, and lasts as long as the block."""
     make_folder(folder)
     descriptor, partial = tempfile.mkstemp(dir=folder, prefix=_PARTIAL)

@@ -25,4 +25,5 @@ class Host:
 
     def close(self) -> None:
         self.automation.close()
+        self.library.close()
         self.registry.close()

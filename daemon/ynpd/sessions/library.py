@@ -5,12 +5,14 @@ that are there, so it cannot lead anywhere else. Its last digits come from the t
 a name is used again, the old id does not stand for the new snapshot.
 """
 
+import copy
 import glob
 import hashlib
 import os
-import stat
+import shutil
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
@@ -19,15 +21,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ynp.v1 import library_pb2
-from ynpd.profile.errors import BadSnapshot
 from ynpd.sessions import durable
+from ynpd.sessions.analyst import Analyst
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 from ynpd.sessions.naming import safe_name, snapshot_stem
 from ynpd.sessions.retention import Retention
-from ynpd.sessions.text import cut_to_bytes, valid_text
+from ynpd.sessions.snapshot_files import Version, check_regular, describe, version_of
 
 if TYPE_CHECKING:
-    from ynp.v1.snapshot_pb2 import SnapshotManifest
     from ynpd.profile.model import Profile
 
 SUFFIX = ".ynp"
@@ -35,7 +36,8 @@ SUFFIX = ".ynp"
 _APP_NAME = "{app_name}"
 _NAME_DIGITS = 12
 _TIME_DIGITS = 4
-_MAX_APP_NAME_BYTES = 1000
+_ID_DIGITS = _NAME_DIGITS + _TIME_DIGITS
+_LOOK_SECONDS = 1.0
 _CHECK_FOLDER = "Check the folder, or choose another with the daemon's dir= option."
 
 
@@ -46,6 +48,11 @@ class Library:
         self._folder = str(folder)
         self._root = Path(*takewhile(lambda part: _APP_NAME not in part, folder.parts))
         self.retention = Retention(self._root, keep_size, keep_age)
+        self._changed = threading.Condition()
+        self._changes = 0
+        self._known: dict[Path, tuple[Version, library_pb2.Snapshot]] = {}
+        self._analysing: dict[Path, Version] = {}
+        self._analyst = Analyst(self._adopt, self._analysed)
 
     def prepare(self) -> None:
         """Fail now if snapshots cannot be saved, and tidy up after a daemon that was killed."""
@@ -66,34 +73,131 @@ class Library:
             path = durable.create_file(folder, stem, SUFFIX, partial(write_snapshot, profile))
             snapshot = self._describe(path)
             self.retention.saved(path, begun_ns)
+        self._announce()
         return snapshot
 
     def snapshots(self) -> list[library_pb2.Snapshot]:
         """Oldest first."""
-        found = []
-        for path in self._files():
+        found, paths = [], self._files()
+        for path in paths:
             with suppress(FileNotFoundError):  # removed since the folder was read
                 found.append(self._describe(path))
+        with self._changed:
+            self._known = {path: self._known[path] for path in paths if path in self._known}
         return sorted(found, key=lambda each: (each.create_time.ToNanoseconds(), each.name))
 
+    def watch(
+        self, cancelled: threading.Event
+    ) -> Iterator[tuple[list[library_pb2.Snapshot], list[str]]]:
+        """Yield every snapshot, then those that are new or changed and the ids that are gone."""
+        told: dict[str, library_pb2.Snapshot] | None = None
+        while not cancelled.is_set():
+            changes = self._changes
+            now = {snapshot.id: snapshot for snapshot in self.snapshots()}
+            if now != told:
+                fresh = [each for each in now.values() if not told or told.get(each.id) != each]
+                yield fresh, [gone for gone in told or () if gone not in now]
+                told = now
+            with self._changed:  # others change the folder too, and may be on another host
+                if changes == self._changes:
+                    self._changed.wait(_LOOK_SECONDS)
+
     def find(self, snapshot_id: str) -> Path | None:
-        for path in self._files():
-            if self._name_digest(path) == snapshot_id[:_NAME_DIGITS]:
-                with suppress(FileNotFoundError):
-                    _check_regular(path)
-                    snapshot = self._describe(path)
-                    # A file that has gone bad has lost its time, and should still give its error.
-                    if snapshot.id == snapshot_id or snapshot.error:
-                        return path
-        return None
+        if path := self._find(snapshot_id, self._by_digest()):
+            with suppress(FileNotFoundError):
+                check_regular(path)
+        return path
+
+    def open(self, snapshot_id: str) -> Path | None:
+        """Find a snapshot to read, and have it analysed if this is its first opening."""
+        if path := self.find(snapshot_id):
+            with suppress(FileNotFoundError):
+                self._begin_analysis(path, again=False)
+        return path
+
+    def analyse(self, snapshot_id: str, cancelled: threading.Event) -> library_pb2.Snapshot:
+        """Analyse it unless it is ready, even if that failed before, and wait for the outcome."""
+        path = self._get(snapshot_id, self._by_digest())
+        with refusing_os_errors(f"read {path}", _CHECK_FOLDER):
+            self._begin_analysis(path, again=True)
+            with self._changed:
+                while path in self._analysing and not cancelled.is_set():
+                    self._changed.wait(_LOOK_SECONDS)
+            snapshot = self._describe(path)
+        if snapshot.error:
+            raise Refusal(Reason.BAD_SNAPSHOT, snapshot.error, "The file is kept as it was.")
+        return snapshot
+
+    def delete(self, snapshot_ids: Iterable[str]) -> list[library_pb2.Snapshot]:
+        """If an id is unknown, delete nothing."""
+        by_digest, deleted = self._by_digest(), []
+        for path in [self._get(each, by_digest) for each in dict.fromkeys(snapshot_ids)]:
+            with refusing_os_errors(f"delete {path}", _CHECK_FOLDER), self._changed:
+                deleted.append(self._describe(path))
+                path.unlink()
+                self._announce()
+        return deleted
 
     def download(self, snapshot_id: str, piece_bytes: int) -> Iterator[bytes]:
-        path = self.find(snapshot_id)
-        if not path:
-            cause = f"There is no snapshot {snapshot_id!r}."
-            raise Refusal(Reason.NOT_FOUND, cause, "`ynp snapshots` lists the snapshots.")
-        with refusing_os_errors(f"read {path}", _CHECK_FOLDER), path.open("rb") as file:
-            yield from iter(partial(file.read, piece_bytes), b"")
+        path = self._get(snapshot_id, self._by_digest())
+        with refusing_os_errors(f"read {path}", _CHECK_FOLDER):
+            check_regular(path)
+            with path.open("rb") as file:
+                yield from iter(partial(file.read, piece_bytes), b"")
+
+    def close(self) -> None:
+        self._analyst.close()
+
+    def _by_digest(self) -> dict[str, Path]:
+        return {self._name_digest(path): path for path in self._files()}
+
+    def _find(self, snapshot_id: str, by_digest: Mapping[str, Path]) -> Path | None:
+        if path := by_digest.get(snapshot_id[:_NAME_DIGITS]):
+            with suppress(FileNotFoundError):
+                snapshot = self._describe(path)
+                # A file that has gone bad has lost its time, and should still give its error.
+                if snapshot.id == snapshot_id or (
+                    snapshot.error and len(snapshot_id) == _ID_DIGITS
+                ):
+                    return path
+        return None
+
+    def _get(self, snapshot_id: str, by_digest: Mapping[str, Path]) -> Path:
+        if path := self._find(snapshot_id, by_digest):
+            return path
+        cause = f"There is no snapshot {snapshot_id[:100]!r}."
+        raise Refusal(Reason.NOT_FOUND, cause, "`ynp snapshots` lists the snapshots.")
+
+    def _begin_analysis(self, path: Path, *, again: bool) -> None:
+        with self._changed:
+            if again:
+                self._known.pop(path, None)
+            if self._describe(path).status == library_pb2.SNAPSHOT_STATUS_NEW:
+                self._analysing[path] = version_of(path)
+                self._analyst.add(path)
+                self._announce()
+
+    def _adopt(self, path: Path, analysed: Path) -> None:
+        """A file that was deleted or replaced meanwhile stays so."""
+        with self._changed, suppress(FileNotFoundError), self.retention.rewriting(path):
+            if version_of(path) == self._analysing[path]:
+                shutil.copystat(path, analysed)  # its age stays, for retention
+                durable.put_in_place(analysed, path)
+
+    def _analysed(self, path: Path, failure: str) -> None:
+        with self._changed:
+            version = self._analysing.pop(path)
+            with suppress(FileNotFoundError):
+                if failure and version_of(path) == version:
+                    failed = self._describe(path)
+                    failed.status, failed.error = library_pb2.SNAPSHOT_STATUS_FAILED, failure
+                    self._known[path] = version, failed
+            self._announce()
+
+    def _announce(self) -> None:
+        with self._changed:
+            self._changes += 1
+            self._changed.notify_all()
 
     def _folders(self) -> list[Path]:
         pattern = glob.escape(self._folder).replace(_APP_NAME, "*")
@@ -108,41 +212,17 @@ class Library:
         return _digest(os.fsencode(path.relative_to(self._root)), _NAME_DIGITS)
 
     def _describe(self, path: Path) -> library_pb2.Snapshot:
-        file = path.lstat()
-        try:
-            manifest = _read_manifest(path)
-        except BadSnapshot as error:
-            snapshot = library_pb2.Snapshot(
-                status=library_pb2.SNAPSHOT_STATUS_FAILED, error=valid_text(error.cause)
-            )
-            snapshot.create_time.FromNanoseconds(file.st_mtime_ns)
-        else:
-            snapshot = library_pb2.Snapshot(
-                status=library_pb2.SNAPSHOT_STATUS_NEW,
-                create_time=manifest.create_time,
-                app_name=cut_to_bytes(manifest.app_name, _MAX_APP_NAME_BYTES),
-                start_time=manifest.start_time if manifest.HasField("start_time") else None,
-                end_time=manifest.end_time if manifest.HasField("end_time") else None,
-                samples=manifest.samples,
-            )
-        created = str(snapshot.create_time.ToNanoseconds()).encode()
-        snapshot.id = self._name_digest(path) + _digest(created, _TIME_DIGITS)
-        snapshot.name = valid_text(path.name)
-        snapshot.size_bytes = file.st_size
+        analysing = path in self._analysing  # first, or a file that just got ready could seem new
+        version, known = version_of(path), self._known.get(path)
+        if not known or known[0] != version:
+            known = version, describe(path)
+            created = str(known[1].create_time.ToNanoseconds()).encode()
+            known[1].id = self._name_digest(path) + _digest(created, _TIME_DIGITS)
+            self._known[path] = known
+        snapshot = copy.copy(known[1])
+        if analysing and snapshot.status == library_pb2.SNAPSHOT_STATUS_NEW:
+            snapshot.status = library_pb2.SNAPSHOT_STATUS_ANALYZING
         return snapshot
-
-
-def _read_manifest(path: Path) -> "SnapshotManifest":
-    from ynpd.profile.archive import read_manifest
-
-    _check_regular(path)
-    return read_manifest(path)
-
-
-def _check_regular(path: Path) -> None:
-    """A link could lead out of the folder, and opening a FIFO would block."""
-    if not stat.S_ISREG(path.lstat().st_mode):
-        raise BadSnapshot(f"{path} is not a regular file.", "Copy the snapshot into the folder.")
 
 
 def _digest(data: bytes, digits: int) -> str:

@@ -10,8 +10,8 @@ import math
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Container
-from contextlib import suppress
+from collections.abc import Container, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import astuple, dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -87,6 +87,18 @@ class Retention:
             self._note_in_ledger(path, stamp)
             self._sweep(spared={path, *overlapping})
             self._changed.notify()
+
+    @contextmanager
+    def rewriting(self, path: Path) -> Iterator[None]:
+        """Keep a snapshot ours, if it is, though the block replaces its file."""
+        with self._changed:
+            ours = self._own.get(path) == _Stamp.of(path)
+            yield
+            if ours:
+                stamp = _Stamp.of(path)
+                self._held_bytes += stamp.size - self._own[path].size
+                self._own[path] = stamp
+                self._rewrite_ledger()
 
     def _expire(self) -> None:
         with self._changed:

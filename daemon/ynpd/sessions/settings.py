@@ -97,6 +97,7 @@ class SessionSettings:
     dead_thread_limit: int = 50
     stack_telemetry: str = "stacks"  # or states
     disable_stack_telemetry: bool = False
+    filters: tuple[str, ...] = ()  # the include= and exclude= items, in order
     periodic_perf: float | None = None
     on_exit: bool = False
     triggers: TextFile | None = None
@@ -113,6 +114,8 @@ class SessionSettings:
         for name, value in values.items():
             if isinstance(value, dict):
                 values[name] = TextFile(**_known(TextFile, value))
+            elif isinstance(value, list):
+                values[name] = tuple(value)
         return cls(**values)
 
 

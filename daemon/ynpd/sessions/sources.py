@@ -3,12 +3,14 @@
 import re
 import time
 from collections.abc import Callable, Collection
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ynp.v1.view_pb2 import Selector
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.library import Library
+from ynpd.sessions.recent import RecentSnapshot
 from ynpd.sessions.registry import Registry
 from ynpd.sessions.rules import unit_names
 from ynpd.sessions.saving import merged_profile
@@ -26,6 +28,7 @@ class Sources:
     def __init__(self, registry: Registry, library: Library) -> None:
         self._registry = registry
         self._library = library
+        self._recent = RecentSnapshot()
         self._files: dict[str, Path] = {}
 
     def add_file(self, path: Path) -> str:
@@ -38,19 +41,27 @@ class Sources:
         from ynpd.analysis.select import select
 
         profile, now_ns = self.profile(source)
-        return select(profile, selector, now_ns)
+        return select(profile, self.with_default_filters(source, selector), now_ns)
+
+    def with_default_filters(self, source: str, selector: Selector) -> Selector:
+        """Several sessions have default filters only if they all have the same."""
+        defaults = {session.settings.filters for session in self._sessions(source)}
+        if selector.filters or selector.unfiltered or len(defaults) != 1:
+            return selector
+        whole = copy(selector)
+        for kind, _, patterns in (rule.partition("=") for rule in defaults.pop()):
+            whole.filters.add(include=kind == "include", patterns=patterns)
+        return whole
 
     def profile(
         self, source: str, wanted: "Collection[Recording] | None" = None
     ) -> tuple["Profile", int | None]:
         """Unpack the wanted recordings, or all. Also return the time, if the source is live."""
-        from ynpd.profile.snapshot import read_snapshot
-
         if sessions := self._sessions(source):
             now_ns = None if all(session.ending for session in sessions) else time.time_ns()
             return merged_profile(sessions, wanted), now_ns
-        if path := self._files.get(source) or self._library.find(source):
-            return read_snapshot(path, wanted), None
+        if path := self._files.get(source) or self._library.open(source):
+            return self._recent.read(path, wanted), None
         raise Refusal(
             Reason.NOT_FOUND,
             f"There is no session or snapshot {source!r}.",

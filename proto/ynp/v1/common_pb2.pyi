@@ -116,6 +116,9 @@ class _FrameKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FrameKind.V
     """The garbage collector, on top of the frame that set it off."""
     FRAME_KIND_TASK: _FrameKind.ValueType  # 4
     """An asyncio task, below its coroutines."""
+    FRAME_KIND_THREAD: _FrameKind.ValueType  # 5
+    """The roots of a call tree that is grouped."""
+    FRAME_KIND_PROCESS: _FrameKind.ValueType  # 6
 
 class FrameKind(_FrameKind, metaclass=_FrameKindEnumTypeWrapper):
     """What a frame stands for. Readers must tolerate kinds that they do not know."""
@@ -128,6 +131,9 @@ FRAME_KIND_GC: FrameKind.ValueType  # 3
 """The garbage collector, on top of the frame that set it off."""
 FRAME_KIND_TASK: FrameKind.ValueType  # 4
 """An asyncio task, below its coroutines."""
+FRAME_KIND_THREAD: FrameKind.ValueType  # 5
+"""The roots of a call tree that is grouped."""
+FRAME_KIND_PROCESS: FrameKind.ValueType  # 6
 Global___FrameKind: _TypeAlias = FrameKind  # noqa: Y015
 
 class _Recording:

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from ynp.v1 import analysis_pb2 as ynp_dot_v1_dot_analysis__pb2
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import session_pb2 as ynp_dot_v1_dot_session__pb2
@@ -114,6 +115,21 @@ class ProfilerServiceStub:
                 request_serializer=ynp_dot_v1_dot_library__pb2.ListSnapshotsRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_library__pb2.ListSnapshotsResponse.FromString,
                 _registered_method=True)
+        self.WatchSnapshots = channel.unary_stream(
+                '/ynp.v1.ProfilerService/WatchSnapshots',
+                request_serializer=ynp_dot_v1_dot_library__pb2.WatchSnapshotsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_library__pb2.WatchSnapshotsResponse.FromString,
+                _registered_method=True)
+        self.AnalyzeSnapshot = channel.unary_unary(
+                '/ynp.v1.ProfilerService/AnalyzeSnapshot',
+                request_serializer=ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotResponse.FromString,
+                _registered_method=True)
+        self.DeleteSnapshots = channel.unary_unary(
+                '/ynp.v1.ProfilerService/DeleteSnapshots',
+                request_serializer=ynp_dot_v1_dot_library__pb2.DeleteSnapshotsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_library__pb2.DeleteSnapshotsResponse.FromString,
+                _registered_method=True)
         self.DownloadSnapshot = channel.unary_stream(
                 '/ynp.v1.ProfilerService/DownloadSnapshot',
                 request_serializer=ynp_dot_v1_dot_library__pb2.DownloadSnapshotRequest.SerializeToString,
@@ -163,6 +179,21 @@ class ProfilerServiceStub:
                 '/ynp.v1.ProfilerService/WatchTelemetry',
                 request_serializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.FromString,
+                _registered_method=True)
+        self.GetCallers = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetCallers',
+                request_serializer=ynp_dot_v1_dot_analysis__pb2.GetCallersRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_analysis__pb2.GetCallersResponse.FromString,
+                _registered_method=True)
+        self.GetLines = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetLines',
+                request_serializer=ynp_dot_v1_dot_analysis__pb2.GetLinesRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_analysis__pb2.GetLinesResponse.FromString,
+                _registered_method=True)
+        self.GetDiff = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetDiff',
+                request_serializer=ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.FromString,
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ynp.v1.ProfilerService/Export',
@@ -270,6 +301,27 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchSnapshots(self, request, context):
+        """Every snapshot, and from then on what changes, in the folder too.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AnalyzeSnapshot(self, request, context):
+        """Adds `tree.json` and `grid.json` to the file, as its first opening does, and waits for that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteSnapshots(self, request, context):
+        """Removes the files. If an id is unknown, none is removed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DownloadSnapshot(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -333,6 +385,25 @@ class ProfilerServiceServicer:
 
     def WatchTelemetry(self, request, context):
         """Readings as they are taken, until the session ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCallers(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLines(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDiff(self, request, context):
+        """What grew and shrank between two sources, or two ranges of one.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -418,6 +489,21 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     request_deserializer=ynp_dot_v1_dot_library__pb2.ListSnapshotsRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_library__pb2.ListSnapshotsResponse.SerializeToString,
             ),
+            'WatchSnapshots': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchSnapshots,
+                    request_deserializer=ynp_dot_v1_dot_library__pb2.WatchSnapshotsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_library__pb2.WatchSnapshotsResponse.SerializeToString,
+            ),
+            'AnalyzeSnapshot': grpc.unary_unary_rpc_method_handler(
+                    servicer.AnalyzeSnapshot,
+                    request_deserializer=ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotResponse.SerializeToString,
+            ),
+            'DeleteSnapshots': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteSnapshots,
+                    request_deserializer=ynp_dot_v1_dot_library__pb2.DeleteSnapshotsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_library__pb2.DeleteSnapshotsResponse.SerializeToString,
+            ),
             'DownloadSnapshot': grpc.unary_stream_rpc_method_handler(
                     servicer.DownloadSnapshot,
                     request_deserializer=ynp_dot_v1_dot_library__pb2.DownloadSnapshotRequest.FromString,
@@ -467,6 +553,21 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     servicer.WatchTelemetry,
                     request_deserializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.SerializeToString,
+            ),
+            'GetCallers': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetCallers,
+                    request_deserializer=ynp_dot_v1_dot_analysis__pb2.GetCallersRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_analysis__pb2.GetCallersResponse.SerializeToString,
+            ),
+            'GetLines': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetLines,
+                    request_deserializer=ynp_dot_v1_dot_analysis__pb2.GetLinesRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_analysis__pb2.GetLinesResponse.SerializeToString,
+            ),
+            'GetDiff': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetDiff,
+                    request_deserializer=ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -867,6 +968,87 @@ class ProfilerService:
             _registered_method=True)
 
     @staticmethod
+    def WatchSnapshots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/WatchSnapshots',
+            ynp_dot_v1_dot_library__pb2.WatchSnapshotsRequest.SerializeToString,
+            ynp_dot_v1_dot_library__pb2.WatchSnapshotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AnalyzeSnapshot(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/AnalyzeSnapshot',
+            ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotRequest.SerializeToString,
+            ynp_dot_v1_dot_library__pb2.AnalyzeSnapshotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteSnapshots(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/DeleteSnapshots',
+            ynp_dot_v1_dot_library__pb2.DeleteSnapshotsRequest.SerializeToString,
+            ynp_dot_v1_dot_library__pb2.DeleteSnapshotsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def DownloadSnapshot(request,
             target,
             options=(),
@@ -1126,6 +1308,87 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/WatchTelemetry',
             ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryRequest.SerializeToString,
             ynp_dot_v1_dot_telemetry__pb2.WatchTelemetryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCallers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetCallers',
+            ynp_dot_v1_dot_analysis__pb2.GetCallersRequest.SerializeToString,
+            ynp_dot_v1_dot_analysis__pb2.GetCallersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLines(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetLines',
+            ynp_dot_v1_dot_analysis__pb2.GetLinesRequest.SerializeToString,
+            ynp_dot_v1_dot_analysis__pb2.GetLinesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDiff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetDiff',
+            ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.SerializeToString,
+            ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.FromString,
             options,
             channel_credentials,
             insecure,

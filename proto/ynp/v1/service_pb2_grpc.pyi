@@ -5,6 +5,7 @@ The daemon's one service."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from ynp.v1 import analysis_pb2 as _analysis_pb2
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
 from ynp.v1 import session_pb2 as _session_pb2
@@ -65,6 +66,12 @@ class ProfilerServiceStub:
     Capture: _grpc.UnaryUnaryMultiCallable[_session_pb2.CaptureRequest, _session_pb2.CaptureResponse]
     """Saves what a session holds. The snapshot is on disk when this returns."""
     ListSnapshots: _grpc.UnaryStreamMultiCallable[_library_pb2.ListSnapshotsRequest, _library_pb2.ListSnapshotsResponse]
+    WatchSnapshots: _grpc.UnaryStreamMultiCallable[_library_pb2.WatchSnapshotsRequest, _library_pb2.WatchSnapshotsResponse]
+    """Every snapshot, and from then on what changes, in the folder too."""
+    AnalyzeSnapshot: _grpc.UnaryUnaryMultiCallable[_library_pb2.AnalyzeSnapshotRequest, _library_pb2.AnalyzeSnapshotResponse]
+    """Adds `tree.json` and `grid.json` to the file, as its first opening does, and waits for that."""
+    DeleteSnapshots: _grpc.UnaryUnaryMultiCallable[_library_pb2.DeleteSnapshotsRequest, _library_pb2.DeleteSnapshotsResponse]
+    """Removes the files. If an id is unknown, none is removed."""
     DownloadSnapshot: _grpc.UnaryStreamMultiCallable[_library_pb2.DownloadSnapshotRequest, _library_pb2.DownloadSnapshotResponse]
     GetGrid: _grpc.UnaryStreamMultiCallable[_view_pb2.GetGridRequest, _view_pb2.GetGridResponse]
     """Self and total time by function."""
@@ -83,6 +90,10 @@ class ProfilerServiceStub:
     GetTelemetry: _grpc.UnaryStreamMultiCallable[_telemetry_pb2.GetTelemetryRequest, _telemetry_pb2.GetTelemetryResponse]
     WatchTelemetry: _grpc.UnaryStreamMultiCallable[_telemetry_pb2.WatchTelemetryRequest, _telemetry_pb2.WatchTelemetryResponse]
     """Readings as they are taken, until the session ends."""
+    GetCallers: _grpc.UnaryStreamMultiCallable[_analysis_pb2.GetCallersRequest, _analysis_pb2.GetCallersResponse]
+    GetLines: _grpc.UnaryStreamMultiCallable[_analysis_pb2.GetLinesRequest, _analysis_pb2.GetLinesResponse]
+    GetDiff: _grpc.UnaryStreamMultiCallable[_analysis_pb2.GetDiffRequest, _analysis_pb2.GetDiffResponse]
+    """What grew and shrank between two sources, or two ranges of one."""
     Export: _grpc.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]
     """The selection as a file in one of the export formats."""
 
@@ -117,6 +128,12 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     Capture: _aio.UnaryUnaryMultiCallable[_session_pb2.CaptureRequest, _session_pb2.CaptureResponse]  # type: ignore[assignment]
     """Saves what a session holds. The snapshot is on disk when this returns."""
     ListSnapshots: _aio.UnaryStreamMultiCallable[_library_pb2.ListSnapshotsRequest, _library_pb2.ListSnapshotsResponse]  # type: ignore[assignment]
+    WatchSnapshots: _aio.UnaryStreamMultiCallable[_library_pb2.WatchSnapshotsRequest, _library_pb2.WatchSnapshotsResponse]  # type: ignore[assignment]
+    """Every snapshot, and from then on what changes, in the folder too."""
+    AnalyzeSnapshot: _aio.UnaryUnaryMultiCallable[_library_pb2.AnalyzeSnapshotRequest, _library_pb2.AnalyzeSnapshotResponse]  # type: ignore[assignment]
+    """Adds `tree.json` and `grid.json` to the file, as its first opening does, and waits for that."""
+    DeleteSnapshots: _aio.UnaryUnaryMultiCallable[_library_pb2.DeleteSnapshotsRequest, _library_pb2.DeleteSnapshotsResponse]  # type: ignore[assignment]
+    """Removes the files. If an id is unknown, none is removed."""
     DownloadSnapshot: _aio.UnaryStreamMultiCallable[_library_pb2.DownloadSnapshotRequest, _library_pb2.DownloadSnapshotResponse]  # type: ignore[assignment]
     GetGrid: _aio.UnaryStreamMultiCallable[_view_pb2.GetGridRequest, _view_pb2.GetGridResponse]  # type: ignore[assignment]
     """Self and total time by function."""
@@ -135,6 +152,10 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     GetTelemetry: _aio.UnaryStreamMultiCallable[_telemetry_pb2.GetTelemetryRequest, _telemetry_pb2.GetTelemetryResponse]  # type: ignore[assignment]
     WatchTelemetry: _aio.UnaryStreamMultiCallable[_telemetry_pb2.WatchTelemetryRequest, _telemetry_pb2.WatchTelemetryResponse]  # type: ignore[assignment]
     """Readings as they are taken, until the session ends."""
+    GetCallers: _aio.UnaryStreamMultiCallable[_analysis_pb2.GetCallersRequest, _analysis_pb2.GetCallersResponse]  # type: ignore[assignment]
+    GetLines: _aio.UnaryStreamMultiCallable[_analysis_pb2.GetLinesRequest, _analysis_pb2.GetLinesResponse]  # type: ignore[assignment]
+    GetDiff: _aio.UnaryStreamMultiCallable[_analysis_pb2.GetDiffRequest, _analysis_pb2.GetDiffResponse]  # type: ignore[assignment]
+    """What grew and shrank between two sources, or two ranges of one."""
     Export: _aio.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]  # type: ignore[assignment]
     """The selection as a file in one of the export formats."""
 
@@ -252,6 +273,30 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_library_pb2.ListSnapshotsResponse], _abc.AsyncIterator[_library_pb2.ListSnapshotsResponse]]: ...
 
     @_abc_1.abstractmethod
+    def WatchSnapshots(
+        self,
+        request: _library_pb2.WatchSnapshotsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_library_pb2.WatchSnapshotsResponse], _abc.AsyncIterator[_library_pb2.WatchSnapshotsResponse]]:
+        """Every snapshot, and from then on what changes, in the folder too."""
+
+    @_abc_1.abstractmethod
+    def AnalyzeSnapshot(
+        self,
+        request: _library_pb2.AnalyzeSnapshotRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.AnalyzeSnapshotResponse, _abc.Awaitable[_library_pb2.AnalyzeSnapshotResponse]]:
+        """Adds `tree.json` and `grid.json` to the file, as its first opening does, and waits for that."""
+
+    @_abc_1.abstractmethod
+    def DeleteSnapshots(
+        self,
+        request: _library_pb2.DeleteSnapshotsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_library_pb2.DeleteSnapshotsResponse, _abc.Awaitable[_library_pb2.DeleteSnapshotsResponse]]:
+        """Removes the files. If an id is unknown, none is removed."""
+
+    @_abc_1.abstractmethod
     def DownloadSnapshot(
         self,
         request: _library_pb2.DownloadSnapshotRequest,
@@ -328,6 +373,28 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_telemetry_pb2.WatchTelemetryResponse], _abc.AsyncIterator[_telemetry_pb2.WatchTelemetryResponse]]:
         """Readings as they are taken, until the session ends."""
+
+    @_abc_1.abstractmethod
+    def GetCallers(
+        self,
+        request: _analysis_pb2.GetCallersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_analysis_pb2.GetCallersResponse], _abc.AsyncIterator[_analysis_pb2.GetCallersResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetLines(
+        self,
+        request: _analysis_pb2.GetLinesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_analysis_pb2.GetLinesResponse], _abc.AsyncIterator[_analysis_pb2.GetLinesResponse]]: ...
+
+    @_abc_1.abstractmethod
+    def GetDiff(
+        self,
+        request: _analysis_pb2.GetDiffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_analysis_pb2.GetDiffResponse], _abc.AsyncIterator[_analysis_pb2.GetDiffResponse]]:
+        """What grew and shrank between two sources, or two ranges of one."""
 
     @_abc_1.abstractmethod
     def Export(

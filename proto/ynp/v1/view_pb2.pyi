@@ -11,6 +11,7 @@ from google.protobuf import duration_pb2 as _duration_pb2
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from ynp.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
@@ -22,6 +23,25 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Grouping:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _GroupingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Grouping.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    GROUPING_UNSPECIFIED: _Grouping.ValueType  # 0
+    """All threads merged."""
+    GROUPING_THREAD: _Grouping.ValueType  # 1
+    GROUPING_PROCESS: _Grouping.ValueType  # 2
+
+class Grouping(_Grouping, metaclass=_GroupingEnumTypeWrapper): ...
+
+GROUPING_UNSPECIFIED: Grouping.ValueType  # 0
+"""All threads merged."""
+GROUPING_THREAD: Grouping.ValueType  # 1
+GROUPING_PROCESS: Grouping.ValueType  # 2
+Global___Grouping: _TypeAlias = Grouping  # noqa: Y015
 
 @_typing.final
 class TimePoint(_message.Message):
@@ -56,6 +76,36 @@ class TimePoint(_message.Message):
 Global___TimePoint: _TypeAlias = TimePoint  # noqa: Y015
 
 @_typing.final
+class FilterRule(_message.Message):
+    """A run of filtered frames shows as its first frame, which is marked opaque and takes their time. A
+    stack's root always stays, unmarked. The last rule that matches a frame decides, and if the first
+    rule includes, a frame that none matches is filtered.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCLUDE_FIELD_NUMBER: _builtins.int
+    PATTERNS_FIELD_NUMBER: _builtins.int
+    include: _builtins.bool
+    patterns: _builtins.str
+    """A comma list. Each is the start of `MODULE.NAME`, in whole dotted components, or one of the
+    sets `@stdlib` and `@site-packages`.
+    """
+    def __init__(
+        self,
+        *,
+        include: _builtins.bool = ...,
+        patterns: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["include", b"include", "patterns", b"patterns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FilterRule: _TypeAlias = FilterRule  # noqa: Y015
+
+@_typing.final
 class Selector(_message.Message):
     """The part of a source that a view covers. An unset field selects everything."""
 
@@ -70,12 +120,15 @@ class Selector(_message.Message):
     DATA_FIELD_NUMBER: _builtins.int
     FUNCTIONS_FIELD_NUMBER: _builtins.int
     LIVE_FIELD_NUMBER: _builtins.int
+    FILTERS_FIELD_NUMBER: _builtins.int
+    UNFILTERED_FIELD_NUMBER: _builtins.int
     clock: _common_pb2.Clock.ValueType
     no_idle: _builtins.bool
     """Leave out the idle states."""
     data: _common_pb2.Recording.ValueType
     live: _builtins.bool
     """Only the threads that were still there when the source's data ends, or only the finished ones."""
+    unfiltered: _builtins.bool
     @_builtins.property
     def start(self) -> Global___TimePoint: ...
     @_builtins.property
@@ -90,6 +143,10 @@ class Selector(_message.Message):
     def functions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Only samples with one of these on the stack: globs over `NAME` or `MODULE.NAME`."""
 
+    @_builtins.property
+    def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilterRule]:
+        """With none, a session's own `include` and `exclude` options apply, unless `unfiltered`."""
+
     def __init__(
         self,
         *,
@@ -102,10 +159,12 @@ class Selector(_message.Message):
         data: _common_pb2.Recording.ValueType = ...,
         functions: _abc.Iterable[_builtins.str] | None = ...,
         live: _builtins.bool | None = ...,
+        filters: _abc.Iterable[Global___FilterRule] | None = ...,
+        unfiltered: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "end", b"end", "live", b"live", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "functions", b"functions", "live", b"live", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "filters", b"filters", "functions", b"functions", "live", b"live", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads", "unfiltered", b"unfiltered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__live: _TypeAlias = _typing.Literal["live"]  # noqa: Y015
     _WhichOneofArgType__live: _TypeAlias = _typing.Literal["_live", b"_live"]  # noqa: Y015
@@ -245,6 +304,7 @@ class GridRow(_message.Message):
     TOTAL_SAMPLES_FIELD_NUMBER: _builtins.int
     CALLS_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
+    OPAQUE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The qualified name, without the module."""
     module: _builtins.str
@@ -260,6 +320,8 @@ class GridRow(_message.Message):
     calls: _builtins.int
     """Set only for traced data."""
     kind: _common_pb2.FrameKind.ValueType
+    opaque: _builtins.bool
+    """It stands for filtered calls too."""
     def __init__(
         self,
         *,
@@ -273,10 +335,11 @@ class GridRow(_message.Message):
         total_samples: _builtins.int = ...,
         calls: _builtins.int | None = ...,
         kind: _common_pb2.FrameKind.ValueType = ...,
+        opaque: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__calls: _TypeAlias = _typing.Literal["calls"]  # noqa: Y015
     _WhichOneofArgType__calls: _TypeAlias = _typing.Literal["_calls", b"_calls"]  # noqa: Y015
@@ -291,9 +354,11 @@ class GetTreeRequest(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     SELECTOR_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
+    GROUPING_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     limit: _builtins.int
     """At most this many rows, those with the most total time; 0 for all."""
+    grouping: Global___Grouping.ValueType
     @_builtins.property
     def selector(self) -> Global___Selector: ...
     def __init__(
@@ -302,10 +367,11 @@ class GetTreeRequest(_message.Message):
         source: _builtins.str = ...,
         selector: Global___Selector | None = ...,
         limit: _builtins.int = ...,
+        grouping: Global___Grouping.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["selector", b"selector"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "selector", b"selector", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grouping", b"grouping", "limit", b"limit", "selector", b"selector", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -360,6 +426,7 @@ class TreeRow(_message.Message):
     TOTAL_SAMPLES_FIELD_NUMBER: _builtins.int
     SELF_CPU_NS_FIELD_NUMBER: _builtins.int
     TOTAL_CPU_NS_FIELD_NUMBER: _builtins.int
+    OPAQUE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The qualified name, without the module."""
     module: _builtins.str
@@ -378,6 +445,8 @@ class TreeRow(_message.Message):
     self_cpu_ns: _builtins.int
     """Whatever the clock. A thread's CPU time is exact; how it divides among stacks is an estimate."""
     total_cpu_ns: _builtins.int
+    opaque: _builtins.bool
+    """It stands for filtered calls too."""
     def __init__(
         self,
         *,
@@ -394,10 +463,11 @@ class TreeRow(_message.Message):
         total_samples: _builtins.int = ...,
         self_cpu_ns: _builtins.int = ...,
         total_cpu_ns: _builtins.int = ...,
+        opaque: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "parent", b"parent", "self_cpu_ns", b"self_cpu_ns", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_cpu_ns", b"total_cpu_ns", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "parent", b"parent", "self_cpu_ns", b"self_cpu_ns", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_cpu_ns", b"total_cpu_ns", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -412,7 +482,7 @@ class ExportRequest(_message.Message):
     FORMAT_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     format: _builtins.str
-    """"ynp", "collapsed" or "pprof"."""
+    """"ynp", "collapsed", "pprof", "speedscope", "firefox", "chrome" or "pstats"."""
     @_builtins.property
     def selector(self) -> Global___Selector: ...
     def __init__(

@@ -153,7 +153,7 @@ def test_refusals(text, message):
     [
         *("ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"),
         "max_pause=5",
-        *("tracing", "tracing=full", "include=a.,include=b", "exclude=@stdlib", "no_inlining"),
+        *("tracing", "tracing=full", "no_inlining"),
         *("concrete_classes", "tracing_settings_path=t.txt", "target_interpreter=1"),
         *("alloc_each=0", "alloc_size_limit=4K", "alloc_count", "exceptions=disable"),
         *("probe_on=*", "probe_off=sql*", "probe_auto=*", "probe_disable=*"),
@@ -274,7 +274,7 @@ def test_the_stated_defaults_are_the_real_ones():
     names = "listen auto_attach max_sessions max_rate buffer_limit cpu_budget keep_size keep_age"
     options = [BY_KEY[key(name)] for name in names.split()]
     options += [one for one in SESSION_OPTIONS if one.available and one.value != "PATH"]
-    stated = [f"{option.name}={option.default}" for option in options]
+    stated = [f"{one.name}={one.default}" for one in options if one.field != "filters"]
     stated.remove("disable_stack_telemetry=off")  # which cannot be said
     assert parse_daemon_options(stated) == parse_daemon_options([])
 

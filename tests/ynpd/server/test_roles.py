@@ -30,6 +30,7 @@ FOR_VIEWERS = {
     *("ListSnapshots", "DownloadSnapshot", "GetGrid", "Export"),
     *("GetTree", "GetThreads", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
     *("GetTelemetry", "WatchTelemetry"),
+    *("GetCallers", "GetLines", "GetDiff", "WatchSnapshots", "AnalyzeSnapshot"),
 }
 FOR_NOBODY = {"/grpc.health.v1.Health/List"}  # gRPC declares it, but has no Python handler
 LIST_SESSIONS = "/ynp.v1.ProfilerService/ListSessions"

@@ -1,7 +1,7 @@
 """Turns items into values: the last one wins, and together they must make sense."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ynpd.server.options import values
@@ -39,11 +39,12 @@ def choose(items: Iterable[Item], *, session_only: bool) -> list[Choice]:
             )
         value = _parse(item, option)
         repeatable = option.kind is Kind.REPEATABLE
-        if not repeatable or value is None or option.name not in chosen:
-            chosen[option.name] = Choice(option, [], [])
-        chosen[option.name].items.append(item)
+        name = option.field if repeatable else option.name
+        if not repeatable or value is None or name not in chosen:
+            chosen[name] = Choice(option, [], [])
+        chosen[name].items.append(replace(item, name=option.name))
         if not repeatable or value is not None:
-            chosen[option.name].values.append(value)
+            chosen[name].values.append(value)
     _check_together(chosen)
     return list(chosen.values())
 

@@ -48,7 +48,7 @@ def read_session_options(arguments: Iterable[str]) -> tuple[list[str], dict[str,
             files[name] = read_text(TextFile.at(choice.value), choice.item.place)
             items.append(f"{name}={valid_text(str(choice.value))}")
         else:
-            items += [name if item.text is None else f"{name}={item.text}" for item in choice.items]
+            items += [i.name if i.text is None else f"{i.name}={i.text}" for i in choice.items]
     return items, files
 
 
@@ -78,9 +78,9 @@ def parse_session_options(
 
 def session_items(settings: SessionSettings) -> list[str]:
     """The options in force, as items."""
-    items = []
+    items = list(settings.filters)
     for option in SESSION_OPTIONS:
-        value = getattr(settings, option.field, None)
+        value = None if option.field == "filters" else getattr(settings, option.field, None)
         for one in value if isinstance(value, tuple) else [value]:
             if isinstance(one, TextFile):
                 items.append(f"{option.name}={one.name}")

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +79,12 @@ def _path(name: str, value: str, default: str, meaning: str, kind: Kind = Kind.P
 
 def _globs(name: str, meaning: str) -> Option:
     return Option(name, "PATTERN", str, "none", meaning, Kind.REPEATABLE)
+
+
+def _filter(name: str, meaning: str) -> Option:
+    """Both kinds go to one field, since their order among each other matters."""
+    parse = partial(values.filter_rule, name)
+    return Option(name, "PATTERN", parse, "none", meaning, Kind.REPEATABLE, stored_as="filters")
 
 
 def _duration(name: str, unit: str, least: str, most: str, default: str, meaning: str) -> Option:
@@ -270,8 +277,10 @@ SESSION_OPTIONS = (
         "How many finished threads stay apart. Older ones merge, and keep their time.",
     ),
     Option("tracing", "[=dynamic|full]", values.tracing, "off", "Start tracing at once."),
-    _globs("include", "Trace and show these modules and functions."),
-    _globs("exclude", "Collapse these modules and functions."),
+    _filter(
+        "include", "By default, views show these modules, functions or built-in @sets in full."
+    ),
+    _filter("exclude", "By default, views collapse the calls into these. The last match wins."),
     _flag("concrete_classes", "Name a traced method by the class that it was called on."),
     _path(
         "tracing_settings_path",

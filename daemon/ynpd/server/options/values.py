@@ -213,3 +213,13 @@ def _with_macros(text: str, macros: Sequence[str]) -> str:
             known = ", ".join(f"{{{macro}}}" for macro in macros)
             raise ValueError(f"{{{name}}} is not one of its macros: {known}.")
     return MACRO.sub(lambda macro: macro[0].lower(), text)
+
+
+def filter_rule(kind: str, text: str) -> str:
+    from ynpd.analysis.patterns import split_patterns
+    from ynpd.profile.errors import BadRequest
+
+    try:
+        return f"{kind}={','.join(split_patterns(text))}"
+    except BadRequest as error:
+        raise ValueError(f"{error.cause} {error.remedy}") from None

@@ -1,0 +1,49 @@
+"""Exports the Trace Event Format of Chrome's DevTools and Perfetto: nested calls on each thread."""
+
+import json
+from collections.abc import Iterator
+
+from ynpd.export.sequence import Calls, Track, tracks
+from ynpd.profile.selection import Selection
+from ynpd.profile.stacks import NO_PARENT
+
+
+def write(selection: Selection) -> Iterator[bytes]:
+    """A run begins when it did, unless the one before is not over, and lasts for its weight."""
+    names = [
+        json.dumps({"name": f.label, "cat": "python", "args": {"file": f.file, "line": f.line}})
+        for f in selection.samples.functions
+    ]
+    calls, all_tracks = Calls(selection.samples.stacks), list(tracks(selection))
+    origin_ns = min((int(track.start_ns[0]) for track in all_tracks), default=0)
+    yield b'{"displayTimeUnit":"ms","traceEvents":['
+    taken: set[tuple[int, int]] = set()
+    for number, track in enumerate(all_tracks):
+        ids = track.process.pid, track.thread.tid
+        if ids in taken or not track.thread.tid:  # a reused id, or a stand-in: above any real one
+            ids = track.process.pid, (1 << 22) + 1 + number
+        taken.add(ids)
+        place = {"pid": ids[0], "tid": ids[1], "ph": "M", "cat": "__metadata", "ts": 0}
+        titles = {"process_name": track.process.app_name, "thread_name": track.thread.name}
+        events = (json.dumps({"name": k, "args": {"name": v}, **place}) for k, v in titles.items())
+        yield ("," * bool(number) + ",".join(events)).encode()
+        for time_ns, stack in _moves(selection, track):
+            stamp = f'"pid":{ids[0]},"tid":{ids[1]},"ts":{(time_ns - origin_ns) / 1000:.3f}'
+            for phase, functions in zip("EB", calls.move_to(stack), strict=True):
+                for function in functions:
+                    yield f',\n{{"ph":"{phase}",{stamp},{names[function][1:]}'.encode()
+    yield b"]}"
+
+
+def _moves(selection: Selection, track: Track) -> Iterator[tuple[int, int]]:
+    """Yield each time at which the thread's stack changes, and the stack from then on."""
+    stacks = selection.samples.runs.stack[track.runs].tolist()
+    weights_ns = selection.weights_ns[track.runs].tolist()
+    now_ns = int(track.start_ns[0])
+    for start_ns, stack, weight_ns in zip(track.start_ns.tolist(), stacks, weights_ns, strict=True):
+        if start_ns > now_ns:
+            yield now_ns, NO_PARENT
+            now_ns = start_ns
+        yield now_ns, stack
+        now_ns += weight_ns
+    yield now_ns, NO_PARENT
