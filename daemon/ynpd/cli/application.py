@@ -7,8 +7,20 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 import ynp
-from ynpd.cli import terminal
-from ynpd.cli.commands import dump, export, ps, record, report, sessions, snapshots, top, triggers
+from ynpd.cli import filtering, terminal
+from ynpd.cli.commands import (
+    diff,
+    dump,
+    export,
+    filters,
+    ps,
+    record,
+    report,
+    sessions,
+    snapshots,
+    top,
+    triggers,
+)
 from ynpd.cli.context import Common
 
 _ONE_SHOT: list[Callable[..., None]] = [
@@ -18,6 +30,8 @@ _ONE_SHOT: list[Callable[..., None]] = [
     top.top,
     report.report,
     export.export,
+    diff.diff,
+    filters.filters,
 ]
 _WITH_DAEMON: list[Callable[..., None]] = [
     sessions.attach,
@@ -30,7 +44,13 @@ _WITH_DAEMON: list[Callable[..., None]] = [
     sessions.detach,
     snapshots.capture,
     snapshots.snapshots,
+    snapshots.analyze,
+    snapshots.delete,
 ]
+_PARSERS: dict[Callable[..., None], type[TyperCommand]] = {
+    record.record: record.Command,
+    **dict.fromkeys((report.report, export.export, diff.diff), filtering.Command),
+}
 
 
 def run(arguments: list[str]) -> int:
@@ -121,7 +141,7 @@ def _program() -> TyperGroup:
         context_settings={"help_option_names": []},  # its own option would load pydantic
     )
     for function in _ONE_SHOT + _WITH_DAEMON:
-        app.command(cls=record.Command if function is record.record else TyperCommand)(function)
+        app.command(cls=_PARSERS.get(function, TyperCommand))(function)
     program = typer.main.get_group(app)
     shared = [option for option in program.params if not option.expose_value]
     for command in program.commands.values():

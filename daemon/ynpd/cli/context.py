@@ -1,6 +1,7 @@
 """Gives a command what `--connect` and `--json` ask for: a daemon to talk to, a way to print."""
 
 import os
+import tempfile
 from collections.abc import Callable, Generator, Iterable
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -58,18 +59,50 @@ def any_daemon(context: typer.Context) -> Generator[ynp.Client, None, None]:
 @contextmanager
 def open_source(context: typer.Context, name: str) -> Generator[ynp.Source, None, None]:
     """A file, which only an embedded daemon opens, or something that a running daemon holds."""
-    if os.path.lexists(name) or "/" in name:
+    if is_file(name):
         with _embedded() as daemon, ynp.connect(daemon.address) as client:
             yield client.source(daemon.open_file(Path(name)))
         return
+    with _holder(context, name) as client:
+        yield client.source(name)
+
+
+@contextmanager
+def open_pair(
+    context: typer.Context, first: str, second: str
+) -> Generator[tuple[ynp.Source, ynp.Source], None, None]:
+    """Two sources in one daemon. To go with a file, the running daemon's source is downloaded."""
+    if not is_file(first) and not is_file(second):
+        with _holder(context, first) as client:
+            yield client.source(first), client.source(second)
+        return
+    with (
+        _embedded() as daemon,
+        ynp.connect(daemon.address) as client,
+        tempfile.NamedTemporaryFile(prefix="ynp-", suffix=".ynp") as download,
+    ):
+
+        def as_file(name: str) -> ynp.Source:
+            if not is_file(name):
+                with open_source(context, name) as source:
+                    source.export(name := download.name)
+            return client.source(daemon.open_file(Path(name)))
+
+        yield as_file(first), as_file(second)
+
+
+def is_file(source: str) -> bool:
+    return os.path.lexists(source) or "/" in source
+
+
+def _holder(context: typer.Context, name: str) -> ynp.Client:
     address = _address(context)
     if address is None:
         raise ynp.NotFound(
             f"There is no file '{name}', and no running daemon to ask for it.",
             "Name a .ynp file, or a daemon with --connect unix:PATH or HOST:PORT.",
         )
-    with ynp.connect(address) as client:
-        yield client.source(name)
+    return ynp.connect(address)
 
 
 def _address(context: typer.Context) -> str | None:

@@ -7,9 +7,13 @@ EXTENSIONS = {
     "ynp": (".ynp",),
     "collapsed": (".collapsed", ".folded", ".txt"),
     "pprof": (".pb.gz", ".pprof", ".pprof.gz", ".pb"),
+    "speedscope": (".speedscope.json", ".speedscope"),
+    "firefox": (".firefox.json",),
+    "chrome": (".trace.json", ".chrome.json"),
+    "pstats": (".pstats", ".prof"),
 }
 # A snapshot under such a name would only puzzle whatever opens it.
-_MISLEADING = (".html", ".json", ".svg", ".pstats", ".prof", ".speedscope", ".gz")
+_MISLEADING = (".html", ".json", ".svg", ".gz")
 
 
 def choose(format: str | None, path: str | None) -> str:

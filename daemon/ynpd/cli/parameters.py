@@ -47,7 +47,8 @@ Format = Annotated[
         "-f",
         "--format",
         metavar="FORMAT",
-        help="ynp, collapsed or pprof. Default: by the extension of -o, else ynp.",
+        help="ynp, collapsed, pprof, speedscope, firefox, chrome or pstats."
+        " Default: by the extension of -o, else ynp.",
     ),
 ]
 
@@ -99,6 +100,12 @@ def pid(text: str) -> int:
     return int(text)
 
 
+def limit(text: str | None) -> int | None:
+    if text is not None and not (text.isdecimal() and len(text) < 10):
+        raise ynp.InvalidArgument(f"'{text}' is not a number of rows.", "Give one, or 0 for all.")
+    return None if text is None else int(text)
+
+
 def rate(text: str | None) -> float | None:
     try:
         return None if text is None else float(text.strip().lower().removesuffix("hz"))
@@ -119,6 +126,7 @@ def selectors(
     functions: list[str] | None,
     live: bool,
     finished: bool,
+    filters: list[tuple[str, str]] | None = None,
 ) -> ynp.Selectors:
     chosen = ynp.Selectors(
         clock=clock,
@@ -130,6 +138,7 @@ def selectors(
         data=data,
         functions=functions or [],
         live=None if live == finished else live,
+        filters=filters,
     )
     requests.selector(**chosen)  # wrong usage is reported before a daemon is looked for
     return chosen

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from ynp.v1.view_pb2 import ExportResponse
-from ynpd.cli import formats, parameters, terminal
+from ynpd.cli import filtering, formats, parameters, terminal
 from ynpd.cli.context import open_source, show, wants_json
 from ynpd.cli.destination import Destination, saved_lines
 
@@ -27,11 +27,15 @@ def export(
     functions: parameters.Functions = None,
     live: parameters.Live = False,
     finished: parameters.Finished = False,
+    include: filtering.Include = None,
+    exclude: filtering.Exclude = None,
+    no_filters: filtering.NoFilters = False,
 ) -> None:
     """Write a profile, or a part of it, in a format of your choice."""
     format = formats.choose(format, output)
+    rules = filtering.rules(context, include, exclude, no_filters or format == "ynp")
     selectors = parameters.selectors(
-        clock, start, end, threads, states, no_idle, data, functions, live, finished
+        clock, start, end, threads, states, no_idle, data, functions, live, finished, rules
     )
     with (
         Destination(context, output, format) as destination,

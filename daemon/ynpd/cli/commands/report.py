@@ -1,6 +1,5 @@
 """`ynp report`: a view of a session or a snapshot."""
 
-import os
 from importlib import import_module
 from typing import Annotated
 
@@ -8,13 +7,30 @@ import typer
 
 import ynp
 from ynp import times
-from ynpd.cli import parameters, terminal
-from ynpd.cli.context import as_json, open_source, running_daemon, show, wants_json
+from ynpd.cli import filtering, parameters, terminal
+from ynpd.cli.context import as_json, is_file, open_source, running_daemon, show, wants_json
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views.query import ROWS, Query
 
 # Each is a module of ynpd.cli.views.
-_VIEWS = ("grid", "tree", "threads", "timeline", "stacks", "telemetry", "frozen", "stalls")
+_VIEWS = (
+    "grid",
+    "tree",
+    "callers",
+    "lines",
+    "threads",
+    "timeline",
+    "stacks",
+    "telemetry",
+    "frozen",
+    "stalls",
+)
+_VIEWS_OF = {
+    "--at": ["stacks"],
+    "--follow": ["telemetry"],
+    "--by": ["tree"],
+    "--of": ["callers", "lines"],
+}
 
 
 def report(
@@ -37,6 +53,14 @@ def report(
         str | None,
         typer.Option("--at", metavar="TIME", help="Show the stacks at this moment."),
     ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option("--by", metavar="GROUP", help="Split the tree by thread or by process."),
+    ] = None,
+    of: Annotated[
+        str | None,
+        typer.Option("--of", metavar="NAME", help="The function whose callers or lines to show."),
+    ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", help="Print a session's telemetry as it is taken.")
     ] = False,
@@ -50,15 +74,19 @@ def report(
     functions: parameters.Functions = None,
     live: parameters.Live = False,
     finished: parameters.Finished = False,
+    include: filtering.Include = None,
+    exclude: filtering.Exclude = None,
+    no_filters: filtering.NoFilters = False,
 ) -> None:
     """Show where the time went, and what each thread did."""
-    name = _view(view, at is not None, follow)
+    name = _view(view, {"--at": at, "--follow": follow or None, "--by": by, "--of": of})
+    rules = filtering.rules(context, include, exclude, no_filters)
     selectors = parameters.selectors(
-        clock, start, end, threads, states, no_idle, data, functions, live, finished
+        clock, start, end, threads, states, no_idle, data, functions, live, finished, rules
     )
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for
-    query = Query(selectors, wants_json(context), _limit(limit), at)
+    query = Query(selectors, wants_json(context), parameters.limit(limit), at, by, of or "")
     if follow:
         _follow(context, source, query)
         return
@@ -67,30 +95,25 @@ def report(
         show(context, module.fetch(opened, query), module.lines)
 
 
-def _view(view: str | None, at: bool, follow: bool) -> str:
-    implied = "stacks" if at else "telemetry" if follow else "grid"
+def _view(view: str | None, flags: dict[str, object]) -> str:
+    given = [flag for flag, value in flags.items() if value is not None]
+    implied = _VIEWS_OF[given[0]][0] if given else "grid"
     name = implied if view is None else view.strip().lower()
     if name not in _VIEWS:
         remedy = f"Choose from: {', '.join(_VIEWS)}."
         raise ynp.InvalidArgument(f"There is no view called '{view}'.", remedy)
-    for flag, given, needed in ("--at", at, "stacks"), ("--follow", follow, "telemetry"):
-        if given and name != needed:
+    for flag in given:
+        if name not in _VIEWS_OF[flag]:
             cause = f"{flag} does not go with the {name} view."
-            raise ynp.InvalidArgument(cause, f"Use it with --view {needed}.")
+            raise ynp.InvalidArgument(cause, f"Use it with --view {' or '.join(_VIEWS_OF[flag])}.")
     return name
-
-
-def _limit(text: str | None) -> int | None:
-    if text is not None and not (text.isdecimal() and len(text) < 10):
-        raise ynp.InvalidArgument(f"'{text}' is not a number of rows.", "Give one, or 0 for all.")
-    return None if text is None else int(text)
 
 
 def _follow(context: typer.Context, name: str, query: Query) -> None:
     """Print the readings since --from, or of the last 10 s, and then each new one."""
     from ynpd.cli.views import telemetry
 
-    if os.path.lexists(name) or "/" in name or name.startswith(("app:", "unit:")):
+    if is_file(name) or name.startswith(("app:", "unit:")):
         cause = f"--follow needs one session, and '{name}' is not one."
         raise ynp.InvalidArgument(cause, "Name a session id or pid:N.")
     if query.selectors["end"] is not None or query.limit is not None:

@@ -1,4 +1,4 @@
-"""The commands that save and list a running daemon's snapshots."""
+"""The commands that save, list, analyse and delete a running daemon's snapshots."""
 
 from contextlib import nullcontext
 from typing import Annotated
@@ -47,6 +47,30 @@ def snapshots(context: typer.Context) -> None:
     with running_daemon(context) as client:
         reply = pb.ListSnapshotsResponse(snapshots=[each.info for each in client.snapshots()])
     show(context, reply, _lines)
+
+
+def analyze(
+    context: typer.Context,
+    id: Annotated[str, typer.Argument(metavar="ID", help="As `ynp snapshots` lists them.")],
+) -> None:
+    """Add the call tree and the grid to a snapshot's file."""
+    with running_daemon(context) as client:
+        reply = pb.AnalyzeSnapshotResponse(snapshot=client.snapshot(id).analyze())
+    show(context, reply, lambda _: [plain(f"{reply.snapshot.name} is ready.")])
+
+
+def delete(
+    context: typer.Context,
+    ids: Annotated[
+        list[str], typer.Argument(metavar="ID...", help="As `ynp snapshots` lists them.")
+    ],
+) -> None:
+    """Delete snapshots, and their files."""
+    if not ids:
+        raise ynp.InvalidArgument("No snapshot is named.", "`ynp snapshots` lists their ids.")
+    with running_daemon(context) as client:
+        reply = pb.DeleteSnapshotsResponse(snapshots=client.delete(ids))
+    show(context, reply, lambda _: (plain(f"Deleted {each.name}.") for each in reply.snapshots))
 
 
 def _download(snapshot: ynp.Snapshot, destination: Destination) -> None:

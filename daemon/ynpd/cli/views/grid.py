@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import ynp
+from ynp.v1.analysis_pb2 import GetLinesResponse
 from ynp.v1.view_pb2 import GetGridResponse, GridRow
 from ynpd.cli import wording
 from ynpd.cli.tables import Column, table
@@ -23,11 +24,11 @@ def fetch(source: ynp.Source, query: Query) -> GetGridResponse:
     return source.grid(limit=query.rows, **query.selectors)
 
 
-def lines(grid: GetGridResponse) -> Iterator[str]:
+def lines(grid: GetGridResponse | GetLinesResponse, noun: str = "function") -> Iterator[str]:
     if grid.rows:
         yield from function_table(grid.rows, grid.coverage.total_ns)
         if grid.total_rows > len(grid.rows):
-            yield f"and {wording.count(grid.total_rows - len(grid.rows), 'more function')}"
+            yield f"and {wording.count(grid.total_rows - len(grid.rows), f'more {noun}')}"
         yield ""
     yield from sample_lines(grid.coverage)
 
@@ -42,6 +43,6 @@ def _cells(row: GridRow, whole_ns: int) -> tuple[str, ...]:
         wording.span(row.self_ns),
         wording.percent(row.total_ns, whole_ns),
         wording.span(row.total_ns),
-        row.name,
+        row.name + "*" * row.opaque,
         wording.place(row.module, row.file, row.line),
     )

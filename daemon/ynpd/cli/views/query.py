@@ -13,6 +13,8 @@ class Query:
     json: bool = False
     limit: int | None = None  # 0 is all
     at: str | None = None
+    by: str | None = None
+    of: str = ""
 
     @property
     def rows(self) -> int:

@@ -23,7 +23,7 @@ _LEVELS = 16
 def fetch(source: ynp.Source, query: Query) -> GetTreeResponse:
     # A row is one call, and a web framework's way to a handler alone can take 30.
     rows = 2 * query.rows if query.limit is None else query.limit
-    return source.tree(limit=rows, **query.selectors)
+    return source.tree(by=query.by, limit=rows, **query.selectors)
 
 
 def lines(tree: GetTreeResponse) -> Iterator[str]:
@@ -45,5 +45,5 @@ def _cells(row: TreeRow, whole_ns: int) -> tuple[str, ...]:
         wording.span(row.total_ns),
         wording.span(row.self_ns),
         wording.span(row.total_cpu_ns),
-        f"{skipped}{' ' * indent}{row.name}" + (f" ({place})" if place else ""),
+        f"{skipped}{' ' * indent}{row.name}{'*' * row.opaque}" + (f" ({place})" if place else ""),
     )

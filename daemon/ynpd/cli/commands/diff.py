@@ -1,0 +1,109 @@
+"""`ynp diff`: what grew and shrank between two sources, or two ranges of one."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated
+
+import typer
+
+import ynp
+from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
+from ynp.v1.common_pb2 import Clock
+from ynpd.cli import filtering, parameters, wording
+from ynpd.cli.context import open_pair, show, wants_json
+from ynpd.cli.tables import Column, table
+from ynpd.cli.views.query import Query
+
+_COLUMNS = (
+    Column("CHANGE", right=True),
+    Column("OLD SELF", right=True),
+    Column("NEW SELF", right=True),
+    Column("IN TOTAL", right=True),
+    Column("FUNCTION", cut="start"),
+    Column("WHERE", cut="start"),
+)
+
+
+def diff(
+    context: typer.Context,
+    old: Annotated[str, typer.Argument(metavar="OLD", help="A source, as for `ynp report`.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Another, or the same.")],
+    fail_above: Annotated[
+        str | None,
+        typer.Option(
+            "--fail-above", metavar="PERCENT", help="Exit with 1 if a function grew by more."
+        ),
+    ] = None,
+    limit: Annotated[
+        str | None, typer.Option("--limit", metavar="N", help="Rows to show; 0 for all.")
+    ] = None,
+    old_start: Annotated[
+        str | None, typer.Option("--old-from", metavar="TIME", help="Give OLD its own range.")
+    ] = None,
+    old_end: Annotated[
+        str | None, typer.Option("--old-to", metavar="TIME", help="The end of that range.")
+    ] = None,
+    clock: parameters.Clock = None,
+    start: parameters.From = None,
+    end: parameters.To = None,
+    threads: parameters.Threads = None,
+    states: parameters.States = None,
+    no_idle: parameters.NoIdle = False,
+    data: parameters.Data = None,
+    functions: parameters.Functions = None,
+    live: parameters.Live = False,
+    finished: parameters.Finished = False,
+    include: filtering.Include = None,
+    exclude: filtering.Exclude = None,
+    no_filters: filtering.NoFilters = False,
+) -> None:
+    """Show what grew and shrank, for each second recorded, in percent of OLD's whole."""
+    bar = _percent(fail_above)
+    rules = filtering.rules(context, include, exclude, no_filters)
+    rest = threads, states, no_idle, data, functions, live, finished, rules
+    selectors = old_selectors = parameters.selectors(clock, start, end, *rest)
+    if old_start is not None or old_end is not None:
+        old_selectors = parameters.selectors(clock, old_start, old_end, *rest)
+    rows = Query(selectors, wants_json(context), parameters.limit(limit)).rows
+    with open_pair(context, old, new) as (before, after):
+        reply = after.diff(before, old_selectors, limit=rows, **selectors)
+    show(context, reply, _lines)
+    if (growth := reply.greatest_growth_percent) > bar + 1e-9:
+        raise ynp.Error(f"A function grew by {growth:.1f}%, and --fail-above is {bar:g}%.", "")
+
+
+def _percent(text: str | None) -> float:
+    try:
+        if (percent := math.inf if text is None else float(text.strip().removesuffix("%"))) >= 0:
+            return percent
+    except ValueError:
+        pass
+    raise ynp.InvalidArgument(f"'{text}' is not a percentage.", "Give one such as 10.")
+
+
+def _lines(reply: GetDiffResponse) -> Iterator[str]:
+    yield from table(_COLUMNS, (_cells(row, reply) for row in reply.rows))
+    if reply.total_rows > len(reply.rows):
+        yield f"and {wording.count(reply.total_rows - len(reply.rows), 'more function')}"
+    yield ""
+    yield "Times are for each second recorded. Changes are in percent of the old whole."
+    for name, coverage, elapsed_ns in (
+        ("Old", reply.old_coverage, reply.old_elapsed_ns),
+        ("New", reply.new_coverage, reply.new_elapsed_ns),
+    ):
+        clock = wording.enum_word(Clock, coverage.clock)
+        yield (
+            f"{name}: {wording.count(coverage.samples, 'sample')} in {wording.span(elapsed_ns)};"
+            f" {wording.span(coverage.total_ns)} on the {clock} clock."
+        )
+
+
+def _cells(row: DiffRow, reply: GetDiffResponse) -> tuple[str, ...]:
+    return (
+        f"{row.self_change_percent:+z.1f}%",
+        wording.span(row.old_self_ns * 10**9 // reply.old_elapsed_ns),
+        wording.span(row.new_self_ns * 10**9 // reply.new_elapsed_ns),
+        f"{row.total_change_percent:+z.1f}%",
+        row.name + "*" * row.opaque,
+        wording.place(row.module, row.file, row.line),
+    )
