@@ -25,7 +25,8 @@ def stacks_at(
     choice = choose(profile, selector, now_ns, Purpose.THREADS)
     shown = cut(choice.samples, _ticks_at(choice.samples, choice.origin.moment(time)))
     selection = select_from(profile, replace(choice, samples=shown), selector, Purpose.THREADS)
-    runs, stacks = selection.samples.runs.where(are_samples(selection)), shown.stacks
+    shown = selection.samples  # filters number the stacks and functions anew
+    runs, stacks = shown.runs.where(are_samples(selection)), shown.stacks
     parent, function, line = stacks.parent.tolist(), stacks.function, stacks.line
 
     reply = GetStacksResponse(coverage=selection.coverage)
@@ -47,9 +48,13 @@ def stacks_at(
 
 
 def stack_frame(function: Function, line: int) -> StackFrame:
-    kind = cast(FrameKind.ValueType, function.kind)
     return StackFrame(
-        function=function.name, module=function.module, file=function.file, line=line, kind=kind
+        function=function.name,
+        module=function.module,
+        file=function.file,
+        line=line,
+        kind=cast(FrameKind.ValueType, function.kind),
+        opaque=function.opaque,
     )
 
 

@@ -36,7 +36,7 @@ def stack_lines(frames: Sequence[StackFrame]) -> Iterator[str]:
 
 def _call(frame: StackFrame) -> str:
     """On a terminal, the outer folders of a long path give way."""
-    function = plain(frame.function)
+    function = plain(frame.function) + "*" * frame.opaque
     if not frame.file:
         return function
     place = plain(frame.file) + (f":{frame.line}" if frame.line else "")

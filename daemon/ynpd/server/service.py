@@ -231,7 +231,8 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         from ynpd.analysis.timeline import timeline
 
         profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
-        selection = select(profile, request.selector, now_ns, Purpose.THREADS)
+        selector = self._sources.with_default_filters(request.source, request.selector)
+        selection = select(profile, selector, now_ns, Purpose.THREADS)
         return split_view(timeline(profile, selection, request.buckets))
 
     def GetStacks(
@@ -240,7 +241,8 @@ class Service(service_pb2_grpc.ProfilerServiceServicer):
         from ynpd.analysis.moment import stacks_at
 
         profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
-        return split_view(stacks_at(profile, request.selector, now_ns, request.time))
+        selector = self._sources.with_default_filters(request.source, request.selector)
+        return split_view(stacks_at(profile, selector, now_ns, request.time))
 
     def GetFrozen(
         self, request: timeline_pb2.GetFrozenRequest, context: ServicerContext

@@ -249,6 +249,7 @@ class StackFrame(_message.Message):
     SOURCE_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     LOCALS_FIELD_NUMBER: _builtins.int
+    OPAQUE_FIELD_NUMBER: _builtins.int
     function: _builtins.str
     """The qualified name; before Python 3.11, the plain name."""
     file: _builtins.str
@@ -259,6 +260,8 @@ class StackFrame(_message.Message):
     source: _builtins.str
     """The text of the line. Empty unless the target's own user can read the file."""
     kind: _common_pb2.FrameKind.ValueType
+    opaque: _builtins.bool
+    """A filter has collapsed the calls that it made into it."""
     @_builtins.property
     def locals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Variable]:
         """Only in a dump that asked for them."""
@@ -273,10 +276,11 @@ class StackFrame(_message.Message):
         source: _builtins.str = ...,
         kind: _common_pb2.FrameKind.ValueType = ...,
         locals: _abc.Iterable[Global___Variable] | None = ...,
+        opaque: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "function", b"function", "kind", b"kind", "line", b"line", "locals", b"locals", "module", b"module", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "function", b"function", "kind", b"kind", "line", b"line", "locals", b"locals", "module", b"module", "opaque", b"opaque", "source", b"source"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

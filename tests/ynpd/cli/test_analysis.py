@@ -61,6 +61,16 @@ def test_the_order_of_include_and_exclude_counts(file):
     assert names(*tree, "--include=lib.sub", "--exclude", "lib") == ["main"]
 
 
+def test_the_stacks_and_the_timeline_show_filtered_frames(tmp_path):
+    file = saved(tmp_path / "a.ynp", 60, 40)
+    moment = "report", file, "--view", "stacks", "--exclude", "lib", "--at"
+    assert "  x* (lib.py:2)\n  main (app.py:2)\n" in run(*moment, "+100ms").stdout
+    assert "  draw (app.py:2)\n  main (app.py:2)\n" in run(*moment, "+900ms").stdout
+    timeline = run("report", file, "--view", "timeline", "--exclude", "lib", "--json").stdout
+    tops = {(each["function"], each["opaque"]) for each in json.loads(timeline)["functions"]}
+    assert tops == {("x", True), ("draw", False)}
+
+
 def test_named_sets_are_edited_and_switched(file, config):
     config.write_bytes(b'\xef\xbb\xbf\r\nMine = ["lib."]\r\nall = ["@mine", "@all", "@stdlib"]\r\n')
     assert "@all            on" in run("filters", "on", "@ALL").stdout
@@ -122,4 +132,10 @@ def test_the_library_and_a_sessions_default_filters(start_daemon, launch, file):
         while "unit" not in (shown := {row.name for row in client.source(session).grid().rows}):
             pass
         assert shown == {"<module>", "unit"}
+        frames = [
+            frame for each in client.source(session).stacks().threads for frame in each.frames
+        ]
+        frames += client.source(session).timeline().functions
+        assert frames
+        assert {frame.function for frame in frames} <= shown
         assert "nested" in {row.name for row in client.source(session).grid(filters=[]).rows}

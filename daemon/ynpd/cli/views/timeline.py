@@ -52,7 +52,7 @@ def lines(timeline: GetTimelineResponse) -> Iterator[str]:
             if state in shown
         )
         step = wording.span(timeline.bucket_ns)
-        yield f"Each step is {step} and shows its main state. ^ marks a third of a core or more."
+        yield f"Each step is {step} and shows its main state. ^ marks a fifth of a core or more."
     else:
         yield "No thread has a sample that is selected."
     yield from data_lines(timeline.coverage)
@@ -80,7 +80,8 @@ def _hot_lines(timeline: GetTimelineResponse, row: TimelineRow) -> Iterator[str]
     steps: dict[str, set[int]] = {}
     for bucket in row.hot_buckets:
         index = row.top_functions[bucket - row.first_bucket]
-        name = f"in {timeline.functions[index].function}" if index >= 0 else "hot"
+        top = timeline.functions[index] if index >= 0 else None
+        name = f"in {top.function}{'*' * top.opaque}" if top else "hot"
         steps.setdefault(name, set()).add(bucket)
     ranked = sorted(steps.items(), key=lambda item: -len(item[1]))
     if rest := ranked[_HOT_FUNCTIONS:]:
