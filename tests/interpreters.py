@@ -32,14 +32,17 @@ class Interpreter:
 
 @functools.cache
 def find(name):
-    """Return the interpreter called python<name> in pyenv, the cache of `make tools`, or PATH."""
+    return next(every(name), None)
+
+
+def every(name):
+    """Yield each interpreter called python<name> in pyenv, the cache of `make tools`, or PATH."""
     pyenv = Path(os.environ.get("PYENV_ROOT", Path.home() / ".pyenv"))
     folders = [*sorted(pyenv.glob("versions/*/bin")), CACHE / name / "bin", *os.get_exec_path()]
     for folder in folders:
         candidate = Interpreter(name, str(Path(folder, f"python{name}")))
         if os.access(candidate.path, os.X_OK) and _is_as_named(candidate):
-            return candidate
-    return None
+            yield candidate
 
 
 def _is_as_named(python):

@@ -24,7 +24,7 @@ _MAX_SET_SLOTS = 1 << 21
 _NODE = struct.Struct("<QQ")  # struct llist_node: next, prev
 _TRIES = 5
 _DICT_BEFORE_PTHREAD = 24  # in PyThreadState
-_RUNNING_LOOP_3_13 = 304  # the first field after PyThreadState in _PyThreadStateImpl
+_TSTATE_SIZE_3_13 = 152  # where _PyRuntime has debug_offsets.thread_state.size
 
 
 class TooManyTasks(BadMemory):
@@ -66,7 +66,9 @@ class Registry:
                 return 0
             loop = read_int(self._memory, thread.address + self._lists.tstate_loop)
         elif self._minor == 13:
-            loop = read_int(self._memory, thread.address + _RUNNING_LOOP_3_13)
+            # It is the first field after PyThreadState, which grew in a patch release.
+            size = read_int(self._memory, self._target.runtime.address + _TSTATE_SIZE_3_13)
+            loop = read_int(self._memory, thread.address + size)
         else:
             slot = thread.address + self._layout.tstate_pthread - _DICT_BEFORE_PTHREAD
             items = objects.items(found) if (found := read_int(self._memory, slot)) else []

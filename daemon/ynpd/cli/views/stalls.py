@@ -24,7 +24,7 @@ def lines(reply: GetStallsResponse) -> Iterator[str]:
         yield "A length runs from the first sample of a stall to its last, so is a lower bound."
     else:
         yield "No callback was seen to hold an asyncio event loop for stall_after (200 ms by"
-        yield "default). Stalls are looked for on Python 3.11 and later."
+        yield "default)."
     yield range_line(reply.coverage)
 
 
