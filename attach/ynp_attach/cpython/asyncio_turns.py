@@ -74,6 +74,7 @@ class LoopThread:
     def __init__(self, target: Target, registry: Registry, thread: ThreadStateRef) -> None:
         self.thread = thread
         self.loop = 0
+        self.switches = 0  # of context, at the last glance
         self._pid = target.process.pid
         self._memory = target.memory
         self._layout = target.runtime.layout
@@ -85,6 +86,7 @@ class LoopThread:
     def glance(self) -> Callback | None:
         """Return None if the loop is idle, in one read. The `turn` is no more than a hint."""
         context, switches = self._context()
+        self.switches = switches
         if context in (0, self._idle_context):
             return None
         with suppress(BadMemory):

@@ -7,6 +7,7 @@ from ynp.v1 import common_pb2, process_pb2, session_pb2
 from ynpd.server.options.parsing import session_items
 from ynpd.server.splitting import split, split_stack
 from ynpd.sessions.dumps import Dump
+from ynpd.sessions.frame_message import frame_message
 from ynpd.sessions.text import valid_text
 
 if TYPE_CHECKING:
@@ -82,17 +83,9 @@ def _tasks(dump: Dump) -> Iterator[process_pb2.Task]:
 def _frames(frames: Iterable[Any]) -> Iterator[process_pb2.StackFrame]:
     """They are of a type in `ynp_attach`, which the server does not import."""
     for frame in frames:
-        yield process_pb2.StackFrame(
-            function=valid_text(frame.function.name),
-            file=valid_text(frame.function.file),
-            line=frame.line,
-            module=valid_text(frame.function.module),
-            source=valid_text(frame.source),
-            kind=frame.function.kind,
-            locals=[
-                process_pb2.Variable(
-                    name=valid_text(each.name), value=valid_text(each.value), argument=each.argument
-                )
-                for each in frame.locals
-            ],
-        )
+        message = frame_message(frame)
+        for each in frame.locals:
+            message.locals.add(
+                name=valid_text(each.name), value=valid_text(each.value), argument=each.argument
+            )
+        yield message

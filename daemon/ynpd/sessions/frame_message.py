@@ -1,4 +1,4 @@
-"""Turns a frame into the message that an episode keeps. Its locals are left behind."""
+"""Turns a frame into its message, without its locals, so that no episode can keep them."""
 
 from typing import cast
 

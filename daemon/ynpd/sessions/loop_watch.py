@@ -3,8 +3,9 @@
 import time
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 
-from ynp.v1 import common_pb2, episode_pb2, process_pb2
+from ynp.v1 import common_pb2, episode_pb2
 from ynp_attach.cpython.asyncio_chains import Chains
 from ynp_attach.cpython.asyncio_registry import Registry
 from ynp_attach.cpython.asyncio_turns import Callback, LoopThread
@@ -15,6 +16,7 @@ from ynp_attach.process.source import SourceReader
 from ynp_attach.records import Frame, ThreadStack
 from ynp_attach.target import Target
 from ynpd.sessions.episodes import EpisodeLog
+from ynpd.sessions.frame_message import frame_message
 from ynpd.sessions.text import valid_text
 
 _LOOK_SHARE = 20  # a stall's stack is read again once it has grown by one part in this many
@@ -67,12 +69,15 @@ class LoopWatch:
         self._log = log
         self._glanced: tuple[Callback, float] | None = None
         self._hold: _Hold | None = None
+        self.active_at = time.monotonic()  # when a poll last found that a callback ran or had run
         with suppress(BadMemory):
             self._loop.look()  # to learn its kind, and what idling looks like
 
     def poll(self) -> None:
-        now = time.monotonic()
+        now, switches = time.monotonic(), self._loop.switches
         glance, before = self._loop.glance(), self._glanced
+        if glance or switches != self._loop.switches:
+            self.active_at = now
         self._glanced = (glance, time.monotonic()) if glance else None
         hold = self._hold
         if glance is None or before is None or not glance.continues(before[0]):
@@ -125,7 +130,9 @@ class LoopWatch:
             hold.shown = stack
             sources = SourceReader(self._target.process)
             del episode.frames[:]
-            episode.frames.extend(_message(frame, sources) for frame in stack)
+            for frame in stack:
+                source = sources.line(frame.function.file, frame.line)
+                episode.frames.append(frame_message(replace(frame, source=source)))
         episode.duration_ns, episode.ongoing = round((hold.seen - hold.since) * 1e9), ongoing
         copy = episode_pb2.Episode()
         copy.CopyFrom(episode)
@@ -149,15 +156,3 @@ class LoopWatch:
 
 def _calls(stack: Stack) -> tuple[tuple[str, str], ...]:
     return tuple((frame.function.name, frame.function.file) for frame in stack)
-
-
-def _message(frame: Frame, sources: SourceReader) -> process_pb2.StackFrame:
-    function = frame.function
-    return process_pb2.StackFrame(
-        function=valid_text(function.name),
-        file=valid_text(function.file),
-        line=frame.line,
-        module=valid_text(function.module),
-        source=valid_text(sources.line(function.file, frame.line)),
-        kind=common_pb2.FRAME_KIND_PYTHON,
-    )

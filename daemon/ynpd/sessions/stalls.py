@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections.abc import Collection
 from contextlib import suppress
 
 from ynp_attach.cpython.asyncio_registry import Registry
@@ -18,6 +19,8 @@ from ynpd.sessions.settings import SessionSettings
 _log = logging.getLogger(__name__)
 
 _SHORTEST_POLL, _LONGEST_POLL = 0.005, 0.05  # seconds
+_QUIET_SECONDS = 1.0  # with no callback, before polls become rarer
+_QUIET_FACTOR = 3  # a 500 ms stall then still measures 300 ms, which leaves room for late polls
 _SEARCH_SECONDS = 2.0  # between searches for threads that have started a loop
 _MAPS_SECONDS = 5.0
 _STOP_SECONDS = 1.0
@@ -78,7 +81,7 @@ class StallWatcher:
                 for watch in watches.values():
                     with suppress(BadMemory):
                         watch.poll()
-                if self._nudged.wait(period if watches else _SEARCH_SECONDS):
+                if self._nudged.wait(_pause(period, watches.values())):
                     self._nudged.clear()
                     search_at = 0.0
         except AttachError as error:
@@ -100,3 +103,10 @@ class StallWatcher:
                     watches[thread] = LoopWatch(
                         target, registry, thread, self._stall_after, self._log
                     )
+
+
+def _pause(period: float, watches: Collection[LoopWatch]) -> float:
+    if not watches:
+        return _SEARCH_SECONDS
+    quiet = time.monotonic() - max(watch.active_at for watch in watches) > _QUIET_SECONDS
+    return period * _QUIET_FACTOR if quiet else period

@@ -57,6 +57,20 @@ def test_each_long_callback_is_a_stall_and_nothing_else_is(launch):
         assert stalls[1].state in (common_pb2.THREAD_STATE_SLEEP, common_pb2.THREAD_STATE_IO)
 
 
+@pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
+def test_a_stall_is_found_after_polls_have_become_rarer(launch, monkeypatch, loop):
+    monkeypatch.setattr("ynpd.sessions.stalls._QUIET_SECONDS", 0.1)
+    (stall,) = stalls_of(launch("stalling.py", loop), ["idle", "callback", "idle"])
+    assert stall.frames[0].function == "sleeping"
+
+
+def test_the_loop_is_found_in_each_patch_release_of_3_13(launch):
+    interpreters.require("3.13")
+    for python in interpreters.every("3.13"):
+        stalls = stalls_of(launch("stalling.py", "asyncio", python=python), ["idle", "sleeping"])
+        assert [stall.task for stall in stalls] == ["sleeping"], python
+
+
 def test_a_stall_of_quick_calls_has_a_real_stack(launch, python):
     (stall,) = stalls_of(launch("stalling.py", "asyncio", python=python), ["calling"])
     calls = [frame.function for frame in stall.frames]
