@@ -4,7 +4,7 @@ import resource
 import time
 from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
 from ynp.v1 import library_pb2
@@ -125,6 +125,10 @@ class Registry(Roster):
             if not in_time:
                 target.close()
                 return
+            if held := self._held_by_rule(target, parent):
+                target.close()
+                self._hand_over(held, parent)
+                return
             settings = replace(parent.settings, **PARENT_ONLY)
             child, _ = self._begin(opened(target), settings, parent, parent.origin.shared)
         self._automation.adopt(child)
@@ -164,6 +168,24 @@ class Registry(Roster):
                 if isinstance(search, ChildSearch)
             )
         )
+
+    def _held_by_rule(self, target: Target, parent: "Session") -> "Session | None":
+        """A private parent takes nothing from a rule, and nobody breaks up another family."""
+        held = self._shared_session(target.process.pid, target.info.birth)
+        if not held or not parent.origin.shared or parent.origin.while_watched:
+            return None
+        return held if held.origin.rule and not (held.parent or held.family.living()) else None
+
+    def _hand_over(self, child: "Session", parent: "Session") -> None:
+        """The child keeps what it has recorded, and takes the options chosen for the parent."""
+        chosen = {
+            each.name: value
+            for each in fields(SessionSettings)
+            if (value := getattr(parent.settings, each.name)) != getattr(self._defaults, each.name)
+            and each.name != "sampling"
+        }
+        child.join(parent, chosen | PARENT_ONLY)
+        self._automation.reconfigured(child)
 
     def _begin(
         self,

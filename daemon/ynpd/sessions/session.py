@@ -179,6 +179,15 @@ class Session:
         if options.get("sampling"):
             self._lead()
 
+    def join(self, parent: "Session", options: Mapping[str, Any]) -> None:
+        """Become a child of `parent`, and record as it does."""
+        self.configure(options)
+        self._switch_telemetry(parent.telemetry_running)
+        self.origin = replace(self.origin, parent_id=parent.id)
+        self.parent = parent
+        parent.family.add(self)
+        self._try_to_obey(parent.sampling_state)
+
     def start_recording(self, kind: Recording, settings: session_pb2.SamplingSettings) -> None:
         if _is_sampling(kind):
             return self.start_sampling(settings)

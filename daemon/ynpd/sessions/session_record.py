@@ -24,7 +24,7 @@ class Ending:
 
 @dataclass(frozen=True, slots=True)
 class Origin:
-    """Which process a session is on, and why. It never changes."""
+    """Which process a session is on, and why. Only `parent_id` can change, and only once."""
 
     boot: str
     pid: int

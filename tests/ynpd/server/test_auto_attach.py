@@ -46,8 +46,24 @@ def test_with_children_a_rule_leaves_the_workers_to_their_master(start_daemon, l
     master = launch("prefork.py", word)
     pid = worker(master)
     daemon = start_daemon(f"auto_attach=command:*{word}", "children")
-    assert session_on(daemon, pid).parent_id == session_on(daemon, master.pid).id
+    until(lambda: session_on(daemon, pid).parent_id == session_on(daemon, master.pid).id)
     assert len(daemon.sessions()) == 2
+
+
+def test_a_worker_that_a_rule_holds_joins_the_family_in_the_same_session(start_daemon, launch):
+    word = secrets.token_hex()
+    master = launch("prefork.py", word)
+    pid = worker(master)
+    daemon = start_daemon(f"auto_attach=command:*{word}")
+    held = session_on(daemon, pid)
+    parent = daemon.attach(master.pid, "children", "sampling", "app_name=shop", shared=True)
+    for _ in ("now", "after a restart"):
+        (child,) = [each for each in daemon.sessions() if each.pid == pid]
+        assert (child.id, child.parent_id, child.app_name) == (held.id, parent.id, "shop")
+        daemon.until_sampled(child)
+        daemon.process.kill()
+        daemon.process.wait()
+        daemon = start_daemon()
 
 
 IN_A_NAMESPACE = """
