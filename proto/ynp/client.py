@@ -55,7 +55,8 @@ class Client:
         request = process_pb2.DumpRequest(
             pid=requests.pid(pid), blocking=blocking, children=children, locals=locals, tasks=tasks
         )
-        dump = link.merge(link.stub.Dump, request, process_pb2.DumpResponse())
+        timeout = link.bulk_timeout if locals or tasks else link.timeout
+        dump = link.merge(link.stub.Dump, request, process_pb2.DumpResponse(), timeout)
         _join_children(dump)
         for process in dump, *dump.children:
             join_stacks(process.threads)
@@ -149,7 +150,8 @@ def connect(
 
     `unix:PATH` needs nothing more. `HOST:PORT` needs a `token`, by default $YNP_TOKEN, and a PEM
     file `ca` that vouches for the daemon, by default $YNP_CA or else the system's authorities.
-    A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile.
+    A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile,
+    or dumps tasks or locals.
     """
     address = address or addresses.default_address()
     if address is None:

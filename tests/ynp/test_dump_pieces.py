@@ -34,3 +34,21 @@ def test_a_child_in_several_pieces_is_one_child(tmp_path_factory):
         server.stop(None)
     assert [[frame.line for frame in each.frames] for each in worker.threads] == [[20, 21], [50]]
     assert (worker.pid, worker.command, gone.pid, gone.problem) == (2, ["worker"], 3, "gone")
+
+
+class Deadline(service_pb2_grpc.ProfilerServiceServicer):
+    def Dump(self, request, context):
+        yield process_pb2.DumpResponse(pid=round(context.time_remaining()))
+
+
+def test_tasks_and_locals_get_the_longer_deadline(tmp_path_factory):
+    address = f"unix:{tmp_path_factory.mktemp('s')}/s"
+    server = create_server(Deadline(), Gate())
+    server.add_insecure_port(address)
+    server.start()
+    try:
+        with ynp.connect(address, timeout=30) as client:
+            dumps = [client.dump(1), client.dump(1, tasks=True), client.dump(1, locals=True)]
+    finally:
+        server.stop(None)
+    assert [dump.pid > 60 for dump in dumps] == [False, True, True]
