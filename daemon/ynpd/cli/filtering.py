@@ -45,9 +45,9 @@ def rules(
     given = [(kind, values[kind].pop(0)) for kind in context.meta["rules"] if values[kind]]
     if given or no_filters:
         return given
-    from ynp.filter_sets import switched_on
+    from ynp.filter_sets import expand, switched_on
 
-    if sets := ",".join(f"@{name}" for name in switched_on()):
+    if sets := ",".join(f"@{name}" for name in switched_on() if expand(f"@{name}")):
         terminal.note(f"Collapsing {sets}; see `ynp filters`.")
         return [("exclude", sets)]
     return None

@@ -79,6 +79,9 @@ def test_named_sets_are_edited_and_switched(file, config):
     assert "x* (lib.py:2) 6" in run("export", file, "-f", "collapsed", "-o", "-").stdout
     filter_sets.switch(["all"], on=False)
     assert filter_sets.switched_on() == []
+    config.write_text("empty = []")
+    filter_sets.switch(["empty"], on=True)
+    assert LOUD in names("report", file)
 
 
 @pytest.mark.parametrize(

@@ -108,7 +108,10 @@ def test_speedscope_in_a_browser(profile, tmp_path):
     flags += " --no-sandbox" * (os.geteuid() == 0)
     url = f"{page.as_uri()}#localProfilePath={tmp_path / 'x.js'}&view=sandwich"
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'b'}", "--dump-dom", url]
-    shown = unescape(re.sub("<[^>]*>", "", output(*command, stderr=subprocess.DEVNULL)))
+    for _ in range(8):  # the page may be dumped before the frame that draws its table
+        shown = unescape(re.sub("<[^>]*>", "", output(*command, stderr=subprocess.DEVNULL)))
+        if "ms (" in shown:
+            break
     for row in grid(select(profile, Selector(threads=["t1"]))).rows:
         if row.self_ns:
             times = (f"{ns / 1e6:.2f}ms \\([^)]*\\)" for ns in (row.total_ns, row.self_ns))

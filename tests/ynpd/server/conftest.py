@@ -62,5 +62,6 @@ def daemon(common_daemon):
     yield common_daemon
     for session in common_daemon.sessions():
         common_daemon.detach(session, discard=True)
+    common_daemon.await_analyses()
     for path in common_daemon.folder.iterdir():
         path.unlink()

@@ -71,6 +71,15 @@ class Remote:
             pass
         return samples
 
+    def await_analyses(self):
+        """Opening a snapshot begins one, which has a hidden file in the folder while it lasts."""
+        changes = self.stub.WatchSnapshots(library_pb2.WatchSnapshotsRequest())
+        for _ in changes:
+            busy = library_pb2.SNAPSHOT_STATUS_ANALYZING
+            if not any(each.status == busy for each in self.snapshots()):
+                break
+        changes.cancel()
+
     def capture(self, session):
         return self.stub.Capture(session_pb2.CaptureRequest(session_id=session.id)).snapshot
 

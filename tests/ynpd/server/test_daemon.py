@@ -116,6 +116,7 @@ def test_after_a_kill_the_socket_is_replaced_and_ids_hold(start_daemon, launch):
     second = start_daemon()
     assert list(second.snapshots()) == [snapshot]
     assert second.grid(snapshot.id).coverage.samples == snapshot.samples
+    second.await_analyses()
     assert [path.name for path in second.folder.iterdir()] == [snapshot.name]
 
 

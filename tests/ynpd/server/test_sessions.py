@@ -38,9 +38,9 @@ def test_sample_view_export_and_detach(daemon, launch):
 
     reply = daemon.detach(session)
     assert (reply.session.state, reply.session.end_reason) == (ENDED, "detached")
-    assert daemon.grid(reply.snapshot.id) == daemon.grid(session.id)
     assert daemon.detach(session) == reply
     assert list(daemon.snapshots()) == [reply.snapshot]
+    assert daemon.grid(reply.snapshot.id) == daemon.grid(session.id)
     refusal("WRONG_STATE", daemon.start, session)
 
 

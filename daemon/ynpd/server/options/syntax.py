@@ -9,10 +9,11 @@ from pathlib import Path
 INCLUDE = "options_file"
 
 # A quote counts only at the start of a value, so that `app_name=bob's` needs no escape.
-_ITEM = r"""\s*+ (?P<name> @ | (?: (?!{comment}) [^=,] )*+ )
+# Groups are atomic rather than possessive, which early Python 3.11 releases get wrong.
+_ITEM = r"""\s*+ (?P<name> @ | (?> (?: (?!{comment}) [^=,] )* ) )
             (?: (?: = | (?<=@) ) \s*+
                 (?: "(?P<double>[^"]*+)" \s*+ | '(?P<single>[^']*+)' \s*+
-                  | (?!["']) (?P<bare> (?: (?!{comment}) [^,] )*+ ) ) )?
+                  | (?!["']) (?P<bare> (?> (?: (?!{comment}) [^,] )* ) ) ) )?
             (?: , | \Z | {comment} .* )"""
 _IN_ARGUMENT = re.compile(_ITEM.format(comment="(?!)"), re.VERBOSE)
 _IN_FILE = re.compile(_ITEM.format(comment=r"""(?<![^\s,"'])\#"""), re.VERBOSE)

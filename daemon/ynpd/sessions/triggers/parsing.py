@@ -21,7 +21,7 @@ MAX_TRIGGERS = 64
 MAX_ACTIONS = 16
 MAX_LINE_CHARACTERS = 500
 
-_BEFORE_COMMENT = re.compile(r'(?:[^#"]|"[^"]*"|")*+')
+_BEFORE_COMMENT = re.compile(r'(?>(?:[^#"]|"[^"]*"|")*)')
 _LIMITS: dict[str, tuple[str, Callable[[str], Any]]] = {
     "for": ("hold", values.seconds),
     "cooldown": ("cooldown", values.seconds),
