@@ -160,6 +160,7 @@ enum read_result steady_read(struct steady *steady, struct tstate *tstate, int64
     enum read_result result = READ_UNSTEADY;
     steady->asked_at = monotonic_ns();
     if (!running || !(blocking || steady->turn.ticks_left)) {
+        read.proof = blocking ? PROOF_WALKS : PROOF_CALLERS;
         result = attempt(&read);
         if (running && !tstate->unread) {
             turn_note_read(&steady->turn, is_final(result));

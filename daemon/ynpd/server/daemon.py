@@ -16,6 +16,7 @@ from grpc_reflection.v1alpha import reflection
 
 from ynp.v1 import service_pb2
 from ynpd.server.audit import AuditLog
+from ynpd.server.credentials import server_credentials
 from ynpd.server.gate import Gate
 from ynpd.server.listeners import listening
 from ynpd.server.locks import exclusive
@@ -42,6 +43,7 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
     logging.basicConfig(format="ynpd: %(message)s", level=logging.INFO)
     # gRPC would write a line for each failed handshake, as often as a stranger likes.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy starts a thread for each core
     # The cap on connections is a share of the hard limit.
     _, open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
@@ -56,16 +58,15 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
         audit = AuditLog(state / "audit.log", tokens.redact)
         held.callback(audit.end_period)
 
+        if settings.listen != "none":
+            hosts = local_addresses(settings.listen)  # first: a typo must not renew the certificate
+            credentials, certificate = server_credentials(settings)
         host = Host(settings.host, defaults)
         server = create_server(Service(host), Gate(tokens, audit))
         health_service = _add_health_and_reflection(server)
         held.enter_context(listening(server, settings.socket, settings.socket_group))
         addresses, notes = [f"unix:{settings.socket}"], []
         if settings.listen != "none":
-            from ynpd.server.credentials import server_credentials  # loads cryptography
-
-            hosts = local_addresses(settings.listen)  # first: a typo must not renew the certificate
-            credentials, certificate = server_credentials(settings)
             bound = listen_on_tcp(server, hosts, settings.ports, credentials)
             _publish(state / "address", bound.local)
             held.callback(_withdraw, state / "address")

@@ -33,6 +33,9 @@ class Refusal(Exception):
         self.cause = cause
         self.remedy = remedy
 
+    def __reduce__(self) -> tuple[type["Refusal"], tuple[Reason, str, str]]:
+        return Refusal, (self.reason, self.cause, self.remedy)
+
 
 _ATTACH_REASONS = {
     errors.NoSuchProcess: Reason.NO_SUCH_PROCESS,

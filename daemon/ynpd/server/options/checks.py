@@ -5,7 +5,6 @@ import pwd
 from collections.abc import Iterator
 from pathlib import Path
 
-from ynpd.server import tls
 from ynpd.server.options.syntax import OptionError
 from ynpd.server.options.table import DaemonSettings
 from ynpd.sessions.errors import Reason, Refusal
@@ -41,6 +40,8 @@ def check_surroundings(settings: DaemonSettings) -> None:
         if folder:
             _check_folder(option, folder)
     _check_socket(settings.socket, settings.socket_group)
+    from ynpd.server import tls  # loads cryptography, which a running daemon does without
+
     tls.check(settings)
 
 
