@@ -1,5 +1,6 @@
 """Makes calls to the daemon, each with a deadline, and turns their failures into typed errors."""
 
+import time
 from collections.abc import Generator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -78,13 +79,15 @@ class Connection:
             again.add(grpc.StatusCode.UNAVAILABLE)
         patient = False
         while True:
-            answered = False
+            answered, deadline = False, time.monotonic() + self.timeout
             replies = method(request, timeout=self.timeout, wait_for_ready=patient)
             try:
                 for reply in replies:
                     answered = True
                     yield reply
-                return
+                # The daemon may see the deadline first, and end the call as if it were complete.
+                if not answered or time.monotonic() < deadline - self.timeout / 100:
+                    return
             except grpc.RpcError as error:
                 if not answered or error.code() not in again:
                     raise errors.from_rpc(error, self.address) from error

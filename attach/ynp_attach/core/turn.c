@@ -8,7 +8,7 @@
 
 /* Reading from afar goes on while under 1 read in TORN_COST is torn. A torn read is taken again,
  * so that is also the most by which it can shift a function's share. */
-#define TORN_COST 64
+#define TORN_COST 40
 #define DEBT_MAX (2 * TORN_COST)
 #define SHARING_TICKS 256
 #define FIRST_SHARING_TICKS 4
