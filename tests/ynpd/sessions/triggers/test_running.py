@@ -217,6 +217,7 @@ def test_nothing_is_left_to_wake_once_triggers_are_spent_or_removed(launch):
             links = (os.path.realpath(fd) for fd in Path("/proc/self/fd").iterdir())
             return sum(link.startswith(f"/proc/{pid}/") for link in links)
 
+        until(lambda: session.telemetry().points)  # by then the recorder has opened its files
         idle = held()
         session.set_triggers("function absent\n log No")
         until(lambda: held() > idle)
