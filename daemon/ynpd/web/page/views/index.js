@@ -1,0 +1,30 @@
+// The views of a source, in the order of their tabs. Each is loaded when it is first shown.
+
+/**
+ * @typedef {object} Context
+ * @property {"daemon" | "files"} place
+ * @property {string} source
+ * @property {boolean} live more data may still come
+ *
+ * @typedef {object} Mounted
+ * @property {() => void} update called when the route changes, and when the source's recordings do
+ * @property {() => void} destroy
+ *
+ * @typedef {object} View
+ * @property {string} id
+ * @property {string} title
+ * @property {(element: HTMLElement, context: Context) => Mounted} mount the element is a flex column
+ * @property {[keys: string, action: string][]} [keys] for the keyboard help
+ */
+
+/** @type {{id: string, title: string, module: () => Promise<{default: View}>}[]} */
+export const views = [
+  { id: "profile", title: "Call tree", module: () => import("./profile.js") },
+  { id: "flame", title: "Flame graph", module: () => import("./flame.js") },
+  { id: "callers", title: "Callers", module: () => import("./callers.js") },
+  { id: "lines", title: "Lines", module: () => import("./lines.js") },
+  { id: "diff", title: "Diff", module: () => import("./diff.js") },
+  { id: "telemetry", title: "Telemetry", module: () => import("./telemetry.js") },
+  { id: "timeline", title: "Timeline", module: () => import("./timeline.js") },
+  { id: "hangs", title: "Hangs", module: () => import("./hangs.js") },
+];
