@@ -1,0 +1,1 @@
+"""The handlers of ProfilerService, one file for each area. They only translate."""

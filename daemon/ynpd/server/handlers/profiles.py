@@ -1,0 +1,85 @@
+"""Handles the views of where the time went, and exports."""
+
+from collections.abc import Iterator
+
+from grpc import ServicerContext
+
+from ynp.v1 import (
+    analysis_pb2,
+    common_pb2,
+    view_pb2,
+)
+from ynpd.server.handlers.area import Area
+from ynpd.server.splitting import split_coverage, split_view
+
+
+class Profiles(Area):
+    def GetGrid(
+        self, request: view_pb2.GetGridRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.GetGridResponse]:
+        from ynpd.analysis.grid import grid
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(grid(selection, request.limit))
+
+    def GetTree(
+        self, request: view_pb2.GetTreeRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.GetTreeResponse]:
+        from ynpd.analysis.grouping import grouped
+        from ynpd.analysis.tree import tree
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(tree(grouped(selection, request.grouping), request.limit))
+
+    def GetCallers(
+        self, request: analysis_pb2.GetCallersRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetCallersResponse]:
+        from ynpd.analysis.callers import callers
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(callers(selection, request.function))
+
+    def GetLines(
+        self, request: analysis_pb2.GetLinesRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetLinesResponse]:
+        from ynpd.analysis.lines import lines
+
+        selection = self._sources.select(request.source, request.selector)
+        return split_view(lines(selection, request.function, request.limit))
+
+    def GetDiff(
+        self, request: analysis_pb2.GetDiffRequest, context: ServicerContext
+    ) -> Iterator[analysis_pb2.GetDiffResponse]:
+        from ynpd.analysis.diff import diff
+
+        # Filters that only one side has by default would show up as changes.
+        request.old_selector.unfiltered = request.new_selector.unfiltered = True
+        old = self._sources.select(request.old_source, request.old_selector)
+        request.new_selector.clock = request.new_selector.clock or old.coverage.clock
+        new = self._sources.select(request.new_source, request.new_selector)
+        return split_view(diff(old, new, request.limit))
+
+    def Export(
+        self, request: view_pb2.ExportRequest, context: ServicerContext
+    ) -> Iterator[view_pb2.ExportResponse]:
+        from ynpd.analysis.choice import Purpose
+        from ynpd.analysis.excerpt import excerpt
+        from ynpd.analysis.select import select
+        from ynpd.export.registry import COUNTING_FORMATS, export
+
+        selector = request.selector
+        if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
+            selector = self._sources.with_default_filters(request.source, selector)
+        profile, now_ns = self._sources.profile(request.source)
+        counts = (
+            request.format.lower() in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU
+        )
+        selection = select(
+            profile, selector, now_ns, Purpose.COUNTING if counts else Purpose.STACKS
+        )
+        pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))
+        first, *later = split_coverage(selection.coverage)
+        yield view_pb2.ExportResponse(coverage=first, data=next(pieces, b""))
+        yield from (view_pb2.ExportResponse(coverage=part) for part in later)
+        for data in pieces:
+            yield view_pb2.ExportResponse(data=data)
