@@ -6,7 +6,6 @@ from typing import Annotated
 from typer import Argument, Option
 
 import ynp
-from ynp import requests
 
 Pid = Annotated[str, Argument(metavar="PID", help="A process, as `ynp ps` lists them.")]
 SessionId = Annotated[
@@ -113,35 +112,6 @@ def rate(text: str | None) -> float | None:
         raise ynp.InvalidArgument(
             f"'{text}' is not a rate.", "Give the samples a second, such as 100."
         ) from None
-
-
-def selectors(
-    clock: str | None,
-    start: str | None,
-    end: str | None,
-    threads: list[str] | None,
-    states: list[str] | None,
-    no_idle: bool,
-    data: str | None,
-    functions: list[str] | None,
-    live: bool,
-    finished: bool,
-    filters: list[tuple[str, str]] | None = None,
-) -> ynp.Selectors:
-    chosen = ynp.Selectors(
-        clock=clock,
-        start=start,
-        end=end,
-        threads=threads or [],
-        states=[state for listed in states or [] for state in listed.split(",")],
-        no_idle=no_idle,
-        data=data,
-        functions=functions or [],
-        live=None if live == finished else live,
-        filters=filters,
-    )
-    requests.selector(**chosen)  # wrong usage is reported before a daemon is looked for
-    return chosen
 
 
 def session_options(texts: Iterable[str] | None) -> tuple[list[str], dict[str, str]]:

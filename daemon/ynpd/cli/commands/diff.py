@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 import ynp
+from ynp import requests
 from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
 from ynp.v1.common_pb2 import Clock
-from ynpd.cli import filtering, parameters, wording
+from ynpd.cli import parameters, selecting, wording
 from ynpd.cli.context import open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views.query import Query
@@ -24,6 +25,7 @@ _COLUMNS = (
 )
 
 
+@selecting.with_flags
 def diff(
     context: typer.Context,
     old: Annotated[str, typer.Argument(metavar="OLD", help="A source, as for `ynp report`.")],
@@ -43,27 +45,16 @@ def diff(
     old_end: Annotated[
         str | None, typer.Option("--old-to", metavar="TIME", help="The end of that range.")
     ] = None,
-    clock: parameters.Clock = None,
-    start: parameters.From = None,
-    end: parameters.To = None,
-    threads: parameters.Threads = None,
-    states: parameters.States = None,
-    no_idle: parameters.NoIdle = False,
-    data: parameters.Data = None,
-    functions: parameters.Functions = None,
-    live: parameters.Live = False,
-    finished: parameters.Finished = False,
-    include: filtering.Include = None,
-    exclude: filtering.Exclude = None,
-    no_filters: filtering.NoFilters = False,
+    *,
+    flags: selecting.Flags,
 ) -> None:
     """Show what grew and shrank, for each second recorded, in percent of OLD's whole."""
     bar = _percent(fail_above)
-    rules = filtering.rules(context, include, exclude, no_filters)
-    rest = threads, states, no_idle, data, functions, live, finished, rules
-    selectors = old_selectors = parameters.selectors(clock, start, end, *rest)
+    selectors = flags.selectors(context)
+    old_selectors = selectors.copy()
     if old_start is not None or old_end is not None:
-        old_selectors = parameters.selectors(clock, old_start, old_end, *rest)
+        old_selectors.update({"start": old_start, "end": old_end})
+        requests.selector(**old_selectors)  # wrong usage is reported before a daemon is looked for
     rows = Query(selectors, wants_json(context), parameters.limit(limit)).rows
     with open_pair(context, old, new) as (before, after):
         reply = after.diff(before, old_selectors, limit=rows, **selectors)

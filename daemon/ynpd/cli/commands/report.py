@@ -7,7 +7,7 @@ import typer
 
 import ynp
 from ynp import times
-from ynpd.cli import filtering, parameters, terminal
+from ynpd.cli import parameters, selecting, terminal
 from ynpd.cli.context import as_json, is_file, open_source, running_daemon, show, wants_json
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views.query import ROWS, Query
@@ -33,6 +33,7 @@ _VIEWS_OF = {
 }
 
 
+@selecting.with_flags
 def report(
     context: typer.Context,
     source: parameters.Source,
@@ -64,26 +65,12 @@ def report(
     follow: Annotated[
         bool, typer.Option("--follow", help="Print a session's telemetry as it is taken.")
     ] = False,
-    clock: parameters.Clock = None,
-    start: parameters.From = None,
-    end: parameters.To = None,
-    threads: parameters.Threads = None,
-    states: parameters.States = None,
-    no_idle: parameters.NoIdle = False,
-    data: parameters.Data = None,
-    functions: parameters.Functions = None,
-    live: parameters.Live = False,
-    finished: parameters.Finished = False,
-    include: filtering.Include = None,
-    exclude: filtering.Exclude = None,
-    no_filters: filtering.NoFilters = False,
+    *,
+    flags: selecting.Flags,
 ) -> None:
     """Show where the time went, and what each thread did."""
     name = _view(view, {"--at": at, "--follow": follow or None, "--by": by, "--of": of})
-    rules = filtering.rules(context, include, exclude, no_filters)
-    selectors = parameters.selectors(
-        clock, start, end, threads, states, no_idle, data, functions, live, finished, rules
-    )
+    selectors = flags.selectors(context)
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for
     query = Query(selectors, wants_json(context), parameters.limit(limit), at, by, of or "")
