@@ -1,10 +1,12 @@
 """Handles on what can be viewed and exported: any source, and a saved snapshot."""
 
 from datetime import datetime, timedelta
-from typing import Unpack
+from typing import Any, Unpack
+
+from google.protobuf.message import Message
 
 from ynp import output, requests, times
-from ynp.connection import Connection
+from ynp.connection import Connection, Reply
 from ynp.pieces import join_stacks
 from ynp.requests import Selectors
 from ynp.v1 import analysis_pb2, library_pb2, telemetry_pb2, timeline_pb2, view_pb2
@@ -23,44 +25,37 @@ class Source:
 
     def grid(self, *, limit: int = 0, **selectors: Unpack[Selectors]) -> GetGridResponse:
         """Self and total time by function, the most self time first; `limit` rows, or all."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = GetGridRequest(source=self.id, selector=selector, limit=limit)
-        return link.merge(link.stub.GetGrid, request, GetGridResponse(), link.bulk_timeout)
+        return self._view(GetGridRequest(limit=limit), GetGridResponse(), selectors)
 
     def tree(
         self, *, by: str | None = None, limit: int = 0, **selectors: Unpack[Selectors]
     ) -> view_pb2.GetTreeResponse:
         """The call tree as rows, depth first: merged, or `by` thread or process."""
-        link = self._connection
-        request = view_pb2.GetTreeRequest(
-            source=self.id,
-            selector=requests.selector(**selectors),
-            limit=limit,
-            grouping=requests.grouping(by),
+        return self._view(
+            view_pb2.GetTreeRequest(limit=limit, grouping=requests.grouping(by)),
+            view_pb2.GetTreeResponse(),
+            selectors,
         )
-        return link.merge(link.stub.GetTree, request, view_pb2.GetTreeResponse(), link.bulk_timeout)
 
     def callers(
         self, of: str = "", **selectors: Unpack[Selectors]
     ) -> analysis_pb2.GetCallersResponse:
         """The callers and callees of a function; by default, of the one with the most self time."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = analysis_pb2.GetCallersRequest(source=self.id, selector=selector, function=of)
-        reply = analysis_pb2.GetCallersResponse()
-        return link.merge(link.stub.GetCallers, request, reply, link.bulk_timeout)
+        return self._view(
+            analysis_pb2.GetCallersRequest(function=of),
+            analysis_pb2.GetCallersResponse(),
+            selectors,
+        )
 
     def lines(
         self, of: str = "", *, limit: int = 0, **selectors: Unpack[Selectors]
     ) -> analysis_pb2.GetLinesResponse:
         """Self and total time by line, of every function or of one."""
-        link = self._connection
-        request = analysis_pb2.GetLinesRequest(
-            source=self.id, selector=requests.selector(**selectors), function=of, limit=limit
+        return self._view(
+            analysis_pb2.GetLinesRequest(function=of, limit=limit),
+            analysis_pb2.GetLinesResponse(),
+            selectors,
         )
-        reply = analysis_pb2.GetLinesResponse()
-        return link.merge(link.stub.GetLines, request, reply, link.bulk_timeout)
 
     def diff(
         self,
@@ -71,7 +66,6 @@ class Source:
         **selectors: Unpack[Selectors],
     ) -> analysis_pb2.GetDiffResponse:
         """What grew and shrank since `old`, of the same daemon. That may have its own range."""
-        link = self._connection
         selector = requests.selector(**selectors)
         request = analysis_pb2.GetDiffRequest(
             old_source=old.id,
@@ -80,64 +74,48 @@ class Source:
             new_selector=selector,
             limit=limit,
         )
-        reply = analysis_pb2.GetDiffResponse()
-        return link.merge(link.stub.GetDiff, request, reply, link.bulk_timeout)
+        return self._fetch(request, analysis_pb2.GetDiffResponse())
 
     def threads(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetThreadsResponse:
         """Each thread's CPU time and time by state, the most CPU time first."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = timeline_pb2.GetThreadsRequest(source=self.id, selector=selector)
-        return link.merge(
-            link.stub.GetThreads, request, timeline_pb2.GetThreadsResponse(), link.bulk_timeout
+        return self._view(
+            timeline_pb2.GetThreadsRequest(), timeline_pb2.GetThreadsResponse(), selectors
         )
 
     def timeline(
         self, *, buckets: int = 0, **selectors: Unpack[Selectors]
     ) -> timeline_pb2.GetTimelineResponse:
         """Each thread's state, CPU time and top function in at most `buckets` steps, or 500."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = timeline_pb2.GetTimelineRequest(
-            source=self.id, selector=selector, buckets=buckets
-        )
-        return link.merge(
-            link.stub.GetTimeline, request, timeline_pb2.GetTimelineResponse(), link.bulk_timeout
+        return self._view(
+            timeline_pb2.GetTimelineRequest(buckets=buckets),
+            timeline_pb2.GetTimelineResponse(),
+            selectors,
         )
 
     def stacks(
         self, time: datetime | timedelta | str | None = None, **selectors: Unpack[Selectors]
     ) -> timeline_pb2.GetStacksResponse:
         """Every thread's stack at one moment; by default the last that was recorded."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = timeline_pb2.GetStacksRequest(
-            source=self.id, selector=selector, time=None if time is None else times.point(time)
-        )
-        reply = link.merge(
-            link.stub.GetStacks, request, timeline_pb2.GetStacksResponse(), link.bulk_timeout
+        reply = self._view(
+            timeline_pb2.GetStacksRequest(time=None if time is None else times.point(time)),
+            timeline_pb2.GetStacksResponse(),
+            selectors,
         )
         join_stacks(reply.threads)
         return reply
 
     def frozen(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetFrozenResponse:
         """The threads whose stack stood still. The waiters of one lock are together."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = timeline_pb2.GetFrozenRequest(source=self.id, selector=selector)
-        reply = link.merge(
-            link.stub.GetFrozen, request, timeline_pb2.GetFrozenResponse(), link.bulk_timeout
+        reply = self._view(
+            timeline_pb2.GetFrozenRequest(), timeline_pb2.GetFrozenResponse(), selectors
         )
         join_stacks(reply.rows)
         return reply
 
     def stalls(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetStallsResponse:
         """Each time that one callback held an event loop for too long."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = timeline_pb2.GetStallsRequest(source=self.id, selector=selector)
-        reply = link.merge(
-            link.stub.GetStalls, request, timeline_pb2.GetStallsResponse(), link.bulk_timeout
+        reply = self._view(
+            timeline_pb2.GetStallsRequest(), timeline_pb2.GetStallsResponse(), selectors
         )
         join_stacks(reply.rows)
         return reply
@@ -146,11 +124,10 @@ class Source:
         self, *, limit: int = 0, **selectors: Unpack[Selectors]
     ) -> telemetry_pb2.GetTelemetryResponse:
         """The counters over time: at most `limit` points, with their peaks, or every reading."""
-        link = self._connection
-        selector = requests.selector(**selectors)
-        request = telemetry_pb2.GetTelemetryRequest(source=self.id, selector=selector, limit=limit)
-        return link.merge(
-            link.stub.GetTelemetry, request, telemetry_pb2.GetTelemetryResponse(), link.bulk_timeout
+        return self._view(
+            telemetry_pb2.GetTelemetryRequest(limit=limit),
+            telemetry_pb2.GetTelemetryResponse(),
+            selectors,
         )
 
     def export(
@@ -166,6 +143,18 @@ class Source:
                 coverage.MergeFrom(part.coverage)
                 opened.write(part.data)
         return coverage
+
+    def _view(self, request: Any, reply: Reply, selectors: Selectors) -> Reply:
+        """Ask for a view of the selected part of this source."""
+        request.source = self.id
+        request.selector.CopyFrom(requests.selector(**selectors))
+        return self._fetch(request, reply)
+
+    def _fetch(self, request: Message, reply: Reply) -> Reply:
+        """Make the call that the request is named for, and merge its parts into `reply`."""
+        link = self._connection
+        method = getattr(link.stub, request.DESCRIPTOR.name.removesuffix("Request"))
+        return link.merge(method, request, reply, link.bulk_timeout)
 
 
 class Snapshot(Source):
