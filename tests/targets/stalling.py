@@ -32,6 +32,19 @@ def switching():
         contextvars.copy_context().run(time.sleep, SECONDS / 100)
 
 
+def first():
+    input("first\n")
+
+
+def last():
+    input("last\n")
+
+
+def stepping():
+    first()
+    last()
+
+
 def briefly():
     time.sleep(0.005)
 

@@ -19,6 +19,7 @@ from ynpd.sessions.episodes import EpisodeLog
 from ynpd.sessions.frame_message import frame_message
 from ynpd.sessions.text import valid_text
 
+LONGEST_POLL = 0.05  # seconds
 _LOOK_SHARE = 20  # a stall's stack is read again once it has grown by one part in this many
 _MAX_STACKS = 256
 _MAX_FRAMES = 256
@@ -38,9 +39,15 @@ class _Hold:
         self._seconds: dict[Stack, float] = {}
 
     def add(self, callback: Callback, now: float) -> None:
-        stack = callback.frames[:_MAX_FRAMES]
-        if stack in self._seconds or len(self._seconds) < _MAX_STACKS:
-            self._seconds[stack] = self._seconds.get(stack, 0) + now - self.looked
+        """Share the time since the last look between the stacks at its two ends."""
+        ends = self.callback.frames[:_MAX_FRAMES], callback.frames[:_MAX_FRAMES]
+        seconds = now - self.looked
+        # A late look says nothing of the time before it, unless the last one saw the same.
+        if ends[0] != ends[1] or not self._seconds:
+            seconds = min(seconds, LONGEST_POLL + (now - self.since) / _LOOK_SHARE)
+        for stack in ends:
+            if stack in self._seconds or len(self._seconds) < _MAX_STACKS:
+                self._seconds[stack] = self._seconds.get(stack, 0) + seconds / 2
         self.callback, self.seen, self.looked = callback, now, now
 
     def longest(self) -> Stack:

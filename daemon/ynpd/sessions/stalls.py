@@ -13,12 +13,12 @@ from ynp_attach.process.maps import images
 from ynp_attach.records import Batch, FrameKind
 from ynp_attach.target import Target
 from ynpd.sessions.episodes import EpisodeLog
-from ynpd.sessions.loop_watch import LoopWatch
+from ynpd.sessions.loop_watch import LONGEST_POLL, LoopWatch
 from ynpd.sessions.settings import SessionSettings
 
 _log = logging.getLogger(__name__)
 
-_SHORTEST_POLL, _LONGEST_POLL = 0.005, 0.05  # seconds
+_SHORTEST_POLL = 0.005  # seconds
 _QUIET_SECONDS = 1.0  # with no callback, before polls become rarer
 _QUIET_FACTOR = 3  # a 500 ms stall then still measures 300 ms, which leaves room for late polls
 _SEARCH_SECONDS = 2.0  # between searches for threads that have started a loop
@@ -70,7 +70,7 @@ class StallWatcher:
     def _run(self) -> None:
         registry = Registry(self._target)
         watches: dict[ThreadStateRef, LoopWatch] = {}
-        period = min(max(self._stall_after / 4, _SHORTEST_POLL), _LONGEST_POLL)
+        period = min(max(self._stall_after / 4, _SHORTEST_POLL), LONGEST_POLL)
         search_at = 0.0
         try:
             while not self._stopped.is_set():

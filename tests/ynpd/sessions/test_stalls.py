@@ -4,14 +4,18 @@ import contextlib
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
 from tests import interpreters, web_load
 from ynp.v1 import common_pb2
+from ynp_attach.cpython.asyncio_registry import Registry
+from ynp_attach.cpython.frames import thread_states
 from ynp_attach.sampler import Sampler, SamplerSettings
 from ynp_attach.target import Target
 from ynpd.sessions.episodes import EpisodeLog
+from ynpd.sessions.loop_watch import LoopWatch
 from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.stalls import StallWatcher
 
@@ -55,6 +59,30 @@ def test_each_long_callback_is_a_stall_and_nothing_else_is(launch):
             assert stall.duration_ns >= 0.2e9
         assert stalls[1].frames[0].source == "time.sleep(SECONDS)"
         assert stalls[1].state in (common_pb2.THREAD_STATE_SLEEP, common_pb2.THREAD_STATE_IO)
+
+
+def test_time_that_the_watcher_missed_does_not_go_to_the_next_stack_it_sees(launch, monkeypatch):
+    process, log, now = launch("stalling.py", "asyncio"), EpisodeLog(), 0.0
+    clock = SimpleNamespace(monotonic=lambda: now, time_ns=time.time_ns)
+    monkeypatch.setattr("ynpd.sessions.loop_watch.time", clock)
+
+    def step(order, answer):
+        print(order, file=process.stdin, flush=True)
+        assert process.stdout.readline() == f"{answer}\n"
+
+    step("stepping", "first")
+    with Target.open(process.pid) as target:
+        (thread,) = thread_states(target.memory, target.runtime, process.pid)
+        watch = LoopWatch(target, Registry(target), thread, 0.2, log)
+        for _ in range(4):
+            now += 0.05
+            watch.poll()
+        now += 0.4  # starved until just before the callback ends
+        step("", "last")
+        watch.poll()
+        watch.end()
+    (stall,) = log.episodes()
+    assert (stall.frames[0].function, stall.duration_ns) == ("first", 0.55e9)
 
 
 @pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
