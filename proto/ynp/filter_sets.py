@@ -1,6 +1,7 @@
 """The user's named sets of filter patterns, and which of them are switched on."""
 
 import os
+import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
@@ -69,12 +70,76 @@ def switch(names: Iterable[str], *, on: bool) -> None:
     chosen = list(map(set_name, names))
     _check_known(chosen, read_sets())
     active = [name for name in switched_on() if name not in chosen] + chosen * on
+    _write_switches(active)
+
+
+def save(name: str, patterns: Iterable[str]) -> None:
+    """Add or change one set. The rest of the file stays as the user wrote it."""
+    name, sets = set_name(name), read_sets()
+    if name in BUILT_IN:
+        raise InvalidArgument(f"The set '@{name}' is built in.", "Choose another name.")
+    if name not in sets and not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise InvalidArgument(
+            f"{name[:100]!r} is no name for a set.", "Use up to 100 letters, digits, - and _."
+        )
+    parts = [part.strip() for each in patterns for part in each.split(",") if part.strip()]
+    _check_known(_references(parts), [*sets, name])
+    _edit(name, list(dict.fromkeys(parts)))
+
+
+def delete(name: str) -> None:
+    name, sets = set_name(name), read_sets()
+    if name in BUILT_IN:
+        raise InvalidArgument(f"The set '@{name}' is built in.", "Switch it off instead.")
+    _check_known([name], sets)
+    for other, patterns in sets.items():
+        if other != name and name in _references(patterns):
+            raise InvalidArgument(f"The set '@{other}' uses '@{name}'.", "Change that set first.")
+    _edit(name, None)
+    _write_switches(switched_on())  # or a later set of this name would begin switched on
+
+
+def _references(patterns: Iterable[str]) -> list[str]:
+    parts = ",".join(patterns).split(",")
+    return [set_name(part) for part in parts if part.strip().startswith("@")]
+
+
+def _edit(name: str, patterns: list[str] | None) -> None:
+    import tomlkit
+
+    path = sets_path()
+    document = tomlkit.parse(_read(path))
+    key = next((key for key in document if set_name(key) == name), name)
+    if patterns is None:
+        del document[key]
+    elif key not in document:
+        document[key] = patterns
+    else:
+        # Item by item, which keeps the comments beside those that stay.
+        items = document.item(key)
+        assert isinstance(items, tomlkit.items.Array)
+        for index in reversed(range(len(items))):
+            if items[index] not in patterns:
+                del items[index]
+        kept = set(items)
+        items.extend(pattern for pattern in patterns if pattern not in kept)
+    _write(path, document.as_string())
+
+
+def _write_switches(names: Iterable[str]) -> None:
+    _write(_switches_path(), "".join(f"{name}\n" for name in dict.fromkeys(names)))
+
+
+def _write(path: Path, text: str) -> None:
+    data = text.encode()
+    if len(data) > _MAX_BYTES:
+        raise InvalidArgument(f"{path} would be larger than 1 MiB.", "Use fewer patterns.")
     try:
-        _switches_path().parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise StorageError(f"Cannot make {error.filename}: {error.strerror}.", "") from None
-    with output.writing(_switches_path()) as file:
-        file.write("".join(f"{name}\n" for name in dict.fromkeys(active)).encode())
+    with output.writing(path) as file:
+        file.write(data)
 
 
 def _switches_path() -> Path:

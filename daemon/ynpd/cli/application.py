@@ -20,6 +20,7 @@ from ynpd.cli.commands import (
     snapshots,
     top,
     triggers,
+    ui,
 )
 from ynpd.cli.context import Common
 
@@ -32,6 +33,7 @@ _ONE_SHOT: list[Callable[..., None]] = [
     export.export,
     diff.diff,
     filters.filters,
+    ui.ui,
 ]
 _WITH_DAEMON: list[Callable[..., None]] = [
     sessions.attach,

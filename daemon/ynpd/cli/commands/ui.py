@@ -1,0 +1,100 @@
+"""`ynp ui`: serves the web page, for a daemon or for files."""
+
+import json
+import os
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import ynp
+from ynpd.cli import formats, terminal
+from ynpd.cli.context import _address as daemon_address
+from ynpd.cli.context import _embedded as embedded
+from ynpd.cli.context import wants_json
+from ynpd.cli.interrupts import Interrupts
+
+if TYPE_CHECKING:
+    from ynpd.server.embedded import Embedded
+    from ynpd.web.app import File, Site
+
+
+def ui(
+    context: typer.Context,
+    files: Annotated[
+        list[str] | None, typer.Argument(metavar="[FILE]...", help="Snapshots (.ynp) to show.")
+    ] = None,
+    port: Annotated[
+        str | None,
+        typer.Option("--port", metavar="PORT", help="The port on 127.0.0.1. Default: a free one."),
+    ] = None,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the page's URL.")
+    ] = False,
+) -> None:
+    """Attach, record and look at profiles in a web browser."""
+    from ynpd.web.guard import Keys
+    from ynpd.web.serving import HOST, listen, serving
+
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(_port(port)))
+        site, keys = _site(context, files or [], stack), Keys()
+        interrupts = Interrupts()
+        server = stack.enter_context(serving(listener, site, keys))
+        origin = f"http://{HOST}:{listener.getsockname()[1]}"
+        url = f"{origin}/{keys.token}/"
+        terminal.say(json.dumps({"url": url}) if wants_json(context) else url)
+        terminal.progress("Keep this URL to yourself. Ctrl-C stops serving it.")
+        if not no_browser:
+            _open_browser(f"{origin}/{keys.ticket}")
+        interrupts.wait(server.join)
+
+
+def _port(text: str | None) -> int:
+    if text is not None and not (text.isdecimal() and len(text) < 6 and int(text) < 1 << 16):
+        raise ynp.InvalidArgument(f"'{text}' is not a port.", "Give a number up to 65535.")
+    return int(text or 0)
+
+
+def _site(context: typer.Context, names: list[str], stack: ExitStack) -> "Site":
+    from ynpd.web.app import Site
+    from ynpd.web.relay import Relay
+
+    address = daemon_address(context)
+    folder = None
+    addresses = {"daemon": address} if address else {}
+    files = []
+    if names or not address:
+        own = stack.enter_context(embedded())
+        addresses = dict.fromkeys(("daemon", "files"), own.address) | addresses
+        files = [_opened(own, name) for name in dict.fromkeys(names)]
+    places = {place: stack.enter_context(closing(Relay(at))) for place, at in addresses.items()}
+    extensions = {format: each[0] for format, each in formats.EXTENSIONS.items()}
+    return Site(places, address, folder and str(folder), files, extensions)
+
+
+def _opened(daemon: "Embedded", name: str) -> "File":
+    from ynpd.web.app import File
+
+    path = Path(name).absolute()
+    source = daemon.open_file(path)
+    with ynp.connect(daemon.address) as client:
+        client.source(source).telemetry(limit=2)  # a bad file is reported now
+    return File(path.name, str(path), source)
+
+
+def _open_browser(url: str) -> None:
+    import subprocess
+
+    # Without a display, `webbrowser` would choose a text browser, which cannot show the page.
+    if any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))):
+        # In a session of its own, so that Ctrl-C does not close the user's other tabs.
+        subprocess.Popen(
+            [sys.executable, "-I", "-m", "webbrowser", "-t", url],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )

@@ -1,0 +1,1 @@
+"""The web page of `ynp ui`, and the server that stands between it and a daemon."""

@@ -1,0 +1,693 @@
+// Generated from the .proto files by `make stubs`. Do not edit.
+// A message that both requests and replies hold is NameInput in a request.
+
+export type Clock =
+  | "CLOCK_UNSPECIFIED"
+  | "CLOCK_WALL"
+  | "CLOCK_CPU"
+  | "CLOCK_GIL";
+
+export type EpisodeKind =
+  | "EPISODE_KIND_UNSPECIFIED"
+  | "EPISODE_KIND_FROZEN"
+  | "EPISODE_KIND_STALL";
+
+export type FrameKind =
+  | "FRAME_KIND_UNSPECIFIED"
+  | "FRAME_KIND_PYTHON"
+  | "FRAME_KIND_MARKER"
+  | "FRAME_KIND_GC"
+  | "FRAME_KIND_TASK"
+  | "FRAME_KIND_THREAD"
+  | "FRAME_KIND_PROCESS";
+
+export type Grouping =
+  | "GROUPING_UNSPECIFIED"
+  | "GROUPING_THREAD"
+  | "GROUPING_PROCESS";
+
+export type Recording =
+  | "RECORDING_UNSPECIFIED"
+  | "RECORDING_SAMPLING"
+  | "RECORDING_RECORDER"
+  | "RECORDING_TELEMETRY"
+  | "RECORDING_TASKS";
+
+export type RecordingState =
+  | "RECORDING_STATE_UNSPECIFIED"
+  | "RECORDING_STATE_STOPPED"
+  | "RECORDING_STATE_RUNNING";
+
+export type SessionState =
+  | "SESSION_STATE_UNSPECIFIED"
+  | "SESSION_STATE_ATTACHED"
+  | "SESSION_STATE_ENDED";
+
+export type SnapshotStatus =
+  | "SNAPSHOT_STATUS_UNSPECIFIED"
+  | "SNAPSHOT_STATUS_NEW"
+  | "SNAPSHOT_STATUS_ANALYZING"
+  | "SNAPSHOT_STATUS_READY"
+  | "SNAPSHOT_STATUS_FAILED";
+
+export type ThreadState =
+  | "THREAD_STATE_UNSPECIFIED"
+  | "THREAD_STATE_RUNNING"
+  | "THREAD_STATE_NATIVE"
+  | "THREAD_STATE_GIL_WAIT"
+  | "THREAD_STATE_LOCK"
+  | "THREAD_STATE_IO"
+  | "THREAD_STATE_SLEEP"
+  | "THREAD_STATE_STOPPED"
+  | "THREAD_STATE_WAITING"
+  | "THREAD_STATE_AWAITING";
+
+export interface AnalyzeSnapshotResponse {
+  snapshot?: Snapshot;
+}
+
+export interface AttachResponse {
+  session?: Session;
+}
+
+export interface CaptureResponse {
+  snapshot?: Snapshot;
+}
+
+export interface ClearRecordingResponse {
+  session?: Session;
+}
+
+export interface Coverage {
+  start_time?: number;
+  end_time?: number;
+  data: Recording;
+  clock: Clock;
+  samples: number;
+  total_ns: number;
+  idle_samples: number;
+  health?: SamplingHealth;
+  processes: Process[];
+  other_data: Recording[];
+}
+
+export interface DeleteSnapshotsResponse {
+  snapshots: Snapshot[];
+}
+
+export interface DetachResponse {
+  session?: Session;
+  snapshot?: Snapshot;
+}
+
+export interface DiffRow {
+  name: string;
+  module: string;
+  file: string;
+  line: number;
+  kind: FrameKind;
+  opaque: boolean;
+  old_self_ns: number;
+  new_self_ns: number;
+  old_total_ns: number;
+  new_total_ns: number;
+  self_change_percent: number;
+  total_change_percent: number;
+}
+
+export interface DownloadSnapshotResponse {
+  data: Uint8Array;
+}
+
+export interface DumpResponse {
+  pid: number;
+  time?: number;
+  python_version: string;
+  threads: ThreadStack[];
+  python_flavor: string;
+  command: string[];
+  children: DumpResponse[];
+  problem: string;
+  tasks: Task[];
+}
+
+export interface Episode {
+  kind: EpisodeKind;
+  name: string;
+  tid: number;
+  pid: number;
+  start?: number;
+  duration_ns: number;
+  ongoing: boolean;
+  frames: StackFrame[];
+  state: ThreadState;
+  lock?: LockWait;
+  task: string;
+  continued: boolean;
+}
+
+export interface ExportResponse {
+  coverage?: Coverage;
+  data: Uint8Array;
+}
+
+export interface GetCallersResponse {
+  coverage?: Coverage;
+  rows: GridRow[];
+  callers: GridRow[];
+  callees: GridRow[];
+}
+
+export interface GetDiffResponse {
+  old_coverage?: Coverage;
+  new_coverage?: Coverage;
+  old_elapsed_ns: number;
+  new_elapsed_ns: number;
+  rows: DiffRow[];
+  total_rows: number;
+  greatest_growth_percent: number;
+}
+
+export interface GetFrozenResponse {
+  coverage?: Coverage;
+  rows: Episode[];
+}
+
+export interface GetGridResponse {
+  coverage?: Coverage;
+  rows: GridRow[];
+  total_rows: number;
+}
+
+export interface GetLinesResponse {
+  coverage?: Coverage;
+  rows: GridRow[];
+  total_rows: number;
+}
+
+export interface GetSessionResponse {
+  session?: Session;
+}
+
+export interface GetStacksResponse {
+  coverage?: Coverage;
+  threads: ThreadStack[];
+}
+
+export interface GetStallsResponse {
+  coverage?: Coverage;
+  rows: Episode[];
+}
+
+export interface GetTelemetryResponse {
+  coverage?: Coverage;
+  points: TelemetryPoint[];
+}
+
+export interface GetThreadsResponse {
+  coverage?: Coverage;
+  rows: ThreadRow[];
+}
+
+export interface GetTimelineResponse {
+  coverage?: Coverage;
+  start_time?: number;
+  bucket_ns: number;
+  buckets: number;
+  rows: TimelineRow[];
+  functions: StackFrame[];
+}
+
+export interface GetTreeResponse {
+  coverage?: Coverage;
+  rows: TreeRow[];
+  total_rows: number;
+}
+
+export interface GridRow {
+  name: string;
+  module: string;
+  file: string;
+  line: number;
+  self_ns: number;
+  total_ns: number;
+  self_samples: number;
+  total_samples: number;
+  calls?: number;
+  kind: FrameKind;
+  opaque: boolean;
+}
+
+export interface ListProcessesResponse {
+  processes: ProcessEntry[];
+}
+
+export interface ListSessionsResponse {
+  sessions: Session[];
+}
+
+export interface ListSnapshotsResponse {
+  snapshots: Snapshot[];
+}
+
+export interface ListTriggersResponse {
+  triggers: Trigger[];
+}
+
+export interface LockWait {
+  id: number;
+  type: string;
+  owner_tid?: number;
+  owner_name: string;
+  deadlock: boolean;
+}
+
+export interface Process {
+  pid: number;
+  app_name: string;
+  command: string[];
+  user: string;
+  python_version: string;
+  python_flavor: string;
+  start_time?: number;
+  host: string;
+  unit: string;
+}
+
+export interface ProcessEntry {
+  pid: number;
+  app_name: string;
+  command: string[];
+  user: string;
+  python_version: string;
+  python_flavor: string;
+  attachable: boolean;
+  problem: string;
+  session_id: string;
+  recorded_since?: number;
+}
+
+export interface RecordingStatus {
+  recording: Recording;
+  state: RecordingState;
+  start_time?: number;
+  end_time?: number;
+  samples: number;
+  settings?: SamplingSettings;
+  health?: SamplingHealth;
+  failure: string;
+  throttled_rate_hz?: number;
+}
+
+export interface SamplingHealth {
+  requested_rate_hz: number;
+  achieved_rate_hz: number;
+  ticks: number;
+  lost_ticks: Map<string, number>;
+  failed_reads: Map<string, number>;
+  retaken_samples: number;
+}
+
+export interface SamplingSettings {
+  rate_hz?: number;
+  clock: Clock;
+  blocking?: boolean;
+  duration?: number;
+  tasks?: boolean;
+}
+
+export interface Session {
+  id: string;
+  pid: number;
+  app_name: string;
+  state: SessionState;
+  process?: Process;
+  start_time?: number;
+  end_time?: number;
+  end_reason: string;
+  recordings: RecordingStatus[];
+  options: string[];
+  parent_id: string;
+  rule: string;
+}
+
+export interface SetTriggersResponse {
+  triggers: Trigger[];
+}
+
+export interface Snapshot {
+  id: string;
+  name: string;
+  status: SnapshotStatus;
+  error: string;
+  size_bytes: number;
+  create_time?: number;
+  app_name: string;
+  start_time?: number;
+  end_time?: number;
+  samples: number;
+}
+
+export interface StackFrame {
+  function: string;
+  file: string;
+  line: number;
+  module: string;
+  source: string;
+  kind: FrameKind;
+  locals: Variable[];
+  opaque: boolean;
+}
+
+export interface StartRecordingResponse {
+  session?: Session;
+}
+
+export interface StateTime {
+  state: ThreadState;
+  wall_ns: number;
+}
+
+export interface StopRecordingResponse {
+  session?: Session;
+}
+
+export interface Task {
+  name: string;
+  frames: StackFrame[];
+  id: number;
+  running: boolean;
+  tid: number;
+  awaited_by: number[];
+  continued: boolean;
+}
+
+export interface TelemetryPoint {
+  time?: number;
+  start_time?: number;
+  recorded_ns: number;
+  after_gap: boolean;
+  mean?: TelemetryValues;
+  peak?: TelemetryValues;
+}
+
+export interface TelemetryValues {
+  cpu_cores?: number;
+  user_cores?: number;
+  system_cores?: number;
+  rss_bytes?: number;
+  threads?: number;
+  open_files?: number;
+  read_bytes_per_second?: number;
+  write_bytes_per_second?: number;
+  disk_read_bytes_per_second?: number;
+  disk_write_bytes_per_second?: number;
+  context_switches_per_second?: number;
+  minor_faults_per_second?: number;
+  major_faults_per_second?: number;
+  young_collections_per_second?: number;
+  middle_collections_per_second?: number;
+  full_collections_per_second?: number;
+  gil_holders?: number;
+  gil_waiters?: number;
+}
+
+export interface ThreadRow {
+  name: string;
+  tid: number;
+  pid: number;
+  cpu_ns: number;
+  gil_wait_ns: number;
+  gil_held_ns: number;
+  wall_ns: number;
+  samples: number;
+  states: StateTime[];
+  state: ThreadState;
+  live: boolean;
+  start_time?: number;
+  end_time?: number;
+}
+
+export interface ThreadStack {
+  tid: number;
+  name: string;
+  state: ThreadState;
+  holds_gil: boolean;
+  frames: StackFrame[];
+  continued: boolean;
+  pid: number;
+}
+
+export interface TimelineRow {
+  thread?: ThreadRow;
+  first_bucket: number;
+  states: ThreadState[];
+  cumulative_cpu_ns: number[];
+  top_functions: number[];
+  hot_buckets: number[];
+}
+
+export interface TreeRow {
+  name: string;
+  module: string;
+  file: string;
+  line: number;
+  kind: FrameKind;
+  parent: number;
+  depth: number;
+  self_ns: number;
+  total_ns: number;
+  self_samples: number;
+  total_samples: number;
+  self_cpu_ns: number;
+  total_cpu_ns: number;
+  opaque: boolean;
+}
+
+export interface Trigger {
+  event: string;
+  actions: string[];
+  times_fired: number;
+  last_fired_time?: number;
+  failure: string;
+}
+
+export interface Variable {
+  name: string;
+  value: string;
+  argument: boolean;
+}
+
+export interface AnalyzeSnapshotRequest {
+  snapshot_id?: string;
+}
+
+export interface AttachRequest {
+  pid?: number;
+  options?: string[];
+  wait?: string;
+  shared?: boolean;
+  files?: Record<string, string>;
+  while_watched?: boolean;
+}
+
+export interface CaptureRequest {
+  session_id?: string;
+}
+
+export interface ClearRecordingRequest {
+  session_id?: string;
+  recording?: Recording;
+}
+
+export interface DeleteSnapshotsRequest {
+  snapshot_ids?: string[];
+}
+
+export interface DetachRequest {
+  session_id?: string;
+  discard?: boolean;
+}
+
+export interface DownloadSnapshotRequest {
+  snapshot_id?: string;
+}
+
+export interface DumpRequest {
+  pid?: number;
+  blocking?: boolean;
+  children?: boolean;
+  locals?: boolean;
+  tasks?: boolean;
+}
+
+export interface ExportRequest {
+  source?: string;
+  selector?: Selector;
+  format?: string;
+}
+
+export interface FilterRule {
+  include?: boolean;
+  patterns?: string;
+}
+
+export interface GetCallersRequest {
+  source?: string;
+  selector?: Selector;
+  function?: string;
+}
+
+export interface GetDiffRequest {
+  old_source?: string;
+  old_selector?: Selector;
+  new_source?: string;
+  new_selector?: Selector;
+  limit?: number;
+}
+
+export interface GetFrozenRequest {
+  source?: string;
+  selector?: Selector;
+}
+
+export interface GetGridRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+}
+
+export interface GetLinesRequest {
+  source?: string;
+  selector?: Selector;
+  function?: string;
+  limit?: number;
+}
+
+export interface GetSessionRequest {
+  session_id?: string;
+}
+
+export interface GetStacksRequest {
+  source?: string;
+  selector?: Selector;
+  time?: TimePoint;
+}
+
+export interface GetStallsRequest {
+  source?: string;
+  selector?: Selector;
+}
+
+export interface GetTelemetryRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+}
+
+export interface GetThreadsRequest {
+  source?: string;
+  selector?: Selector;
+}
+
+export interface GetTimelineRequest {
+  source?: string;
+  selector?: Selector;
+  buckets?: number;
+}
+
+export interface GetTreeRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+  grouping?: Grouping;
+}
+
+export interface ListProcessesRequest {
+}
+
+export interface ListSessionsRequest {
+}
+
+export interface ListSnapshotsRequest {
+}
+
+export interface ListTriggersRequest {
+  session_id?: string;
+}
+
+export interface SamplingSettingsInput {
+  rate_hz?: number;
+  clock?: Clock;
+  blocking?: boolean;
+  duration?: string;
+  tasks?: boolean;
+}
+
+export interface Selector {
+  clock?: Clock;
+  start?: TimePoint;
+  end?: TimePoint;
+  threads?: string[];
+  states?: ThreadState[];
+  no_idle?: boolean;
+  data?: Recording;
+  functions?: string[];
+  live?: boolean;
+  filters?: FilterRule[];
+  unfiltered?: boolean;
+}
+
+export interface SetTriggersRequest {
+  session_id?: string;
+  text?: string;
+  name?: string;
+}
+
+export interface StartRecordingRequest {
+  session_id?: string;
+  recording?: Recording;
+  sampling?: SamplingSettingsInput;
+}
+
+export interface StopRecordingRequest {
+  session_id?: string;
+  recording?: Recording;
+}
+
+export interface TimePoint {
+  time?: string;
+  after_start?: string;
+  before_end?: string;
+}
+
+export interface Rpcs {
+  ListProcesses: { request: ListProcessesRequest; reply: ListProcessesResponse };
+  Dump: { request: DumpRequest; reply: DumpResponse };
+  Attach: { request: AttachRequest; reply: AttachResponse };
+  Detach: { request: DetachRequest; reply: DetachResponse };
+  ListSessions: { request: ListSessionsRequest; reply: ListSessionsResponse };
+  GetSession: { request: GetSessionRequest; reply: GetSessionResponse };
+  StartRecording: { request: StartRecordingRequest; reply: StartRecordingResponse };
+  StopRecording: { request: StopRecordingRequest; reply: StopRecordingResponse };
+  ClearRecording: { request: ClearRecordingRequest; reply: ClearRecordingResponse };
+  SetTriggers: { request: SetTriggersRequest; reply: SetTriggersResponse };
+  ListTriggers: { request: ListTriggersRequest; reply: ListTriggersResponse };
+  Capture: { request: CaptureRequest; reply: CaptureResponse };
+  ListSnapshots: { request: ListSnapshotsRequest; reply: ListSnapshotsResponse };
+  AnalyzeSnapshot: { request: AnalyzeSnapshotRequest; reply: AnalyzeSnapshotResponse };
+  DeleteSnapshots: { request: DeleteSnapshotsRequest; reply: DeleteSnapshotsResponse };
+  DownloadSnapshot: { request: DownloadSnapshotRequest; reply: DownloadSnapshotResponse };
+  GetGrid: { request: GetGridRequest; reply: GetGridResponse };
+  GetTree: { request: GetTreeRequest; reply: GetTreeResponse };
+  GetThreads: { request: GetThreadsRequest; reply: GetThreadsResponse };
+  GetTimeline: { request: GetTimelineRequest; reply: GetTimelineResponse };
+  GetStacks: { request: GetStacksRequest; reply: GetStacksResponse };
+  GetFrozen: { request: GetFrozenRequest; reply: GetFrozenResponse };
+  GetStalls: { request: GetStallsRequest; reply: GetStallsResponse };
+  GetTelemetry: { request: GetTelemetryRequest; reply: GetTelemetryResponse };
+  GetCallers: { request: GetCallersRequest; reply: GetCallersResponse };
+  GetLines: { request: GetLinesRequest; reply: GetLinesResponse };
+  GetDiff: { request: GetDiffRequest; reply: GetDiffResponse };
+  Export: { request: ExportRequest; reply: ExportResponse };
+}
