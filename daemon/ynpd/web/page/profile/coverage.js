@@ -1,0 +1,51 @@
+// Says in words what a reply is based on, and what it leaves out.
+
+import { h } from "../dom.js";
+import { clockTime, count, counted, dateTime, duration, percent } from "../format.js";
+
+/** @typedef {import("../messages.js").Coverage} Coverage */
+
+/** @type {Record<string, string>} */
+const CLOCKS = { CLOCK_WALL: "wall time", CLOCK_CPU: "CPU time", CLOCK_GIL: "GIL time" };
+
+/** @param {Coverage | undefined} coverage */
+export function coverageText(coverage) {
+  if (coverage?.start_time === undefined || coverage.end_time === undefined) return "Nothing was recorded in this range";
+  const { start_time: start, end_time: end } = coverage;
+  const digits = end - start < 10_000 ? 1 : 0;
+  const sameDay = new Date(start).toDateString() === new Date(end).toDateString();
+  const from = dateTime(start).replace(clockTime(start), clockTime(start, digits));
+  const data = [coverage.data, ...coverage.other_data].map((name) => name.replace("RECORDING_", "").toLowerCase());
+  return [
+    `${from} to ${sameDay ? clockTime(end, digits) : dateTime(end)}`,
+    data.join(" and "),
+    counted(coverage.samples, "sample"),
+    `${duration(coverage.total_ns)} of ${CLOCKS[coverage.clock] ?? "time"}`,
+  ].join(" · ");
+}
+
+/** @param {Coverage | undefined} coverage */
+export function idleText(coverage) {
+  if (!coverage?.idle_samples) return "";
+  const { idle_samples: idle, samples } = coverage;
+  return `${counted(idle, "idle sample")} hidden (${percent(idle, idle + samples)})`;
+}
+
+/**
+ * @param {{coverage?: Coverage, rows?: unknown[], total_rows?: number}} reply
+ * @param {string} [title]
+ */
+export function coverageLine({ coverage, rows = [], total_rows = 0 }, title) {
+  const reasons = [...(coverage?.health?.lost_ticks ?? [])].filter(([, ticks]) => ticks);
+  const lost = reasons.reduce((sum, [, ticks]) => sum + ticks, 0);
+  const why = reasons.map(([reason, ticks]) => `${reason}: ${count(ticks)}`).join("\n");
+  return h(
+    "div",
+    { class: "coverage" },
+    title && h("b", null, title),
+    h("span", null, coverageText(coverage)),
+    idleText(coverage) && h("span", null, idleText(coverage)),
+    lost > 0 && h("span", { class: "warning", title: why }, `${counted(lost, "tick")} lost in the whole recording`),
+    total_rows > rows.length && h("span", { class: "warning" }, `Only the ${count(rows.length)} largest of ${count(total_rows)} rows`),
+  );
+}

@@ -1,0 +1,106 @@
+// Draws the part of a flame graph that is in sight.
+
+import { color } from "../theme.js";
+
+export const LEVEL_HEIGHT = 20;
+
+const SERIES = 6;
+const LEAST_LABELLED = 24;
+const CORNER = 8;
+
+/**
+ * @typedef {object} Sight
+ * @property {number} from the left edge, as a fraction of the whole
+ * @property {number} to
+ * @property {number} top in pixels
+ * @property {number} width
+ * @property {number} height
+ * @property {number} selected
+ * @property {Uint8Array | null} matched
+ */
+
+/**
+ * @template {import("./calltree.js").TreeNode} Row
+ * @param {HTMLCanvasElement} canvas @param {import("./flamelayout.js").FlameLayout<Row>} layout @param {Sight} sight
+ */
+export function paint(canvas, layout, { from, to, top, width, height, selected, matched }) {
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
+  canvas.style.height = `${height}px`;
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  pen.font = `12px ${getComputedStyle(canvas).fontFamily}`;
+  pen.textBaseline = "middle";
+  const [text, muted, accent, danger] = ["--text", "--muted", "--accent", "--danger"].map((name) => color(name));
+  const series = Array.from({ length: SERIES }, (_, n) => color(`--series-${n + 1}`));
+  const scale = width / (to - from);
+  /** @param {number} index */
+  const edges = (index) => {
+    const left = (layout.left[index] - from) * scale;
+    return [Math.max(0, Math.round(left)), Math.min(width, Math.round(left + layout.width[index] * scale))];
+  };
+
+  const lastDepth = Math.min(layout.levels.length - 1, Math.floor((top + height) / LEVEL_HEIGHT));
+  for (let depth = Math.max(0, Math.floor(top / LEVEL_HEIGHT)); depth <= lastDepth; depth++) {
+    const level = layout.levels[depth];
+    const y = Math.round(depth * LEVEL_HEIGHT - top);
+    let lastMark = -1;
+    for (let at = layout.firstAfter(level, from); at < level.length && layout.left[level[at]] < to; at++) {
+      const index = level[at];
+      const [left, right] = edges(index);
+      const found = matched?.[index];
+      // Of the frames that share a pixel, one is drawn: the one that reaches the next, or a match.
+      if (right === left && (!found || left === lastMark)) continue;
+      if (found) lastMark = left;
+      const row = layout.tree.rows[index];
+      const size = right - left > 2 ? right - left - 1 : Math.max(1, right - left);
+      const plain = matched || row.kind !== "FRAME_KIND_PYTHON";
+      pen.globalAlpha = found ? 0.55 : matched ? 0.14 : 0.36;
+      pen.fillStyle = found ? accent : plain ? muted : series[seriesOf(row.module)];
+      pen.fillRect(left, y, size, LEVEL_HEIGHT - 1);
+      pen.globalAlpha = 1;
+      if (found) pen.fillRect(left, y + LEVEL_HEIGHT - 3, size, 2);
+      if (row.opaque) corner(pen, left, y, Math.min(CORNER, size), danger);
+      if (size >= LEAST_LABELLED) {
+        const inset = row.opaque ? CORNER : 4;
+        pen.fillStyle = matched && !found ? muted : text;
+        pen.fillText(fitted(pen, row.name, size - inset - 2), left + inset, y + LEVEL_HEIGHT / 2);
+      }
+    }
+  }
+  if (selected >= 0) {
+    const [left, right] = edges(selected);
+    const y = Math.round(layout.tree.rows[selected].depth * LEVEL_HEIGHT - top);
+    pen.strokeStyle = text;
+    pen.lineWidth = 2;
+    if (right >= left) pen.strokeRect(left + 1, y + 1, Math.max(1, right - left - 3), LEVEL_HEIGHT - 3);
+  }
+}
+
+/** A module keeps its colour in every graph. @param {string} module */
+function seriesOf(module) {
+  let hash = 0;
+  for (let at = 0; at < module.length; at++) hash = (hash * 31 + module.charCodeAt(at)) % 65521;
+  return hash % SERIES;
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {number} x @param {number} y @param {number} size @param {string} fill */
+function corner(pen, x, y, size, fill) {
+  pen.fillStyle = fill;
+  pen.beginPath();
+  pen.moveTo(x, y);
+  pen.lineTo(x + size, y);
+  pen.lineTo(x, y + size);
+  pen.fill();
+}
+
+/** @param {CanvasRenderingContext2D} pen @param {string} name @param {number} room */
+function fitted(pen, name, room) {
+  let shown = name;
+  for (let width, letters = name.length; (width = pen.measureText(shown).width) > room; ) {
+    letters = Math.min(letters - 1, Math.floor((letters * room) / width));
+    if (letters < 2) return "";
+    shown = `${name.slice(0, letters).replace(/[\ud800-\udbff]$/, "")}…`;
+  }
+  return shown;
+}

@@ -1,0 +1,55 @@
+// How a function is named, told apart, searched for and labelled in every view.
+
+import { h } from "../dom.js";
+
+/** @typedef {{name: string, module: string, file: string, line: number, kind: string, opaque: boolean}} Frame */
+
+export const OPAQUE = "Opaque: it includes the filtered calls below it";
+
+/** @param {Frame} frame */
+export function fullName(frame) {
+  return frame.module ? `${frame.module}.${frame.name}` : frame.name;
+}
+
+/** @param {Frame} frame */
+export function location(frame) {
+  return frame.file && frame.line > 0 ? `${frame.file}:${frame.line}` : frame.file;
+}
+
+/** Equal for the rows of one function, in a tree and in a grid. @param {Frame} frame */
+export function frameKey(frame) {
+  return `${frame.name}\0${frame.module}\0${frame.file}\0${frame.line}\0${frame.opaque}`;
+}
+
+/** The glob that names this function in a request. @param {Frame} frame */
+export function frameGlob(frame) {
+  return fullName(frame).replace(/[*?[]/g, "[$&]");
+}
+
+/** Thread and process roots exist only in a grouped tree. @param {Frame} frame */
+export function isGroup(frame) {
+  return frame.kind === "FRAME_KIND_THREAD" || frame.kind === "FRAME_KIND_PROCESS";
+}
+
+/**
+ * @param {string} search part of `MODULE.NAME`, in any letter case
+ * @returns {((frame: Frame) => boolean) | null} null if there is nothing to search for
+ */
+export function matcher(search) {
+  const wanted = search.trim().toLowerCase();
+  return wanted ? (frame) => fullName(frame).toLowerCase().includes(wanted) : null;
+}
+
+/** @param {Frame} frame @param {string} [note] shown after the name */
+export function frameLabel(frame, note = frame.module) {
+  const title = [fullName(frame), location(frame), frame.opaque ? OPAQUE : ""];
+  const code = frame.kind === "FRAME_KIND_PYTHON";
+  return h(
+    "span",
+    { class: "frame", title: title.filter(Boolean).join("\n") },
+    frame.opaque && h("span", { class: "opaque-corner", role: "img", "aria-label": "opaque" }),
+    h("span", { class: code ? "frame-name" : "frame-name frame-special" }, frame.name),
+    " ",
+    h("span", { class: "frame-note" }, note),
+  );
+}

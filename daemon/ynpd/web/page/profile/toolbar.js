@@ -1,0 +1,110 @@
+// The controls that choose the part of a source which the profile's views show.
+
+import { call } from "../api.js";
+import { fill, h } from "../dom.js";
+import { clockTime, duration } from "../format.js";
+import { route } from "../route.js";
+import { rangeEdge, selector } from "../selector.js";
+import { FilterButton } from "./filters.js";
+
+/** @typedef {[value: string, text: string][]} Options */
+
+/** A menu for one key of the route. */
+export class Choice {
+  #select = h("select", { onchange: () => route.set({ [this.#key]: this.#select.value || null }) });
+  #key;
+  #shown = "";
+
+  /** @param {string} key @param {string} title @param {Options} options the first is for a route without the key */
+  constructor(key, title, options) {
+    this.#key = key;
+    this.options = options;
+    this.#select.setAttribute("aria-label", title);
+    this.element = h("label", { class: "choice" }, h("span", { class: "muted" }, title), this.#select);
+  }
+
+  sync() {
+    const value = route.get(this.#key) ?? "";
+    const options = this.options.some(([known]) => known === value) ? this.options : [...this.options, [value, value]];
+    // Filling an open menu again would close it.
+    if (JSON.stringify(options) !== this.#shown) fill(this.#select, options.map(([value, text]) => h("option", { value }, text)));
+    this.#shown = JSON.stringify(options);
+    this.#select.value = value;
+  }
+}
+
+/** @returns {import("./panel.js").Grouping} */
+export function grouping() {
+  const group = route.get("group");
+  return group === "thread" ? "GROUPING_THREAD" : group === "process" ? "GROUPING_PROCESS" : undefined;
+}
+
+export class Toolbar {
+  #clock = new Choice("clock", "Clock", [["", "As recorded"], ["wall", "Wall"], ["cpu", "CPU"], ["gil", "GIL"]]);
+  #data = new Choice("data", "Data", [["", "Finest"], ["sampling", "Sampling"], ["recorder", "Recorder"]]);
+  #thread = new Choice("thread", "Thread", [["", "All"]]);
+  #group = new Choice("group", "Group", [["", "Merged"], ["thread", "By thread"], ["process", "By process"]]);
+  #idle = h("input", { type: "checkbox", onchange: () => route.set({ idle: this.#idle.checked ? "1" : null }) });
+  #follow = h("input", { type: "checkbox", onchange: () => route.set({ refresh: this.#follow.checked ? "1" : null }) });
+  #rangeText = h("span");
+  #range = h(
+    "span",
+    { class: "range-chip" },
+    this.#rangeText,
+    h("button", { class: "quiet", "aria-label": "Clear the range", title: "Clear the range", onclick: () => route.set({ from: null, to: null }) }, "×"),
+  );
+  #filters;
+  #live;
+  #context;
+
+  /** @param {import("../views/index.js").Context} context @param {{groups?: boolean, onRefresh: () => void}} options */
+  constructor(context, { groups = false, onRefresh }) {
+    this.#context = context;
+    this.#filters = new FilterButton(onRefresh);
+    this.#live = h(
+      "span",
+      { class: "profile-controls" },
+      h("button", { type: "button", onclick: onRefresh }, "Refresh"),
+      h("label", { title: "Refresh every few seconds" }, this.#follow, "Auto"),
+    );
+    this.element = h(
+      "div",
+      { class: "toolbar", role: "group", "aria-label": "Selection" },
+      this.#clock.element,
+      this.#data.element,
+      this.#thread.element,
+      groups && this.#group.element,
+      h("label", { title: "Threads that wait for a lock, I/O or a timer" }, this.#idle, "Idle waits"),
+      this.#filters.element,
+      this.#range,
+      h("span", { class: "spacer" }),
+      this.#live,
+    );
+  }
+
+  sync() {
+    for (const choice of [this.#clock, this.#data, this.#thread, this.#group]) choice.sync();
+    this.#idle.checked = route.get("idle") === "1";
+    this.#follow.checked = route.get("refresh") === "1";
+    this.#live.hidden = !this.#context.live;
+    const [from, to] = [rangeEdge("from"), rangeEdge("to")];
+    const length = from === undefined || to === undefined ? "" : ` (${duration((to - from) * 1e6)})`;
+    this.#range.hidden = from === undefined && to === undefined;
+    this.#rangeText.textContent = `${from === undefined ? "Start" : clockTime(from, 1)} to ${to === undefined ? "end" : clockTime(to, 1)}${length}`;
+  }
+
+  /** Fills in what only the server knows. @param {AbortSignal} signal */
+  async complete(signal) {
+    const { place, source } = this.#context;
+    const { start, end, data } = selector();
+    const [{ rows }] = await Promise.all([call(place, "GetThreads", { source, selector: { start, end, data } }, { signal }), this.#filters.sync()]);
+    // Names, unlike ids, mean the same on both sides of a diff.
+    const names = [...new Set(rows.map(({ name, tid }) => name || String(tid)))].sort(new Intl.Collator("en", { numeric: true }).compare);
+    this.#thread.options = [["", "All"], ...names.map((name) => /** @type {Options[0]} */ ([name, name]))];
+    this.#thread.sync();
+  }
+
+  destroy() {
+    this.#filters.close();
+  }
+}

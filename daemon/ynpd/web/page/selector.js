@@ -1,0 +1,63 @@
+// The part of a source that the route selects, as a request's Selector.
+
+import { filterSets, timePoint } from "./api.js";
+import { route } from "./route.js";
+
+/** @typedef {import("./messages.js").Selector} Selector */
+
+/** The value of `sets` that names none. Without the key, the sets that are switched on apply. */
+export const NO_SETS = "none";
+
+/** @type {Record<string, Selector["clock"]>} */
+const CLOCKS = { wall: "CLOCK_WALL", cpu: "CLOCK_CPU", gil: "CLOCK_GIL" };
+/** @type {Record<string, Selector["data"]>} */
+const DATA = { sampling: "RECORDING_SAMPLING", recorder: "RECORDING_RECORDER" };
+
+/** @param {"from" | "to"} key @returns {number | undefined} epoch milliseconds */
+export function rangeEdge(key) {
+  const time = Number(route.get(key) || NaN);
+  return Number.isFinite(time) ? time : undefined;
+}
+
+/** Its filters are only those that the route spells out; `withFilters` completes them. @returns {Selector} */
+export function selector() {
+  const [start, end] = [rangeEdge("from"), rangeEdge("to")].map((ms) => (ms === undefined ? ms : timePoint(ms)));
+  return {
+    clock: CLOCKS[route.get("clock") ?? ""],
+    data: DATA[route.get("data") ?? ""],
+    start,
+    end,
+    threads: route.getAll("thread"),
+    no_idle: route.get("idle") !== "1",
+    filters: rules(setsInRoute() ?? []),
+    unfiltered: route.get("filter") === "off",
+  };
+}
+
+/** The names of the sets in force. */
+export async function activeSets() {
+  if (route.get("filter") === "off") return [];
+  return setsInRoute() ?? (await filterSets()).sets.filter((set) => set.on && usable(set)).map(({ name }) => name);
+}
+
+/** Adds the filter sets that are switched on, unless the route names its own. @param {Selector} chosen */
+export async function withFilters(chosen) {
+  return { ...chosen, filters: chosen.unfiltered ? [] : rules(await activeSets()) };
+}
+
+/** The daemon refuses a rule without a pattern. @param {import("./api.js").FilterSet} set */
+export function usable(set) {
+  return set.built_in || set.patterns.length > 0;
+}
+
+export function setsInRoute() {
+  const sets = route.get("sets");
+  return sets === NO_SETS ? [] : sets?.split(",").map((name) => name.replace(/^@/, ""));
+}
+
+/** @param {string[]} sets */
+function rules(sets) {
+  const mode = route.get("filter");
+  const patterns = [...sets.map((name) => `@${name}`), route.get("patterns")].filter(Boolean).join(",");
+  return patterns && mode !== "off" ? [{ include: mode === "include", patterns }] : [];
+}
