@@ -9,6 +9,7 @@ export PATH := $(CURDIR)/$(BIN):$(TOOLS)/bin:$(PATH)
 unexport PYTHONDONTWRITEBYTECODE
 
 CORE := attach/ynp_attach/core/libynp.abi3.so
+PAGE := daemon/ynpd/web/page
 RUN := .venv/.installed
 DEV := .venv/.installed-dev
 PEERS := .venv/.installed-bench
@@ -38,18 +39,23 @@ test-vm: $(DEV)
 	bash tests/systemd/vm/run "$(dir $(TOOLS))vm"
 
 lint: $(DEV)
+	@bash .ci/tools "$(TOOLS)" typescript
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict
+	"$(TOOLS)/bin/tsc" --project .
 	$(BIN)/lint-imports
 	$(BIN)/buf lint proto
 	@fresh=$$(mktemp -d) && trap 'rm -r "$$fresh"' EXIT && $(call protoc,"$$fresh") && \
-	if diff -rq -x '__*' -x '*.proto' "$$fresh/ynp/v1" proto/ynp/v1; \
+	$(BIN)/python -m ynpd.web.stubs "$$fresh" && \
+	if diff -rq -x '__*' -x '*.proto' "$$fresh/ynp/v1" proto/ynp/v1 && \
+	diff -q --to-file=$(PAGE) "$$fresh/schema.js" "$$fresh/messages.d.ts"; \
 	then echo 'The stubs are fresh.'; \
 	else echo 'The stubs do not match the .proto files. Run `make stubs`.' >&2; exit 1; fi
 
 stubs: $(DEV)
 	$(call protoc,proto)
+	$(BIN)/python -m ynpd.web.stubs $(PAGE)
 
 bench: $(PEERS) $(CORE)
 	$(BIN)/python -m tests.bench $(BENCH)

@@ -39,7 +39,7 @@ def show(context: typer.Context, reply: Reply, as_text: Callable[[Reply], Iterab
 
 def running_daemon(context: typer.Context) -> ynp.Client:
     """A client of a daemon that outlives this command."""
-    address = _address(context)
+    address = daemon_address(context)
     if address is None:
         raise ynp.Unavailable(
             f"`{context.command_path}` needs a running daemon, and there is none to use.",
@@ -52,7 +52,7 @@ def running_daemon(context: typer.Context) -> ynp.Client:
 def any_daemon(context: typer.Context) -> Generator[ynp.Client, None, None]:
     """A client of a running daemon, or else of an embedded one."""
     with ExitStack() as stack:
-        address = _address(context) or stack.enter_context(_embedded()).address
+        address = daemon_address(context) or stack.enter_context(embedded()).address
         yield stack.enter_context(ynp.connect(address))
 
 
@@ -60,7 +60,7 @@ def any_daemon(context: typer.Context) -> Generator[ynp.Client, None, None]:
 def open_source(context: typer.Context, name: str) -> Generator[ynp.Source, None, None]:
     """A file, which only an embedded daemon opens, or something that a running daemon holds."""
     if is_file(name):
-        with _embedded() as daemon, ynp.connect(daemon.address) as client:
+        with embedded() as daemon, ynp.connect(daemon.address) as client:
             yield client.source(daemon.open_file(Path(name)))
         return
     with _holder(context, name) as client:
@@ -77,7 +77,7 @@ def open_pair(
             yield client.source(first), client.source(second)
         return
     with (
-        _embedded() as daemon,
+        embedded() as daemon,
         ynp.connect(daemon.address) as client,
         tempfile.NamedTemporaryFile(prefix="ynp-", suffix=".ynp") as download,
     ):
@@ -96,7 +96,7 @@ def is_file(source: str) -> bool:
 
 
 def _holder(context: typer.Context, name: str) -> ynp.Client:
-    address = _address(context)
+    address = daemon_address(context)
     if address is None:
         raise ynp.NotFound(
             f"There is no file '{name}', and no running daemon to ask for it.",
@@ -105,18 +105,19 @@ def _holder(context: typer.Context, name: str) -> ynp.Client:
     return ynp.connect(address)
 
 
-def _address(context: typer.Context) -> str | None:
+def daemon_address(context: typer.Context) -> str | None:
+    """None calls for an embedded daemon."""
     address = context.ensure_object(Common).address or default_address()
     return None if address is None or address.lower() == "embedded" else address
 
 
 @contextmanager
-def _embedded() -> Generator["Embedded", None, None]:
+def embedded(snapshots: Path | None = None) -> Generator["Embedded", None, None]:
     from ynpd.server.embedded import Embedded
     from ynpd.sessions.errors import Refusal
 
     try:
-        with Embedded() as daemon:
+        with Embedded(snapshots) as daemon:
             yield daemon
     except Refusal as refusal:
         raise ynp.Error(refusal.cause, refusal.remedy) from refusal

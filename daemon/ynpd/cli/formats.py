@@ -6,6 +6,7 @@ import ynp
 EXTENSIONS = {
     "ynp": (".ynp",),
     "collapsed": (".collapsed", ".folded", ".txt"),
+    "html": (".html", ".htm"),
     "pprof": (".pb.gz", ".pprof", ".pprof.gz", ".pb"),
     "speedscope": (".speedscope.json", ".speedscope"),
     "firefox": (".firefox.json",),
@@ -13,7 +14,7 @@ EXTENSIONS = {
     "pstats": (".pstats", ".prof"),
 }
 # A snapshot under such a name would only puzzle whatever opens it.
-_MISLEADING = (".html", ".json", ".svg", ".gz")
+_MISLEADING = (".json", ".svg", ".gz")
 
 
 def choose(format: str | None, path: str | None) -> str:

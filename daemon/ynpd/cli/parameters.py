@@ -46,7 +46,7 @@ Format = Annotated[
         "-f",
         "--format",
         metavar="FORMAT",
-        help="ynp, collapsed, pprof, speedscope, firefox, chrome or pstats."
+        help="ynp, collapsed, html, pprof, speedscope, firefox, chrome or pstats."
         " Default: by the extension of -o, else ynp.",
     ),
 ]

@@ -29,14 +29,16 @@ def export(
     A snapshot holds more than one set of samples, and gets it all from `excerpt`.
     """
     if format_name.lower() == "ynp":
-        return _in_pieces(snapshot.write(excerpt()))
+        return in_pieces(snapshot.write(excerpt()))
     write = FORMATS.get(format_name.lower())
     if not write:
-        raise BadRequest(f"There is no format {format_name!r}.", f"Use ynp, {', '.join(FORMATS)}.")
-    return _in_pieces(write(selection))
+        raise BadRequest(
+            f"There is no format {format_name!r}.", f"Use ynp, html, {', '.join(FORMATS)}."
+        )
+    return in_pieces(write(selection))
 
 
-def _in_pieces(parts: Iterator[bytes]) -> Iterator[bytes]:
+def in_pieces(parts: Iterator[bytes]) -> Iterator[bytes]:
     pending = bytearray()
     for part in parts:
         pending += part

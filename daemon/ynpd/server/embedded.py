@@ -14,17 +14,21 @@ from ynpd.sessions.settings import HostSettings, SessionSettings
 
 
 class Embedded:
-    """A daemon for the length of a `with` block. It keeps nothing: download what you need.
+    """A daemon for the length of a `with` block. It keeps only a given folder of `snapshots`.
 
     Entering raises `ynpd.sessions.errors.Refusal`, with a cause and a remedy, if it cannot listen.
     """
 
     address: str  # unix:PATH
 
+    def __init__(self, snapshots: Path | None = None) -> None:
+        self._snapshots = snapshots
+
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="ynp-")))
-            self._host = Host(HostSettings(dir=folder / "snapshots"), SessionSettings())
+            settings = HostSettings(dir=self._snapshots or folder / "snapshots")
+            self._host = Host(settings, SessionSettings())
             server = create_server(Service(self._host), Gate())
             self.address = listen_in_private_folder(server, folder / "socket")
             server.start()

@@ -6,7 +6,6 @@ from google.protobuf.message import Message
 
 import ynp
 from ynp import filter_sets
-from ynp.v1.view_pb2 import FilterRule
 
 
 def act(action: str, body: object) -> dict[str, Any]:
@@ -40,13 +39,12 @@ def expand_sets(request: Message) -> None:
     """The daemon cannot read the user's file, so it gets the patterns."""
     for field, selector in request.ListFields():
         if field.message_type and field.message_type.name == "Selector":
-            rules = [
-                FilterRule(include=rule.include, patterns=filter_sets.expand(rule.patterns))
-                for rule in selector.filters
-            ]
-            selector.unfiltered |= bool(rules)
-            del selector.filters[:]
-            selector.filters.extend(rule for rule in rules if rule.patterns)
+            for rule in selector.filters:
+                rule.patterns = filter_sets.expand(rule.patterns)
+            # As in `ynp filters`, a set may be switched on while it is empty.
+            if selector.filters and not any(r.patterns or r.include for r in selector.filters):
+                del selector.filters[:]
+                selector.unfiltered = True
 
 
 def _texts(values: list[object]) -> bool:

@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass, field
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import RedirectResponse
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import ynp
@@ -55,7 +55,7 @@ class Guard:
             await send(message)
 
         home = f"/{self._keys.token}"
-        await self._choose(scope, home)(scope | {"root_path": home}, receive, send_with_headers)
+        await self._choose(scope, home)({**scope, "root_path": home}, receive, send_with_headers)
 
     def _choose(self, scope: Scope, home: str) -> ASGIApp:
         headers = Headers(scope=scope)
@@ -64,6 +64,8 @@ class Guard:
             return failure(ynp.Forbidden("This page is served only as 127.0.0.1.", _REMEDY))
         if headers.get("origin", f"http://{host}") != f"http://{host}":
             return failure(ynp.Forbidden("This request comes from another site.", _REMEDY))
+        if scope["path"] == "/favicon.ico":  # browsers ask by themselves
+            return Response(status_code=204)
         key, slash, _ = scope["path"].removeprefix("/").partition("/")
         if _same(key, self._keys.token):
             return self._app if slash else RedirectResponse(f"{home}/")

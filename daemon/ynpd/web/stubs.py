@@ -41,7 +41,8 @@ def _name(kind: Descriptor | EnumDescriptor) -> str:
 def _type(field: FieldDescriptor) -> str:
     if named := field.message_type or field.enum_type:
         return _name(named)
-    name = FieldDescriptorProto.Type.Name(field.type).removeprefix("TYPE_").lower()
+    name = FieldDescriptorProto.Type.DESCRIPTOR.values_by_number[field.type].name
+    name = name.removeprefix("TYPE_").lower()
     if name not in _PLAIN:
         raise SystemExit(f"{field.full_name}: teach page/decode.js to read {name}.")
     return name

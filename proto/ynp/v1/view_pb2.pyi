@@ -482,7 +482,7 @@ class ExportRequest(_message.Message):
     FORMAT_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     format: _builtins.str
-    """"ynp", "collapsed", "pprof", "speedscope", "firefox", "chrome" or "pstats"."""
+    """"ynp", "collapsed", "html", "pprof", "speedscope", "firefox", "chrome" or "pstats"."""
     @_builtins.property
     def selector(self) -> Global___Selector: ...
     def __init__(

@@ -3,7 +3,7 @@
 import json
 import os
 import sys
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,9 +11,7 @@ import typer
 
 import ynp
 from ynpd.cli import formats, terminal
-from ynpd.cli.context import _address as daemon_address
-from ynpd.cli.context import _embedded as embedded
-from ynpd.cli.context import wants_json
+from ynpd.cli.context import daemon_address, embedded, wants_json
 from ynpd.cli.interrupts import Interrupts
 
 if TYPE_CHECKING:
@@ -47,6 +45,10 @@ def ui(
         url = f"{origin}/{keys.token}/"
         terminal.say(json.dumps({"url": url}) if wants_json(context) else url)
         terminal.progress("Keep this URL to yourself. Ctrl-C stops serving it.")
+        if site.folder:
+            terminal.note(
+                f"With no daemon, sessions end with this command. Snapshots stay in {site.folder}."
+            )
         if not no_browser:
             _open_browser(f"{origin}/{keys.ticket}")
         interrupts.wait(server.join)
@@ -63,16 +65,43 @@ def _site(context: typer.Context, names: list[str], stack: ExitStack) -> "Site":
     from ynpd.web.relay import Relay
 
     address = daemon_address(context)
-    folder = None
+    folder = None if address else _own_folder()
     addresses = {"daemon": address} if address else {}
     files = []
     if names or not address:
-        own = stack.enter_context(embedded())
+        own = stack.enter_context(embedded(folder))
+        if folder:
+            stack.callback(_save_sessions, own.address, folder)
         addresses = dict.fromkeys(("daemon", "files"), own.address) | addresses
         files = [_opened(own, name) for name in dict.fromkeys(names)]
     places = {place: stack.enter_context(closing(Relay(at))) for place, at in addresses.items()}
     extensions = {format: each[0] for format, each in formats.EXTENSIONS.items()}
-    return Site(places, address, folder and str(folder), files, extensions)
+    return Site(places, address, str(folder) if folder else None, files, extensions)
+
+
+def _own_folder() -> Path:
+    """Where the user's own daemon keeps snapshots, so that it will show these too."""
+    state = Path.home() / ".ynp"
+    with suppress(OSError):  # files can be shown all the same, and a capture says what is wrong
+        state.mkdir(mode=0o700, exist_ok=True)
+    return state / "snapshots"
+
+
+def _save_sessions(address: str, folder: Path) -> None:
+    """Detach as the user would, which saves whatever was profiled."""
+    failure = None
+    with ynp.connect(address) as client:
+        for session in client.sessions():
+            try:
+                if snapshot := session.detach():
+                    terminal.note(f"Saved {folder / snapshot.info.name}.")
+            except ynp.NotFound:
+                continue  # it went with its parent
+            except ynp.Error as error:
+                failure = error
+                terminal.note(f"The profile of {session.info.app_name} is lost.")
+    if failure:
+        raise ynp.StorageError(failure.cause, "Free some space or fix the folder.")
 
 
 def _opened(daemon: "Embedded", name: str) -> "File":

@@ -64,8 +64,11 @@ class Profiles(Area):
     ) -> Iterator[view_pb2.ExportResponse]:
         from ynpd.analysis.choice import Purpose
         from ynpd.analysis.excerpt import excerpt
+        from ynpd.analysis.grid import grid
         from ynpd.analysis.select import select
-        from ynpd.export.registry import COUNTING_FORMATS, export
+        from ynpd.analysis.tree import tree
+        from ynpd.export import html
+        from ynpd.export.registry import COUNTING_FORMATS, export, in_pieces
 
         selector = request.selector
         if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
@@ -77,7 +80,10 @@ class Profiles(Area):
         selection = select(
             profile, selector, now_ns, Purpose.COUNTING if counts else Purpose.STACKS
         )
-        pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))
+        if request.format.lower() == "html":  # it holds views, which an export cannot compute
+            pieces = in_pieces(html.write(tree(selection, 0), grid(selection)))
+        else:
+            pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))
         first, *later = split_coverage(selection.coverage)
         yield view_pb2.ExportResponse(coverage=first, data=next(pieces, b""))
         yield from (view_pb2.ExportResponse(coverage=part) for part in later)

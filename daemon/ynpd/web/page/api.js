@@ -22,9 +22,11 @@ import { decode } from "./decode.js";
  */
 /** @typedef {{path: string, sets: FilterSet[]}} FilterSets */
 
+const UNAVAILABLE = "ERROR_REASON_UNAVAILABLE";
+
 export class ApiError extends Error {
   /**
-   * @param {string} reason The name of the `ynp` package's error, such as "NotFound".
+   * @param {string} reason An ErrorReason, such as "ERROR_REASON_NOT_FOUND", or UNAVAILABLE.
    * @param {string} cause
    * @param {string} remedy
    */
@@ -36,7 +38,7 @@ export class ApiError extends Error {
     this.cause = cause;
     this.remedy = remedy;
     /** `ynp ui` or the daemon cannot be reached. */
-    this.lost = reason === "Unavailable";
+    this.lost = reason === UNAVAILABLE;
   }
 }
 
@@ -56,12 +58,13 @@ async function post(path, body, signal) {
   } catch {
     signal?.throwIfAborted();
     const remedy = "If it has ended, run it again and open the URL that it prints.";
-    throw new ApiError("Unavailable", "`ynp ui` does not answer.", remedy);
+    throw new ApiError(UNAVAILABLE, "`ynp ui` does not answer.", remedy);
   }
   if (response.ok) return { bytes, headers: response.headers };
   const text = new TextDecoder().decode(bytes);
   const [cause = "", ...remedy] = text.trim().split("\n");
-  throw new ApiError(response.headers.get("Ynp-Error") ?? "Error", cause, remedy.join(" "));
+  const reason = response.headers.get("Ynp-Reason") ?? "ERROR_REASON_UNSPECIFIED";
+  throw new ApiError(reason, cause, remedy.join(" "));
 }
 
 /** @param {string} path @param {object} [body] @param {AbortSignal} [signal] */
