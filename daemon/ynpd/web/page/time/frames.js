@@ -1,0 +1,32 @@
+// A stack as a list of frames, innermost first, to read and to copy.
+
+import { h } from "../dom.js";
+
+/** @typedef {import("../messages.js").StackFrame} Frame */
+
+/** @param {Frame} frame */
+function where({ file, line }) {
+  return file && line ? `${file}:${line}` : file;
+}
+
+/** @param {Frame[]} frames */
+export function frameList(frames) {
+  if (!frames.length) return h("p", { class: "frames muted" }, "In no Python code");
+  return h(
+    "ol",
+    { class: "frames" },
+    frames.map((frame) =>
+      h(
+        "li",
+        { class: frame.opaque ? "frame-opaque" : null, title: frame.opaque ? "Stands for filtered calls too" : null },
+        h("bdi", null, frame.function),
+        h("bdi", { class: "muted clip", title: where(frame) }, where(frame)),
+      ),
+    ),
+  );
+}
+
+/** @param {Frame[]} frames */
+export function frameLines(frames) {
+  return frames.map((frame) => `    ${frame.function}${frame.opaque ? "*" : ""}${frame.file && ` (${where(frame)})`}`);
+}
