@@ -4,10 +4,10 @@
  * @typedef {object} Context
  * @property {"daemon" | "files"} place
  * @property {string} source
- * @property {boolean} live more data may still come
+ * @property {boolean} live more data may still come. A view is mounted afresh when this or a recording changes.
  *
  * @typedef {object} Mounted
- * @property {() => void} update called when the route changes, and when the source's recordings do
+ * @property {() => void} update called when the route changes
  * @property {() => void} destroy
  *
  * @typedef {object} View

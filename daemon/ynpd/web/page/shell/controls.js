@@ -1,0 +1,154 @@
+// A session's controls: its recordings, and Capture, Detach and the details.
+
+import { call } from "../api.js";
+import { fill, h } from "../dom.js";
+import { counted, dateTime } from "../format.js";
+import { route } from "../route.js";
+import { actionButton, attempt, forOperator } from "./actions.js";
+import { confirmed } from "./dialogs.js";
+import { describe, healthDetails, trouble } from "./health.js";
+import { link } from "./links.js";
+import { replaceIfChanged } from "./listing.js";
+import { dropdown } from "./menu.js";
+import { announce } from "./notices.js";
+import { Period } from "./period.js";
+import { pythonName } from "./process_text.js";
+import { isLive, isRunning, kindOf } from "./recordings.js";
+
+/** @typedef {import("../messages.js").Session} Session */
+/** @typedef {import("../messages.js").RecordingStatus} RecordingStatus */
+/** @typedef {(dataChanged?: boolean) => Promise<void>} Refresh */
+
+/** @param {string} session_id @param {RecordingStatus} status @param {Refresh} refresh */
+function recordingControls(session_id, status, refresh) {
+  const { title, noun, about, hasPeriod } = kindOf(status);
+  const name = title.toLowerCase();
+  const which = { session_id, recording: status.recording };
+  const period = hasPeriod ? new Period(() => isRunning(status) && attempt(start)) : undefined;
+
+  async function start() {
+    const sampling = period?.settings();
+    try {
+      await call("daemon", "StartRecording", { ...which, sampling });
+    } finally {
+      period?.settle(sampling);
+      await refresh();
+    }
+  }
+
+  async function stop() {
+    await call("daemon", "StopRecording", which);
+    await refresh();
+  }
+
+  async function clear() {
+    const loss = h("p", null, "What it holds is forgotten, and snapshots stay. To keep it, capture first.");
+    if (!(await confirmed(`Clear ${name}?`, "Clear", loss))) return;
+    await call("daemon", "ClearRecording", which);
+    await refresh(true);
+  }
+
+  const toggle = actionButton("Start", () => (isRunning(status) ? stop() : start()));
+  const clearButton = actionButton("Clear", clear, { "aria-label": `Clear ${name}` });
+  const label = h("strong", { class: "dot", title: about }, title);
+  const holdings = h("span", { class: "holdings muted" });
+  const element = h(
+    "div",
+    { class: "recording", role: "group", "aria-label": title },
+    label,
+    h("span", { class: "segmented" }, toggle, clearButton),
+    period?.element,
+    holdings,
+  );
+
+  /** @param {RecordingStatus} latest @param {boolean} live */
+  function show(latest, live) {
+    status = latest;
+    const running = isRunning(status);
+    const verb = running ? "Stop" : "Start";
+    if (toggle.textContent !== verb) toggle.textContent = verb;
+    toggle.ariaLabel = `${verb} ${name}`;
+    toggle.classList.toggle("primary", live && !running && hasPeriod === true);
+    label.classList.toggle("running", running);
+    forOperator(toggle, live);
+    forOperator(clearButton, running || status.samples > 0);
+    period?.show(status.settings?.rate_hz, live);
+    const worst = trouble(status);
+    const held = `${running ? "running" : "stopped"}, ${counted(status.samples, noun)}`;
+    const warning = worst && h("span", { class: status.failure ? "failure" : "warning", title: status.failure || null }, worst);
+    fill(holdings, held, warning && ", ", warning);
+  }
+
+  return { element, show };
+}
+
+/** @param {Session} session */
+function details({ id, process, start_time, end_time, end_reason, parent_id, rule, options, recordings }) {
+  const general = describe("Session", [
+    ["Id", id],
+    ["Attached", dateTime(start_time)],
+    ["Ended", end_time && `${dateTime(end_time)}: ${end_reason}`],
+    ["Begun by", parent_id ? `session ${parent_id}` : rule && `auto_attach=${rule}`],
+    ["Command", process?.command.join(" ")],
+    ["Python", process && pythonName(process)],
+    ["User", process?.user],
+    ["Host", process?.host],
+    ["Unit", process?.unit],
+    ["Options", options.join(" ")],
+  ]);
+  const used = recordings.filter((status) => !kindOf(status).isPart || status.samples || status.failure);
+  return h("div", null, general, used.flatMap(healthDetails));
+}
+
+/** @param {string} lead @param {import("../messages.js").Snapshot | undefined} snapshot */
+function announceSaved(lead, snapshot) {
+  if (snapshot) announce(`${lead} `, link({ source: snapshot.id }, null, snapshot.name));
+  else announce("Detached. Nothing was profiled, so no snapshot was saved.");
+}
+
+/** @param {Session} session @param {Refresh} refresh */
+export function sessionControls(session, refresh) {
+  const session_id = session.id;
+
+  async function capture() {
+    announceSaved("Saved", (await call("daemon", "Capture", { session_id })).snapshot);
+  }
+
+  async function detach() {
+    const effect = h("p", null, "All recording stops, and the process runs on. If anything was profiled, a snapshot is saved.");
+    if (!(await confirmed(`Detach from ${session.app_name}?`, "Detach", effect))) return;
+    announceSaved("Detached, and saved", (await call("daemon", "Detach", { session_id })).snapshot);
+    await refresh();
+  }
+
+  async function forget() {
+    const effect = h("p", null, "The session and all that it recorded are dropped. Its snapshots stay.");
+    if (!(await confirmed("Forget this session?", "Forget", effect))) return;
+    await call("daemon", "Detach", { session_id, discard: true });
+    route.set({}, { reset: true, replace: true });
+  }
+
+  const leave = actionButton("Detach", () => (isLive(session) ? detach() : forget()));
+  const facts = h("div", { class: "facts", role: "group", "aria-label": "Details" });
+  const bar = h("div", { id: "recordings" });
+  /** @type {Map<string, ReturnType<typeof recordingControls>>} */
+  const groups = new Map();
+
+  /** @param {Session} latest */
+  function show(latest) {
+    session = latest;
+    const verb = isLive(session) ? "Detach" : "Forget";
+    if (leave.textContent !== verb) leave.textContent = verb;
+    for (const status of session.recordings.filter((each) => !kindOf(each).isPart)) {
+      const group = groups.get(status.recording) ?? recordingControls(session_id, status, refresh);
+      if (!groups.has(status.recording)) bar.append(group.element);
+      groups.set(status.recording, group);
+      group.show(status, isLive(session));
+    }
+    // Text that is being selected would slip away.
+    if (!facts.contains(getSelection()?.anchorNode ?? null) || getSelection()?.isCollapsed) replaceIfChanged(facts, details(session));
+  }
+
+  const save = actionButton("Capture", capture, { title: "Save what the session holds as a snapshot" });
+  return { bar, tools: [save, leave, dropdown("Details", facts)], show };
+}

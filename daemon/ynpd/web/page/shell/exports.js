@@ -1,0 +1,29 @@
+// The menu that downloads the present selection in another format.
+
+import { download } from "../api.js";
+import { selector } from "../selector.js";
+import { attempt } from "./actions.js";
+import { menu } from "./menu.js";
+import { announce, notices } from "./notices.js";
+
+const FORMATS = [
+  ["ynp", "Snapshot", "for ynp ui and ynp report"],
+  ["html", "Web page", "one file, to attach to a ticket"],
+  ["pprof", "pprof", "for go tool pprof"],
+  ["speedscope", "Speedscope", "for speedscope"],
+  ["firefox", "Firefox", "for the Firefox Profiler"],
+  ["chrome", "Chrome trace", "for Perfetto"],
+  ["pstats", "pstats", "for pstats and SnakeViz"],
+  ["collapsed", "Collapsed stacks", "for flamegraph.pl"],
+];
+
+/** @param {"daemon" | "files"} place @param {string} source */
+export function exportMenu(place, source) {
+  /** @param {string} format */
+  async function save(format) {
+    announce("Exporting…");
+    await download(place, source, selector(), format);
+    notices.replaceChildren();
+  }
+  return menu("Export", FORMATS.map(([format, title, note]) => ({ title, note, choose: () => attempt(() => save(format)) })));
+}
