@@ -41,10 +41,14 @@ def save(sessions: Sequence["Session"], library: Library) -> library_pb2.Snapsho
 def rescue(
     sessions: Iterable["Session"], library: Library, key: Callable[["Session"], Hashable]
 ) -> list["Session"]:
-    """Save what no snapshot holds yet, in one snapshot for each key. Return those that failed."""
+    """Save what no snapshot holds yet, in one snapshot for each key and name format.
+
+    Return the sessions that failed.
+    """
     groups = defaultdict(list)
     for session in sessions:
-        groups[key(session.head)].append(session)
+        head = session.head
+        groups[key(head), head.settings.snapshot_name_format].append(session)
     failed = []
     for group in groups.values():
         try:

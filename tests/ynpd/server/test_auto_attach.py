@@ -7,7 +7,7 @@ import sys
 
 from tests.conftest import TARGETS
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import YNPD
+from tests.ynpd.server.harness import RUNNING, YNPD
 from tests.ynpd.sessions.families import live, session_on, worker
 from tests.ynpd.sessions.unattended import until
 
@@ -64,6 +64,32 @@ def test_a_worker_that_a_rule_holds_joins_the_family_in_the_same_session(start_d
         daemon.process.kill()
         daemon.process.wait()
         daemon = start_daemon()
+
+
+def test_a_worker_attached_by_hand_joins_its_session_or_keeps_its_own(start_daemon, launch):
+    daemon, master = start_daemon(), launch("prefork.py")
+    early = daemon.attach(worker(master), "sampling", shared=True)
+    late = worker(master)
+    parent = daemon.attach(master.pid, "children", shared=True)
+    member = session_on(daemon, late)
+    assert (daemon.attach(late, shared=True).id, member.parent_id) == (member.id, parent.id)
+    daemon.detach(parent, discard=True)
+    assert daemon.status(early).recordings[0].state == RUNNING
+
+
+def test_each_session_of_a_rule_is_saved_by_its_own_name_format(start_daemon, launch):
+    word = secrets.token_hex()
+    pids = [launch("prefork.py", word).pid for _ in range(2)]
+    daemon = start_daemon(f"auto_attach=command:*{word}", "sampling", "snapshot_name_format=rule")
+    _, newest = sorted(
+        (session_on(daemon, pid) for pid in pids), key=lambda s: s.start_time.ToNanoseconds()
+    )
+    for session in daemon.sessions():
+        daemon.until_sampled(session)
+    daemon.attach(newest.pid, "snapshot_name_format=mine", shared=True)
+    daemon.process.terminate()
+    assert daemon.process.wait() == 0
+    assert sorted(path.stem for path in daemon.state.rglob("snapshots/*.ynp")) == ["mine", "rule"]
 
 
 IN_A_NAMESPACE = """
