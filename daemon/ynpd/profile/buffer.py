@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter, deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from ynp.v1 import common_pb2
@@ -37,11 +37,14 @@ class SampleBuffer:
     tables of the current numbering must stay, so the sampler bounds them by renumbering.
     """
 
-    def __init__(self, limit_bytes: int = DEFAULT_LIMIT_BYTES) -> None:
+    def __init__(
+        self, limit_bytes: int = DEFAULT_LIMIT_BYTES, grew: Callable[[int], None] = lambda _: None
+    ) -> None:
         # These take effect with the next append.
         self.keep_ns: int | None = None  # make it a ring, of this much time up to the newest tick
         self.dead_thread_limit: int | None = None  # older finished threads merge into one
         self._limit_bytes = limit_bytes
+        self._grew = grew
         self._chunk_bytes = min(_CHUNK_BYTES, limit_bytes // 8)
         self._lock = threading.Lock()
         self._segments = deque([Segment(PLAIN_RECORDS)])
@@ -74,10 +77,12 @@ class SampleBuffer:
         """Add functions, stacks (parent, function, line), and new or renamed threads by number."""
         with self._lock:
             segment = self._segments[-1]
-            before = segment.table_bytes
+            size_before, before = self._size_bytes, segment.table_bytes
             segment.define(map(self._share, functions), stacks, threads)
             self._size_bytes += segment.table_bytes - before
+            growth = self._size_bytes - size_before
             self._make_room()
+        self._grew(growth)
 
     def append(self, ticks: bytes, runs: bytes, *, samples: int, complete: bool) -> None:
         """Add packed records. `complete` says that every tick so far now has all its runs."""
@@ -91,6 +96,12 @@ class SampleBuffer:
             if segment.open_bytes >= self._chunk_bytes:
                 self._size_bytes += segment.seal()
                 self._make_room()
+        self._grew(len(ticks) + len(runs))
+
+    def shed(self) -> bool:
+        """Drop the oldest samples as a full buffer does. False if only the newest are left."""
+        with self._lock:
+            return self._shed()
 
     def count_faults(
         self, lost_ticks: Mapping[str, int], failed_reads: Mapping[str, int], retaken: int = 0
@@ -164,11 +175,14 @@ class SampleBuffer:
         )
 
     def _make_room(self) -> None:
+        while self._size_bytes > self._limit_bytes - self._chunk_bytes and self._shed():
+            pass
+
+    def _shed(self) -> bool:
         # The newest chunk stays, even if the current tables alone fill the buffer.
-        while self._size_bytes > self._limit_bytes - self._chunk_bytes and (
-            len(self._segments) > 1 or self._segments[0].chunk_count > 1
-        ):
+        if possible := len(self._segments) > 1 or self._segments[0].chunk_count > 1:
             self._lost_ticks[BUFFER_FULL] += self._drop_oldest()
+        return possible
 
     def _expire(self, keep_ns: int) -> None:
         """What is merely too old is no loss, and is not counted as one."""

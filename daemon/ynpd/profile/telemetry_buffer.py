@@ -2,6 +2,7 @@
 
 import threading
 from bisect import bisect_right
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,9 +15,10 @@ _ROW_BYTES = 8 * len(READING_COLUMNS)
 class TelemetryBuffer:
     """A ring of packed readings, in order of time. Any thread may call any method."""
 
-    def __init__(self, limit_bytes: int) -> None:
+    def __init__(self, limit_bytes: int, grew: Callable[[int], None] = lambda _: None) -> None:
         self.keep_ns = 2**62  # back from the newest reading
         self._most_rows = limit_bytes // _ROW_BYTES
+        self._grew = grew
         self._lock = threading.Lock()
         self._packed = bytearray()
 
@@ -32,6 +34,14 @@ class TelemetryBuffer:
             expired = self._rows_until(int(self._rows()[-1, 0]) - self.keep_ns)
             surplus = len(self._packed) // _ROW_BYTES - self._most_rows
             del self._packed[: max(expired, surplus) * _ROW_BYTES]
+        self._grew(len(packed))
+
+    def shed(self) -> bool:
+        """Drop the oldest eighth. False if that is less than a reading."""
+        with self._lock:
+            rows = len(self) // 8
+            del self._packed[: rows * _ROW_BYTES]
+        return rows > 0
 
     def load(self, telemetry: Telemetry) -> None:
         rows = np.column_stack([telemetry.columns[name] for name in READING_COLUMNS])

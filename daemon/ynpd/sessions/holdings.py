@@ -1,9 +1,10 @@
 """What one session has recorded: a buffer for each data set, its telemetry and its episodes."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ynp.v1 import common_pb2
 from ynpd.profile.buffer import BUFFER_FULL, SampleBuffer
+from ynpd.profile.buffer_pool import Buffer
 from ynpd.profile.model import RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
 from ynpd.profile.telemetry_buffer import TelemetryBuffer
 from ynpd.sessions.episodes import EpisodeLog
@@ -17,9 +18,17 @@ EVERYTHING = (*PROFILED, *ALWAYS_ON)
 class Holdings:
     """Merging, saving, restoring and eviction know data sets only through this."""
 
-    def __init__(self, limit_bytes: int, settings: SessionSettings, saved: tuple[int, ...]) -> None:
-        self.buffers = {each: SampleBuffer(limit_bytes) for each in (SAMPLING, RECORDER, TASKS)}
-        self.telemetry = TelemetryBuffer(limit_bytes)
+    def __init__(
+        self,
+        limit_bytes: int,
+        settings: SessionSettings,
+        saved: tuple[int, ...],
+        grew: Callable[[int], None] = lambda _: None,
+    ) -> None:
+        self.buffers = {
+            each: SampleBuffer(limit_bytes, grew) for each in (SAMPLING, RECORDER, TASKS)
+        }
+        self.telemetry = TelemetryBuffer(limit_bytes, grew)
         self.episodes = EpisodeLog()
         self.saved = saved
         self.configure(settings)
@@ -63,9 +72,12 @@ class Holdings:
             buffer.count_faults(health.lost_ticks, {})
 
     @property
+    def all_buffers(self) -> list[Buffer]:
+        return [*self.buffers.values(), self.telemetry]
+
+    @property
     def size_bytes(self) -> int:
-        samples = sum(buffer.size_bytes for buffer in self.buffers.values())
-        return samples + self.telemetry.size_bytes + self.episodes.size_bytes
+        return sum(buffer.size_bytes for buffer in self.all_buffers) + self.episodes.size_bytes
 
     @property
     def profiled(self) -> bool:

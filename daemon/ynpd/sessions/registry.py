@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ynp.v1 import library_pb2
 from ynp_attach.process.procfs import Stat, boot_id, peek
 from ynp_attach.target import Target
+from ynpd.profile.buffer_pool import BufferPool
 from ynpd.sessions import restart
 from ynpd.sessions.automation import Automation
 from ynpd.sessions.child_search import ChildSearch
@@ -49,7 +50,8 @@ class Registry(Roster):
         self._settings = settings
         self._defaults = defaults
         self._automation = automation
-        self._around = Surroundings(settings, library, logs, store, self._notice)
+        pool = BufferPool(settings.total_buffer_bytes)
+        self._around = Surroundings(settings, library, logs, store, pool, self._notice)
         self._finder = Finder()
 
     def start(self) -> None:

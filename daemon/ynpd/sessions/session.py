@@ -44,7 +44,10 @@ class Session:
         self.settings = record.settings
         self.parent = parent
         self.family = Family()
-        self.holdings = Holdings(around.settings.buffer_limit, self.settings, record.saved)
+        self.holdings = Holdings(
+            around.settings.buffer_limit, self.settings, record.saved, around.pool.grew
+        )
+        around.pool.add(self.holdings.all_buffers)
         self.episodes = self.holdings.episodes
 
         self._around = around
@@ -336,6 +339,7 @@ class Session:
     def forget(self) -> None:
         if self.parent:
             self.parent.family.remove(self)
+        self._around.pool.remove(self.holdings.all_buffers)
         with self._storing:
             self._forgotten = True
             self._around.store.remove_session(self.id)

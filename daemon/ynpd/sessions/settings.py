@@ -75,9 +75,15 @@ class HostSettings:
     max_sessions: int = 256
     max_rate: float = 10_000.0  # Hz
     buffer_limit: int = 64 << 20  # bytes, for each recording
+    total_buffer_limit: int | None = None  # bytes, for all together; None: `total_buffer_bytes`
     cpu_budget: float | None = None  # cores, for all samplers together
     keep_size: int | None = None  # bytes
     keep_age: float | None = None  # seconds
+
+    @property
+    def total_buffer_bytes(self) -> int:
+        """By default half of the unit's MemoryMax, or what one session's four buffers may hold."""
+        return self.total_buffer_limit or max(1 << 30, 4 * self.buffer_limit)
 
 
 @dataclass(frozen=True, slots=True)

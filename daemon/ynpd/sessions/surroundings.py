@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from ynpd.profile.buffer_pool import BufferPool
 from ynpd.sessions.library import Library
 from ynpd.sessions.logs import SessionLogs
 from ynpd.sessions.settings import HostSettings
@@ -19,4 +20,5 @@ class Surroundings:
     library: Library
     logs: SessionLogs
     store: Store
+    pool: BufferPool
     on_change: Callable[["Session"], None]  # must not wait

@@ -61,6 +61,19 @@ def test_a_full_buffer_drops_the_oldest_and_says_so(open_host, launch):
     until(lambda: recording(session).health.lost_ticks.get("buffer_full"))
 
 
+def test_past_the_total_the_largest_recording_gives_way(open_host, launch):
+    registry = open_host(buffer_limit=64 << 10, total_buffer_limit=80 << 10).registry
+    light, *heavy = (registry.attach(launch("obedient.py").pid, {}) for _ in range(3))
+    light.start_sampling(SamplingSettings(rate_hz=10))
+    for session in heavy:
+        session.start_sampling(SamplingSettings(rate_hz=5000))
+    until(lambda: all(recording(each).health.lost_ticks.get("buffer_full") for each in heavy))
+    for session in heavy:
+        session.stop_sampling()
+    assert sum(each.holdings.size_bytes for each in (light, *heavy)) <= 80 << 10
+    assert "buffer_full" not in recording(light).health.lost_ticks
+
+
 def test_throttling_shows_and_leaves_the_rate_asked_for(open_host, launch):
     session = open_host().registry.attach(launch("obedient.py").pid, {"sampling": True})
     spent_ns = until(session.sampler_cpu_ns)

@@ -182,6 +182,14 @@ DAEMON_OPTIONS = (
         "The memory that one recording may hold. Past it, the oldest samples go. From 4K to 64G.",
     ),
     Option(
+        "total_buffer_limit",
+        "SIZE|auto",
+        lambda text: None if text.lower() == "auto" else values.size("64K", "1024G")(text),
+        "auto",
+        "The memory that all recordings together may hold. Past it, the oldest samples of the"
+        " largest go. From 64K to 1024G. auto is 1G, or 4 times buffer_limit if that is more.",
+    ),
+    Option(
         "cpu_budget",
         "PERCENT%|off",
         values.or_off(values.share(10_000)),
