@@ -117,7 +117,7 @@ def _queries(threads, waking):
     ):
         session = client.attach(process.pid, ["telemetry_limit=2h"])
         session.stop("recorder")
-        daemon._host.registry.get(session.id).holdings.load(_hour(threads, waking))
+        daemon._host.registry.get(session.id).holdings.load(hour(threads, waking))
         session.start("recorder")
         session.sample(1)
         queries = {
@@ -149,7 +149,7 @@ def _milliseconds(query):
     return 1000 * statistics.median(times)
 
 
-def _hour(threads, waking):
+def hour(threads, waking):
     """The hour that has just ended. A waking thread differs, and uses CPU time, at every tick."""
     random = np.random.default_rng(1)
     times = time.time_ns() - 10**9 - np.arange(HOUR_TICKS)[::-1] * 10**8
