@@ -1,7 +1,5 @@
 """Turns an error into a response that both a person and page/api.js can read."""
 
-import re
-
 from starlette.responses import Response
 
 import ynp
@@ -19,10 +17,9 @@ _STATUSES: dict[type[ynp.Error], int] = {
 
 
 def failure(error: ynp.Error) -> Response:
-    words = re.findall("[A-Z][a-z]+", type(error).__name__.removesuffix("Error") or "Unspecified")
     return Response(
         f"{error}\n".encode(errors="backslashreplace"),
         _STATUSES.get(type(error), 422),
-        {"Ynp-Reason": f"ERROR_REASON_{'_'.join(words).upper()}"},
+        {"Ynp-Error": type(error).__name__},
         "text/plain",
     )

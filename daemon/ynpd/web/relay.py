@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 import grpc
@@ -14,6 +14,7 @@ from ynp import addresses, errors
 _QUICK = ("ListProcesses", "ListSessions", "ListSnapshots", "GetSession", "ListTriggers")
 _QUICK_SECONDS = 15  # the page repeats these, and they tell it that the daemon hangs
 _BULK_SECONDS = 600
+_MAX_CALLS = 64  # each waits in a thread, and asyncio's own pool is sized for computing
 
 
 class Relay:
@@ -23,8 +24,13 @@ class Relay:
         self._address = address
         self._lock = threading.Lock()
         self._channel: grpc.Channel | None = addresses.open_channel(address)
+        self._threads = ThreadPoolExecutor(_MAX_CALLS)
 
     def close(self) -> None:
+        self._disconnect()
+        self._threads.shutdown()
+
+    def _disconnect(self) -> None:
         with self._lock:
             if self._channel:
                 self._channel.close()
@@ -34,7 +40,9 @@ class Relay:
         """The parts of the reply, unparsed. Cancelling this cancels the RPC."""
         abandoned: Future[None] = Future()
         try:
-            return await asyncio.to_thread(self._call, method, request, abandoned)
+            return await asyncio.wrap_future(
+                self._threads.submit(self._call, method, request, abandoned)
+            )
         finally:
             abandoned.set_result(None)
 
@@ -56,5 +64,5 @@ class Relay:
         except grpc.RpcError as error:
             # The old channel would wait ever longer between attempts, and trust an old certificate.
             if error.code() == grpc.StatusCode.UNAVAILABLE and channel is self._channel:
-                self.close()
+                self._disconnect()
             raise errors.from_rpc(error, self._address) from error

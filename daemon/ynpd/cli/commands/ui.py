@@ -91,9 +91,12 @@ def _save_sessions(address: str, folder: Path) -> None:
     """Detach as the user would, which saves whatever was profiled."""
     failure = None
     with ynp.connect(address) as client:
-        for session in client.sessions():
+        sessions = client.sessions()
+        # Detaching again gives the snapshot of the first time.
+        earlier = {each.id for each in client.snapshots()} if sessions else set()
+        for session in sessions:
             try:
-                if snapshot := session.detach():
+                if (snapshot := session.detach()) and snapshot.id not in earlier:
                     terminal.note(f"Saved {folder / snapshot.info.name}.")
             except ynp.NotFound:
                 continue  # it went with its parent

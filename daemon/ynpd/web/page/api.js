@@ -22,11 +22,11 @@ import { decode } from "./decode.js";
  */
 /** @typedef {{path: string, sets: FilterSet[]}} FilterSets */
 
-const UNAVAILABLE = "ERROR_REASON_UNAVAILABLE";
+const UNAVAILABLE = "Unavailable";
 
 export class ApiError extends Error {
   /**
-   * @param {string} reason An ErrorReason, such as "ERROR_REASON_NOT_FOUND", or UNAVAILABLE.
+   * @param {string} reason The name of the `ynp` package's error, such as "NotFound".
    * @param {string} cause
    * @param {string} remedy
    */
@@ -63,7 +63,7 @@ async function post(path, body, signal) {
   if (response.ok) return { bytes, headers: response.headers };
   const text = new TextDecoder().decode(bytes);
   const [cause = "", ...remedy] = text.trim().split("\n");
-  const reason = response.headers.get("Ynp-Reason") ?? "ERROR_REASON_UNSPECIFIED";
+  const reason = response.headers.get("Ynp-Error") ?? "Error";
   throw new ApiError(reason, cause, remedy.join(" "));
 }
 
