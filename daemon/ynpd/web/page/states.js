@@ -8,13 +8,18 @@ const RETRY_MS = 1500;
 // A reply that comes sooner than this needs no sign that it is on its way.
 const PATIENCE_MS = 200;
 
+/** A message with its `commands` set as code. @param {string} text */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? h("code", null, part) : part));
+}
+
 /** @param {string} kind @param {string} title @param {import("./dom.js").Child[]} details */
 function panel(kind, title, details) {
   return h(
     "div",
     { class: `state state-${kind}`, role: kind === "error" ? "alert" : "status" },
-    h("p", { class: "state-title" }, title),
-    details.map((detail) => detail && h("p", null, detail)),
+    h("p", { class: "state-title" }, prose(title)),
+    details.map((detail) => detail && h("p", null, typeof detail === "string" ? prose(detail) : detail)),
   );
 }
 

@@ -7,7 +7,7 @@ import { menu } from "./menu.js";
 import { announce, notices } from "./notices.js";
 
 const FORMATS = [
-  ["ynp", "Snapshot", "for ynp ui and ynp report"],
+  ["ynp", "Snapshot", "all data in the range, for ynp"],
   ["html", "Web page", "one file, to attach to a ticket"],
   ["pprof", "pprof", "for go tool pprof"],
   ["speedscope", "Speedscope", "for speedscope"],
@@ -22,7 +22,9 @@ export function exportMenu(place, source) {
   /** @param {string} format */
   async function save(format) {
     announce("Exporting…");
-    await download(place, source, selector(), format);
+    const selected = selector();
+    // A snapshot is opened again, so what is merely hidden, such as idle waits, must be in it.
+    await download(place, source, format === "ynp" ? { start: selected.start, end: selected.end } : selected, format);
     notices.replaceChildren();
   }
   return menu("Export", FORMATS.map(([format, title, note]) => ({ title, note, choose: () => attempt(() => save(format)) })));

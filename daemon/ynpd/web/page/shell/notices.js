@@ -1,7 +1,7 @@
 // Tells the user what came of an action, and when what the page shows may be out of date.
 
 import { fill, h } from "../dom.js";
-import { explain } from "../states.js";
+import { explain, prose } from "../states.js";
 
 const SHOWN_MS = 8000;
 
@@ -25,7 +25,7 @@ export function announce(...content) {
 /** A failure stays until it is dismissed or another action begins. @param {unknown} thrown */
 export function complain(thrown) {
   const { cause, remedy } = explain(thrown);
-  show("failed", [h("strong", null, cause), remedy && h("div", null, remedy)]);
+  show("failed", [h("strong", null, prose(cause)), remedy && h("div", null, prose(remedy))]);
 }
 
 /** Shows why refreshing fails, or with null that it works again. @param {unknown} thrown */
@@ -35,5 +35,5 @@ export function reportConnection(thrown) {
   const { cause, remedy, lost } = explain(thrown);
   const title = lost ? "Connection lost." : "Not refreshed.";
   const text = ` ${cause} ${remedy} What is shown may be out of date; this page keeps trying.`;
-  if (banner.textContent !== title + text) fill(banner, h("strong", null, title), text);
+  if (banner.textContent !== title + text.replaceAll("`", "")) fill(banner, h("strong", null, title), prose(text));
 }

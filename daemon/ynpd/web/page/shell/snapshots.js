@@ -113,7 +113,7 @@ export function snapshots(refresh) {
     tools: [selected, compare, remove],
     key: (snapshot) => snapshot.id,
     words: (snapshot) => [snapshot.id, snapshot.name, snapshot.app_name, status(snapshot)],
-    empty: () => empty("No snapshots", "Press Capture in a session to save one, or open a file with ynp ui FILE."),
+    empty: () => empty("No snapshots", "Press Capture in a session to save one, or open a file with `ynp ui FILE`."),
     onDraw: (matching) => checks.draw(matching),
     columns: [
       checks.column((snapshot) => snapshot.name),

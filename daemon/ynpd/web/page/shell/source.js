@@ -55,7 +55,7 @@ export function sourceScreen(frame, overview) {
   function showAbsence() {
     asking.stop();
     tabs.stop();
-    const why = place === "files" ? "It is not among the files that ynp ui was given." : "It may have been deleted, or have expired.";
+    const why = place === "files" ? "It is not among the files that `ynp ui` was given." : "It may have been deleted, or have expired.";
     fill(frame.tools);
     fill(frame.title, h("h1", null, "Not found"));
     fill(frame.body, empty(`There is no source '${source}'`, why, link({}, null, "See what there is")));

@@ -70,7 +70,7 @@ export class Tabs {
     if (this.#shown !== shown) return;
     // A browser remembers a failed import until the page is loaded again.
     const reload = h("button", { onclick: () => location.reload() }, "Reload");
-    if (!loaded) return fill(element, empty("This view could not be loaded", "Check that ynp ui is still running, then reload.", reload));
+    if (!loaded) return fill(element, empty("This view could not be loaded", "Check that `ynp ui` is still running, then reload.", reload));
     shown.view = loaded.default;
     shown.mounted = shown.view.mount(element, context);
   }
