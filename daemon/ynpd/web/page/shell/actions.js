@@ -29,7 +29,7 @@ export async function attempt(action) {
     await action();
   } catch (thrown) {
     complain(thrown);
-    if (explain(thrown).reason !== "ERROR_REASON_FORBIDDEN") return;
+    if (explain(thrown).reason !== "Forbidden") return;
     readOnlyBadge.hidden = false;
     for (const control of document.querySelectorAll("[data-operator]")) {
       forOperator(/** @type {HTMLButtonElement} */ (control));

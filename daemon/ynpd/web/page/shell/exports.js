@@ -1,7 +1,7 @@
 // The menu that downloads the present selection in another format.
 
 import { download } from "../api.js";
-import { selector } from "../selector.js";
+import { selector, withFilters } from "../selector.js";
 import { attempt } from "./actions.js";
 import { menu } from "./menu.js";
 import { announce, notices } from "./notices.js";
@@ -24,7 +24,7 @@ export function exportMenu(place, source) {
     announce("Exporting…");
     const selected = selector();
     // A snapshot is opened again, so what is merely hidden, such as idle waits, must be in it.
-    await download(place, source, format === "ynp" ? { start: selected.start, end: selected.end } : selected, format);
+    await download(place, source, format === "ynp" ? { start: selected.start, end: selected.end } : await withFilters(selected), format);
     notices.replaceChildren();
   }
   return menu("Export", FORMATS.map(([format, title, note]) => ({ title, note, choose: () => attempt(() => save(format)) })));

@@ -74,7 +74,7 @@ export async function identify(place, source, overview, signal) {
     const { session } = await call(place, "GetSession", { session_id: source }, { signal });
     return session && ofSession(session);
   } catch (thrown) {
-    if (explain(thrown).reason !== "ERROR_REASON_NOT_FOUND") throw thrown;
+    if (explain(thrown).reason !== "NotFound") throw thrown;
   }
   const { snapshots } = await call(place, "ListSnapshots", {}, { signal });
   const snapshot = snapshots.find(({ id }) => id === source);
