@@ -103,8 +103,7 @@ def start_ui():
         yield lambda *arguments, **options: stack.enter_context(serving(*arguments, **options))
 
 
-# Playwright keeps an event loop running in this thread, which other packages' tests must not meet.
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="session")
 def browser():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is missing: make tools")

@@ -10,7 +10,6 @@ import { decode } from "./decode.js";
  * @property {string | null} folder Where an embedded daemon keeps snapshots. Its sessions end
  *   with `ynp ui`.
  * @property {{name: string, path: string, source: string}[]} files Sources of the place "files".
- * @property {string[]} formats What `download` takes.
  */
 /**
  * @typedef {object} FilterSet

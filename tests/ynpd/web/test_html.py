@@ -1,0 +1,89 @@
+"""The html export, opened from disk in Chromium."""
+
+import subprocess
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.ynpd.server.harness import tell
+from tests.ynpd.web.conftest import YNP
+
+HOSTILE = "</title></script><img src=x onerror=alert(1)>"
+SPIN = f"""
+import threading
+def spin():
+    begun.set()
+    while True: pass
+def idle():
+    threading.Event().wait()
+names = "co_name", "co_qualname", "co_filename"
+spin.__code__ = spin.__code__.replace(**dict.fromkeys(names, {HOSTILE!r}))
+begun = threading.Event()
+threading.Thread(target=idle).start()
+threading.Thread(target=spin, name={HOSTILE!r}).start()
+begun.wait()
+"""
+
+
+@pytest.fixture
+def target(launch):
+    tell(process := launch("obedient.py"), f"exec({SPIN!r})")
+    return process
+
+
+@pytest.fixture
+def snapshot(client, target):
+    with client.attach(target.pid, ["app_name=</title><img>"]) as session:
+        session.sample("200ms")
+        return session.capture()
+
+
+def open_tree(page, path):
+    page.goto(path.as_uri())
+    expect(page.locator("canvas").first).to_be_visible()
+    page.get_by_role("button", name="Call tree").click()
+
+
+def test_one_file_shows_hostile_names_as_text(snapshot, page, tmp_path):
+    coverage = snapshot.export(path := tmp_path / "x.html", "HTML")
+    assert coverage == snapshot.grid().coverage
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    open_tree(page, path)
+    expect(page.get_by_text(HOSTILE).first).to_be_visible()
+    expect(page.get_by_role("heading")).to_have_text(snapshot.info.app_name)
+    assert "<img>" in page.title()
+    assert not page.locator("img").count()
+    assert [url for url in requested if not url.startswith("data:")] == [path.as_uri()]
+
+
+def test_the_file_may_neither_connect_nor_parse_text_as_html(snapshot, browser, ui, tmp_path):
+    snapshot.export(path := tmp_path / "x.html", "html")
+    with browser.new_context() as context:  # not `page`, since violations are expected
+        open_tree(page := context.new_page(), path)
+        attempts = """(url) => Promise.allSettled([
+            fetch(url, {mode: "no-cors"}),
+            (async () => { document.body.innerHTML = "<b>"; })(),
+        ]).then((results) => results.map((result) => result.status))"""
+        assert page.evaluate(attempts, ui.url) == ["rejected", "rejected"]
+
+
+def test_export_chooses_it_by_extension_and_applies_selectors(snapshot, daemon, page, tmp_path):
+    def exported(*selectors):
+        command = [YNP, "--connect", daemon.address, "export", snapshot.id, "--no-filters"]
+        subprocess.run([*command, "-o", path := tmp_path / "x.html", *selectors], check=True)
+        return path
+
+    open_tree(page, exported("--function", "idle"))
+    expect(page.get_by_text("Event.wait").first).to_be_visible()
+    assert HOSTILE not in page.inner_text("body")
+    page.goto(exported("--function", "idle", "--no-idle").as_uri())
+    expect(page.get_by_text("No samples").first).to_be_visible()
+
+
+def test_record_writes_it(target, page, tmp_path):
+    command = [YNP, "--connect", "embedded", "record", str(target.pid), "-d", "200ms", "-f", "html"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    (path,) = tmp_path.glob("*.html")
+    open_tree(page, path)
+    expect(page.get_by_text(HOSTILE).first).to_be_visible()
