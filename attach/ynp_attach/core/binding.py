@@ -1,15 +1,16 @@
 """Loads the C core through cffi."""
 
+import zlib
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from cffi import FFI
-
+from ynp_attach.core import declarations
 from ynp_attach.cpython.layout import Layout
 
-ffi: Any = FFI()
-ffi.cdef(Path(__file__).with_name("api.h").read_text())
+if zlib.crc32(Path(__file__).with_name("api.h").read_bytes()) != declarations.HEADER_CRC:
+    raise ImportError("api.h has changed: run `python -m ynp_attach.core.generate`")
+ffi: Any = declarations.ffi
 
 _library = find_spec("ynp_attach.core.libynp")
 if _library is None or _library.origin is None:
