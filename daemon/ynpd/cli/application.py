@@ -1,63 +1,47 @@
 """Assembles the commands into one program, and decides its exit status."""
 
-from collections.abc import Callable
+from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand, TyperGroup
 
 import ynp
-from ynpd.cli import filtering, terminal
-from ynpd.cli.commands import (
-    diff,
-    dump,
-    export,
-    filters,
-    ps,
-    record,
-    report,
-    sessions,
-    snapshots,
-    top,
-    triggers,
-    ui,
-)
+from ynpd.cli import terminal
 from ynpd.cli.context import Common
 
-_ONE_SHOT: list[Callable[..., None]] = [
-    ps.ps,
-    dump.dump,
-    record.record,
-    top.top,
-    report.report,
-    export.export,
-    diff.diff,
-    filters.filters,
-    ui.ui,
-]
-_WITH_DAEMON: list[Callable[..., None]] = [
-    sessions.attach,
-    sessions.sessions,
-    sessions.status,
-    sessions.start,
-    sessions.stop,
-    sessions.clear,
-    triggers.triggers,
-    sessions.detach,
-    snapshots.capture,
-    snapshots.snapshots,
-    snapshots.analyze,
-    snapshots.delete,
-]
-_PARSERS: dict[Callable[..., None], type[TyperCommand]] = {
-    record.record: record.Command,
-    **dict.fromkeys((report.report, export.export, diff.diff), filtering.Command),
+# Each command, in the order of the help, and its module in ynpd.cli.commands. A module that parses
+# its own arguments has a class called Command.
+_COMMANDS = {
+    "ps": "ps",
+    "dump": "dump",
+    "record": "record",
+    "top": "top",
+    "report": "report",
+    "export": "export",
+    "diff": "diff",
+    "filters": "filters",
+    "ui": "ui",
+    "attach": "sessions",
+    "sessions": "sessions",
+    "status": "sessions",
+    "start": "sessions",
+    "stop": "sessions",
+    "clear": "sessions",
+    "triggers": "triggers",
+    "detach": "sessions",
+    "capture": "snapshots",
+    "snapshots": "snapshots",
+    "analyze": "snapshots",
+    "delete": "snapshots",
 }
 
 
 def run(arguments: list[str]) -> int:
     try:
-        status = _program().main(arguments or ["--help"], "ynp", standalone_mode=False)
+        program = _program(_needed(arguments))
+        status = program.main(arguments or ["--help"], "ynp", standalone_mode=False)
         if status == 130:  # how Typer passes on a KeyboardInterrupt
             raise KeyboardInterrupt
         return 0
@@ -135,15 +119,27 @@ def _root(
     """Look into running Python processes and profile them, from outside."""
 
 
-def _program() -> TyperGroup:
+def _needed(arguments: list[str]) -> Iterable[str]:
+    """Only the command that is run is loaded, so its start does not grow with the others."""
+    words = iter(arguments)
+    for word in words:
+        if word == "--connect":
+            next(words, None)
+        elif word != "--json" and not word.startswith("--connect="):
+            return [word] if word in _COMMANDS else _COMMANDS
+    return _COMMANDS
+
+
+def _program(names: Iterable[str]) -> TyperGroup:
     app = typer.Typer(
         callback=_root,
         add_completion=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": []},  # its own option would load pydantic
     )
-    for function in _ONE_SHOT + _WITH_DAEMON:
-        app.command(cls=_PARSERS.get(function, TyperCommand))(function)
+    for name in names:
+        module = import_module(f"ynpd.cli.commands.{_COMMANDS[name]}")
+        app.command(cls=getattr(module, "Command", TyperCommand))(getattr(module, name))
     program = typer.main.get_group(app)
     shared = [option for option in program.params if not option.expose_value]
     for command in program.commands.values():

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, cast
 
 from ynp.v1 import common_pb2, process_pb2, session_pb2
-from ynpd.server.options.parsing import session_items
 from ynpd.server.splitting import split, split_stack
 from ynpd.sessions.dumps import Dump
 from ynpd.sessions.frame_message import frame_message
@@ -15,6 +14,8 @@ if TYPE_CHECKING:
 
 
 def session_message(status: "SessionStatus") -> session_pb2.Session:
+    from ynpd.server.options.parsing import session_items  # a dump does without the options
+
     message = session_pb2.Session(
         id=status.origin.id,
         pid=status.process.pid,

@@ -10,7 +10,6 @@ from ynp.v1 import trigger_pb2
 from ynpd.sessions.budget import Budget
 from ynpd.sessions.library import Library
 from ynpd.sessions.settings import HostSettings, SessionSettings
-from ynpd.sessions.triggers.parsing import read_triggers
 
 if TYPE_CHECKING:
     from ynpd.sessions.attendant import Attendant
@@ -37,6 +36,8 @@ class Automation:
 
     def check(self, settings: SessionSettings) -> None:
         """Refuse settings whose triggers cannot be read."""
+        from ynpd.sessions.triggers.parsing import read_triggers  # a dump does without it
+
         read_triggers(settings.triggers)
 
     def adopt(self, session: "Session") -> None:

@@ -145,7 +145,9 @@ def test_dump_loads_nothing_heavy_and_makes_no_noise(start_ynp, launch):
     assert dump.returncode == 0 and "compute" in out
     assert all(line.startswith("import time:") for line in err.splitlines())
     loaded = {line.split()[-1] for line in err.splitlines()}
-    assert "grpc" in loaded and not loaded & {"numpy", "rich", "pydantic"}
+    assert "grpc" in loaded and not loaded & {"numpy", "rich", "pydantic", "pycparser"}
+    assert not loaded & {"ynpd.cli.selecting", "ynpd.server.options.table"}
+    assert not [name for name in loaded if name.startswith(("ynpd.analysis", "ynpd.sessions.trig"))]
 
 
 def test_a_closed_pipe_is_quiet(start_ynp):

@@ -10,7 +10,7 @@ import ynp
 from ynp import requests
 from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
 from ynp.v1.common_pb2 import Clock
-from ynpd.cli import parameters, selecting, wording
+from ynpd.cli import filtering, parameters, selecting, wording
 from ynpd.cli.context import open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views.query import Query
@@ -23,6 +23,8 @@ _COLUMNS = (
     Column("FUNCTION", cut="start"),
     Column("WHERE", cut="start"),
 )
+
+Command = filtering.Command
 
 
 @selecting.with_flags

@@ -6,9 +6,11 @@ from typing import Annotated
 import typer
 
 from ynp.v1.view_pb2 import ExportResponse
-from ynpd.cli import formats, parameters, selecting, terminal
+from ynpd.cli import filtering, formats, parameters, selecting, terminal
 from ynpd.cli.context import open_source, show, wants_json
 from ynpd.cli.destination import Destination, saved_lines
+
+Command = filtering.Command
 
 
 @selecting.with_flags

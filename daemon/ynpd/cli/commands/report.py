@@ -7,7 +7,7 @@ import typer
 
 import ynp
 from ynp import times
-from ynpd.cli import parameters, selecting, terminal
+from ynpd.cli import filtering, parameters, selecting, terminal
 from ynpd.cli.context import as_json, is_file, open_source, running_daemon, show, wants_json
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views.query import ROWS, Query
@@ -31,6 +31,8 @@ _VIEWS_OF = {
     "--by": ["tree"],
     "--of": ["callers", "lines"],
 }
+
+Command = filtering.Command
 
 
 @selecting.with_flags

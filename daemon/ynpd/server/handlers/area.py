@@ -8,7 +8,7 @@ from ynpd.sessions.host import Host
 
 
 class Area:
-    """Its handlers import their analysis when first called: every `ynp` command loads them all."""
+    """Its handlers import what they need when called, since `ynp dump` loads every area."""
 
     def __init__(self, host: Host) -> None:
         self._host = host

@@ -9,7 +9,6 @@ from ynp.v1 import (
 )
 from ynpd.server.handlers.area import Area
 from ynpd.server.messages import session_message
-from ynpd.server.options.parsing import parse_session_options
 from ynpd.server.splitting import split
 
 
@@ -17,6 +16,8 @@ class Sessions(Area):
     def Attach(
         self, request: session_pb2.AttachRequest, context: ServicerContext
     ) -> session_pb2.AttachResponse:
+        from ynpd.server.options.parsing import parse_session_options
+
         session = self._registry.attach(
             request.pid,
             parse_session_options(request.options, request.files),
