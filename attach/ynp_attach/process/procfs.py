@@ -40,9 +40,9 @@ class Status:
     effective: int
 
 
-def read_stat(folder: Path) -> Stat:
+def read_stat(folder: Path | str) -> Stat:
     # The name is the process's own choice, and may hold spaces and brackets.
-    head, _, tail = (folder / "stat").read_bytes().rpartition(b")")
+    head, _, tail = read_page(f"{folder}/stat").rpartition(b")")
     fields = dict(enumerate(tail.split(), start=3))  # numbered as in proc_pid_stat(5)
     flags = int(fields[9])
     return Stat(
@@ -64,7 +64,7 @@ def read_stat(folder: Path) -> Stat:
 def peek(pid: int, birth: int | None = None) -> Stat | None:
     """The facts of the live process with this PID, and this birth if one is given."""
     try:
-        stat = read_stat(Path(f"/proc/{pid}"))
+        stat = read_stat(f"/proc/{pid}")
     except (FileNotFoundError, ProcessLookupError, PermissionError):
         return None
     alive = stat.leader and (not stat.exiting or stat.threads > 1)
