@@ -26,10 +26,19 @@ function recordingControls(session_id, status, refresh) {
   const which = { session_id, recording: status.recording };
   const period = hasPeriod ? new Period(() => isRunning(status) && attempt(start)) : undefined;
 
+  let last = Promise.resolve();
+
+  /** Calls that overtook each other would leave an older choice in force. @param {() => Promise<unknown>} send */
+  function inTurn(send) {
+    const sent = last.then(send);
+    last = sent.then(() => {}, () => {});
+    return sent;
+  }
+
   async function start() {
     const sampling = period?.settings();
     try {
-      await call("daemon", "StartRecording", { ...which, sampling });
+      await inTurn(() => call("daemon", "StartRecording", { ...which, sampling }));
     } finally {
       period?.settle(sampling);
       await refresh();
@@ -37,7 +46,7 @@ function recordingControls(session_id, status, refresh) {
   }
 
   async function stop() {
-    await call("daemon", "StopRecording", which);
+    await inTurn(() => call("daemon", "StopRecording", which));
     await refresh();
   }
 
@@ -97,7 +106,7 @@ function details({ id, process, start_time, end_time, end_reason, parent_id, rul
     ["Options", options.join(" ")],
   ]);
   const used = recordings.filter((status) => !kindOf(status).isPart || status.samples || status.failure);
-  return h("div", null, general, used.flatMap(healthDetails));
+  return h("div", null, used.flatMap(healthDetails), general);
 }
 
 /** @param {string} lead @param {import("../messages.js").Snapshot | undefined} snapshot */

@@ -148,7 +148,7 @@ function controlIn(element) {
 /** A click beside the controls is one on the row's main link. @param {MouseEvent} event */
 function openRow(event) {
   const target = /** @type {Element} */ (event.target);
-  if (target.closest("a, button, label") || !getSelection()?.isCollapsed) return;
+  if (target.closest("a, button, label, .reason") || !getSelection()?.isCollapsed) return;
   /** @type {HTMLElement | null | undefined} */ (target.closest("tr")?.querySelector("a.main"))?.click();
 }
 

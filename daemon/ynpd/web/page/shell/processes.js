@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { h } from "../dom.js";
 import { UNKNOWN, dateTime } from "../format.js";
 import { route } from "../route.js";
-import { empty } from "../states.js";
+import { empty, prose } from "../states.js";
 import { actionButton } from "./actions.js";
 import { link } from "./links.js";
 import { Listing } from "./listing.js";
@@ -22,7 +22,7 @@ async function attach(pid) {
 function status(process) {
   if (process.session_id) return h("span", { class: "dot running" }, `Recorded since ${dateTime(process.recorded_since)}`);
   if (process.attachable) return h("span", { class: "muted" }, "Not recorded");
-  return h("span", { class: "reason" }, h("span", { class: "warning" }, "Cannot attach. "), process.problem);
+  return h("span", { class: "reason", tabindex: 0, title: process.problem }, h("span", { class: "warning" }, "Cannot attach. "), prose(process.problem));
 }
 
 /** @param {ProcessEntry} process */
@@ -49,7 +49,7 @@ export function processes() {
         { title: "PID", width: 80, class: "number", cell: (process) => process.pid },
         { title: "Python", width: 100, cell: (process) => h("span", { title: pythonName(process) }, pythonName(process) || UNKNOWN) },
         { title: "User", width: 90, class: "optional", cell: (process) => process.user },
-        { title: "Command", cell: ({ command }) => h("span", { class: "mono muted", title: command.join(" ") }, shortCommand(command)) },
+        { title: "Command", class: "optional", cell: ({ command }) => h("span", { class: "mono muted", title: command.join(" ") }, shortCommand(command)) },
         { title: "Status", cell: status },
         { title: "", width: 88, class: "number", cell: entrance },
       ],

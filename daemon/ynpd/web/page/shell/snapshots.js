@@ -83,7 +83,7 @@ export function snapshots(refresh) {
     };
     return [
       link({ source: snapshot.id }, { class: "main", title: snapshot.name, onclick }, snapshot.name),
-      hasFailed(snapshot) && h("span", { class: "reason failure" }, failure(snapshot)),
+      hasFailed(snapshot) && h("span", { class: "reason failure", tabindex: 0, title: snapshot.error }, failure(snapshot)),
     ];
   }
 

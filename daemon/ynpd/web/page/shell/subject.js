@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { counted, dateTime } from "../format.js";
 import { explain } from "../states.js";
 import { pythonName } from "./process_text.js";
-import { isLive, isRunning } from "./recordings.js";
+import { isLive, isRunning, kindOf } from "./recordings.js";
 import { snapshotLength } from "./snapshots.js";
 
 /** @typedef {import("../messages.js").Session} Session */
@@ -35,7 +35,7 @@ function ofSession(session) {
     badge: live ? "Attached" : "Ended",
     facts: [`PID ${session.pid}`, python ? `Python ${python}` : "", live ? "" : `${dateTime(session.end_time)}: ${session.end_reason}`],
     live,
-    phase: String([live, ...session.recordings.map(isRunning)]),
+    phase: String([live, ...session.recordings.filter((each) => !kindOf(each).isPart).map((each) => [isRunning(each), each.samples > 0])]),
     session,
   };
 }
