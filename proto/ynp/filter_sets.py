@@ -12,6 +12,7 @@ from ynp.errors import InvalidArgument, StorageError
 BUILT_IN = {"stdlib": "Python's standard library", "site-packages": "every installed package"}
 
 _MAX_BYTES = 1 << 20
+_MAX_EDITED = 1000  # patterns: each edit of a list makes tomlkit go through all of it
 
 
 def sets_path() -> Path:
@@ -83,6 +84,10 @@ def save(name: str, patterns: Iterable[str]) -> None:
             f"{name[:100]!r} is no name for a set.", "Use up to 100 letters, digits, - and _."
         )
     parts = [part.strip() for each in patterns for part in each.split(",") if part.strip()]
+    if max(len(parts), len(sets.get(name, ()))) > _MAX_EDITED:
+        raise InvalidArgument(
+            f"The set '@{name}' has more than {_MAX_EDITED} patterns.", f"Edit {sets_path()}."
+        )
     _check_known(_references(parts), [*sets, name])
     _edit(name, list(dict.fromkeys(parts)))
 

@@ -58,6 +58,7 @@ def test_a_deleted_set_is_switched_off(path):
         (lambda: filter_sets.save("a,b", ["a"]), "no name"),
         (lambda: filter_sets.save("a", ["@nothing"]), "no filter set"),
         (lambda: filter_sets.save("a", ["x" * 2**20]), "larger than"),
+        (lambda: filter_sets.save("a", ["x"] * 1001), "more than 1000"),
         (lambda: filter_sets.delete("stdlib"), "built in"),
         (lambda: filter_sets.delete("nothing"), "no filter set"),
         (lambda: filter_sets.delete("web"), "'@all' uses"),

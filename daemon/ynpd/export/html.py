@@ -21,6 +21,9 @@ _MAX_TITLE_NAMES = 3
 
 
 def write(tree: GetTreeResponse, grid: GetGridResponse) -> Iterator[bytes]:
+    # A command line may hold a password, and nobody would see that the file gives it away.
+    for process in *tree.coverage.processes, *grid.coverage.processes:
+        process.ClearField("command")
     modules = _modules()
     urls = {name: _data_url("text/javascript", text.encode()) for name, text in modules.items()}
     imports, start = json.dumps({"imports": urls}), f'import "{_ENTRY}";'

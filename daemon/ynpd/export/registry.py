@@ -33,7 +33,7 @@ def export(
     write = FORMATS.get(format_name.lower())
     if not write:
         raise BadRequest(
-            f"There is no format {format_name!r}.", f"Use ynp, html, {', '.join(FORMATS)}."
+            f"There is no format {format_name!r}.", f"Use ynp, {', '.join(FORMATS)}, html."
         )
     return in_pieces(write(selection))
 

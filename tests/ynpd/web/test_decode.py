@@ -47,7 +47,8 @@ def scalar(field, rng):
         case Field.CPPTYPE_STRING if field.type == Field.TYPE_BYTES:
             return rng.randbytes(rng.randrange(5))
         case Field.CPPTYPE_STRING:
-            return rng.choice(["", "a", "\ufeffé\0", "😀" * 40, "__proto__", "</script>"])
+            # "Aa" and "BB" have one hash.
+            return rng.choice(["", "Aa", "BB", "\ufeffé\0", "😀" * 40, "__proto__", "</script>"])
         case Field.CPPTYPE_BOOL:
             return field.name != "continued" and rng.random() < 0.5
         case Field.CPPTYPE_DOUBLE | Field.CPPTYPE_FLOAT:

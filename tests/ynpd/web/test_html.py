@@ -1,12 +1,16 @@
 """The html export, opened from disk in Chromium."""
 
+import gzip
+import re
 import subprocess
+from base64 import b64decode
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.ynpd.server.harness import tell
 from tests.ynpd.web.conftest import YNP
+from ynp.v1.view_pb2 import GetGridResponse, GetTreeResponse
 
 HOSTILE = "</title></script><img src=x onerror=alert(1)>"
 SPIN = f"""
@@ -55,6 +59,16 @@ def test_one_file_shows_hostile_names_as_text(snapshot, page, tmp_path):
     assert "<img>" in page.title()
     assert not page.locator("img").count()
     assert [url for url in requested if not url.startswith("data:")] == [path.as_uri()]
+
+
+def test_it_holds_the_daemons_views_without_command_lines(snapshot, tmp_path):
+    snapshot.export(path := tmp_path / "x.html", "html", clock="cpu")
+    held = dict(re.findall(r'id="ynp-(\w+)">([^<]*)', path.read_text()))
+    for name, kind in ("tree", GetTreeResponse), ("grid", GetGridResponse):
+        view = getattr(snapshot, name)(clock="cpu")
+        assert view.rows and view.coverage.processes[0].command
+        view.coverage.processes[0].ClearField("command")
+        assert kind.FromString(gzip.decompress(b64decode(held[name]))) == view
 
 
 def test_the_file_may_neither_connect_nor_parse_text_as_html(snapshot, browser, ui, tmp_path):

@@ -52,6 +52,8 @@ def ui(
         if not no_browser:
             _open_browser(f"{origin}/{keys.ticket}")
         interrupts.wait(server.join)
+        if not interrupts.received:
+            raise ynp.Error("The web server has stopped.", "This is a bug. Please report it.")
 
 
 def _port(text: str | None) -> int:

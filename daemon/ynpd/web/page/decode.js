@@ -27,6 +27,8 @@ class Reader {
     this.view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
     this.at = 0;
     this.high = 0;
+    /** @type {Map<number, {start: number, size: number, text: string}>} By a hash of the bytes. */
+    this.texts = new Map();
   }
 
   /** Passes `count` bytes, and returns where they begin. @param {number} count */
@@ -52,6 +54,24 @@ class Reader {
   sized() {
     const start = this.take(this.varint());
     return this.bytes.subarray(start, this.at);
+  }
+
+  /** Rows repeat their names, and finding one again costs far less than a call of TextDecoder. */
+  text() {
+    const { bytes } = this;
+    const size = this.varint();
+    const start = this.take(size);
+    let hash = 0;
+    for (let at = start; at < this.at; at++) hash = (Math.imul(hash, 31) + bytes[at]) & 0x3fffffff;
+    const known = this.texts.get(hash);
+    if (known?.size === size) {
+      let same = 0;
+      while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
+      if (same === size) return known.text;
+    }
+    const text = utf8.decode(bytes.subarray(start, this.at));
+    this.texts.set(hash, { start, size, text });
+    return text;
   }
 
   /** Reads a size, and returns where that many bytes end. */
@@ -106,7 +126,7 @@ function codec(type) {
   // A value from a newer daemon reads as the unspecified one.
   if (names) return [(reader) => names[reader.varint()] ?? names[0], names[0], true];
   if (type === "bool") return [(reader) => reader.varint() !== 0, false, true];
-  if (type === "string") return [(reader) => utf8.decode(reader.sized()), "", false];
+  if (type === "string") return [(reader) => reader.text(), "", false];
   if (type === "bytes") return [(reader) => reader.sized(), new Uint8Array(), false];
   if (type === "Timestamp" || type === "Duration") {
     /** @param {Reader} reader */
