@@ -2,6 +2,8 @@
 
 import { frameKey } from "./frames.js";
 
+const HOT_SHARE = 0.25;
+
 /** @typedef {import("./frames.js").Frame & {parent: number, depth: number}} TreeNode */
 
 /**
@@ -33,11 +35,11 @@ export class CallTree {
     return this.end[index] > index + 1;
   }
 
-  /** From the heaviest root down, for as long as a callee outweighs its caller's own work. */
+  /** From the heaviest root down, until the heaviest callee is small beside its caller's own work. */
   hotPath() {
     const { rows, weight } = this;
     const path = rows.length ? [0] : [];
-    for (let at = 0; this.hasCallees(at) && weight.total(rows[at + 1]) >= weight.self(rows[at]); at++) {
+    for (let at = 0; this.hasCallees(at) && weight.total(rows[at + 1]) >= HOT_SHARE * weight.self(rows[at]); at++) {
       path.push(at + 1);
     }
     return path;

@@ -56,7 +56,7 @@ export function numberColumn(head, value, format) {
 export function shareColumn(head, value, format, whole) {
   return {
     ...head,
-    width: 122,
+    width: 126,
     value,
     text: (row) => `${format(value(row))} (${percent(value(row), whole)})`,
     cell(row) {

@@ -34,7 +34,7 @@ export class FilterButton {
     const names = [...(await activeSets()).map((name) => `@${name}`), ...splitPatterns(route.get("patterns") ?? "")];
     const mode = route.get("filter");
     const active = mode !== "off" && names.length > 0;
-    const summary = `${mode === "include" ? "only" : "collapse"} ${names.join(", ")}`;
+    const summary = `${mode === "include" ? "only " : ""}${names.join(", ")}`;
     this.element.textContent = this.element.title = active ? `Filters: ${summary}` : mode === "off" ? "Filters: off" : "Filters";
     this.element.classList.toggle("active", active);
   }
@@ -69,6 +69,7 @@ class FilterDialog {
     );
     const patterns = h("input", { type: "text", value: route.get("patterns"), placeholder: "shop.billing, django", spellcheck: "false" });
     patterns.addEventListener("change", () => route.set({ patterns: splitPatterns(patterns.value).join(",") || null }));
+    /** @type {HTMLDialogElement} */
     this.element = h(
       "dialog",
       { class: "filter-dialog", "aria-label": "Filters", onclose: () => this.element.remove() },

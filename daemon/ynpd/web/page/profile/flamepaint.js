@@ -4,7 +4,6 @@ import { color } from "../theme.js";
 
 export const LEVEL_HEIGHT = 20;
 
-const SERIES = 6;
 const LEAST_LABELLED = 24;
 const CORNER = 8;
 
@@ -32,7 +31,6 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
   pen.font = `12px ${getComputedStyle(canvas).fontFamily}`;
   pen.textBaseline = "middle";
   const [text, muted, accent, danger] = ["--text", "--muted", "--accent", "--danger"].map((name) => color(name));
-  const series = Array.from({ length: SERIES }, (_, n) => color(`--series-${n + 1}`));
   const scale = width / (to - from);
   /** @param {number} index */
   const edges = (index) => {
@@ -55,8 +53,8 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
       const row = layout.tree.rows[index];
       const size = right - left > 2 ? right - left - 1 : Math.max(1, right - left);
       const plain = matched || row.kind !== "FRAME_KIND_PYTHON";
-      pen.globalAlpha = found ? 0.55 : matched ? 0.14 : 0.36;
-      pen.fillStyle = found ? accent : plain ? muted : series[seriesOf(row.module)];
+      pen.globalAlpha = found ? 0.55 : matched ? 0.14 : 0.4;
+      pen.fillStyle = found ? accent : plain ? muted : colorOf(row.module);
       pen.fillRect(left, y, size, LEVEL_HEIGHT - 1);
       pen.globalAlpha = 1;
       if (found) pen.fillRect(left, y + LEVEL_HEIGHT - 3, size, 2);
@@ -77,11 +75,11 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
   }
 }
 
-/** A module keeps its colour in every graph. @param {string} module */
-function seriesOf(module) {
+/** A module keeps its colour in every graph. Red is left to the opaque corner. @param {string} module */
+function colorOf(module) {
   let hash = 0;
   for (let at = 0; at < module.length; at++) hash = (hash * 31 + module.charCodeAt(at)) % 65521;
-  return hash % SERIES;
+  return `hsl(${24 + (hash % 23) * 12} 72% 54%)`;
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {number} x @param {number} y @param {number} size @param {string} fill */

@@ -48,7 +48,7 @@ export class TreeAndGrid {
       h("button", { type: "button", onclick: () => this.tree.collapseAll() }, "Collapse all"),
       this.#search.element,
     ];
-    const panes = sideBySide(this.tree.element, this.#grid.element, 56);
+    const panes = sideBySide(this.tree.element, this.#grid.element, 52);
     this.element = h("div", { class: "profile-part" }, panes, this.#details.element);
   }
 

@@ -40,7 +40,9 @@ export function mountContent(element, context, content) {
 
   /** @param {Reply} reply */
   function render(reply) {
-    content.element.hidden = false;
+    // The content scrolls its selection into the room that it will have.
+    content.element.hidden = status.hidden = false;
+    notice.hidden = true;
     const shown = content.show(reply);
     content.element.hidden = blank = Boolean(shown.notice);
     notice.hidden = !blank;

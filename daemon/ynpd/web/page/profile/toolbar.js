@@ -10,7 +10,8 @@ import { FilterButton } from "./filters.js";
 /** @typedef {[value: string, text: string][]} Options */
 
 /** A menu for one key of the route. */
-export class Choice {
+class Choice {
+  /** @type {HTMLSelectElement} */
   #select = h("select", { onchange: () => route.set({ [this.#key]: this.#select.value || null }) });
   #key;
   #shown = "";
@@ -33,6 +34,13 @@ export class Choice {
   }
 }
 
+/** @param {string} key */
+function flag(key) {
+  const box = h("input", { type: "checkbox" });
+  box.addEventListener("change", () => route.set({ [key]: box.checked ? "1" : null }));
+  return box;
+}
+
 /** @returns {import("./panel.js").Grouping} */
 export function grouping() {
   const group = route.get("group");
@@ -44,8 +52,8 @@ export class Toolbar {
   #data = new Choice("data", "Data", [["", "Finest"], ["sampling", "Sampling"], ["recorder", "Recorder"]]);
   #thread = new Choice("thread", "Thread", [["", "All"]]);
   #group = new Choice("group", "Group", [["", "Merged"], ["thread", "By thread"], ["process", "By process"]]);
-  #idle = h("input", { type: "checkbox", onchange: () => route.set({ idle: this.#idle.checked ? "1" : null }) });
-  #follow = h("input", { type: "checkbox", onchange: () => route.set({ refresh: this.#follow.checked ? "1" : null }) });
+  #idle = flag("idle");
+  #follow = flag("refresh");
   #rangeText = h("span");
   #range = h(
     "span",

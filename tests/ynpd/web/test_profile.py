@@ -1,0 +1,283 @@
+"""The call tree, grid, flame graph, callers, lines and diff, in a browser."""
+
+import re
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.ynpd.web.profiles import HOSTILE, RUNNING, SHOP, START_MS, write
+
+
+@pytest.fixture
+def add(daemon, client):
+    def add(name, doings):
+        write(daemon.folder / f"{name}.ynp", doings)
+        return next(each.id for each in client.snapshots() if each.info.name == f"{name}.ynp")
+
+    return add
+
+
+@pytest.fixture
+def visit(page, ui, add):
+    def visit(doings=SHOP, **route):
+        page.goto(ui.at(place="daemon", source=add("shop", doings), **route))
+
+    return visit
+
+
+def tree(page):
+    return page.get_by_role("treegrid")
+
+
+def grid(page, name="Functions"):
+    return page.get_by_role("grid", name=name, exact=True)
+
+
+def names(table):
+    return table.locator(".frame-name")
+
+
+def selected(table):
+    return table.locator("[aria-selected=true]")
+
+
+def button(page, name):
+    return page.get_by_role("button", name=name, exact=True)
+
+
+def in_url(page, key):
+    page.wait_for_url(lambda url: key in parse_qs(urlsplit(url).query))
+    return parse_qs(urlsplit(page.url).query)[key][0]
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def test_the_tree_opens_along_the_hot_path_and_follows_the_keys(page, visit):
+    visit()
+    opened = ["main", "serve", "price", "dumps", "encode", "render", "audit", HOSTILE]
+    expect(names(tree(page))).to_have_text(opened)
+    expect(page.locator(".coverage")).to_contain_text("sampling · 100 samples · 1.00 s of wall")
+
+    tree(page).focus()
+    press(page, "ArrowDown", "ArrowDown", "ArrowLeft")
+    expect(names(tree(page))).to_have_text(["main", "serve", "audit", HOSTILE])
+    press(page, "ArrowDown", "*", "ArrowRight", "ArrowRight", "ArrowLeft")
+    expect(names(tree(page))).to_have_text(["main", "serve", "audit", "query", "send", HOSTILE])
+    expect(selected(tree(page))).to_contain_text(re.compile(r"150 ms 15.0%.*query"))
+    expect(names(selected(grid(page)))).to_have_text("query")
+
+    button(page, "Collapse all").click()
+    expect(names(tree(page))).to_have_text(["main"])
+    tree(page).locator(".twisty").click()
+    expect(names(tree(page))).to_have_count(4)
+    button(page, "Expand all").click()
+    expect(names(tree(page))).to_have_count(11)
+
+    page.get_by_role("separator", name="Width of the left pane").press("ArrowLeft")
+    assert tree(page).bounding_box()["width"] == pytest.approx(0.47 * 1440, abs=2)
+
+
+def test_the_grid_leads_to_each_call_site_and_the_url_keeps_the_view(page, visit):
+    visit()
+    expect(names(grid(page)).first).to_have_text("encode")
+    names(grid(page)).get_by_text("dumps").click()
+    expect(selected(tree(page))).to_contain_text("50.0%")
+    press(page, "Enter")
+    expect(selected(tree(page))).to_contain_text("20.0%")
+    expect(page.locator(".details")).to_contain_text("Call site 2 of 2")
+
+    page.get_by_label("Search functions").fill("LIB.")
+    expect(page.locator(".search")).to_contain_text("2 of 10 functions, 70.0% of the total")
+    grid(page).get_by_role("button", name="Total").click()
+    assert in_url(page, "sort") == "-total"
+    page.reload()
+    expect(names(grid(page))).to_have_text(["dumps", "encode"])
+    expect(selected(tree(page))).to_contain_text(re.compile("20.0%.*dumps"))
+    grid(page).get_by_role("button", name="Total").click()
+    expect(names(grid(page))).to_have_text(["encode", "dumps"])
+
+
+def test_the_toolbar_selects(page, visit):
+    visit(**{"from": START_MS + 1005})
+    expect(page.get_by_text("Only idle waits")).to_be_visible()
+    button(page, "Clear the range").click()
+    expect(page.locator(".coverage")).to_contain_text("100 idle samples hidden (50.0%)")
+    page.get_by_label("Idle waits").check()
+    expect(names(grid(page)).first).to_have_text("nap")
+    page.get_by_label("Clock").select_option("cpu")
+    expect(page.locator(".coverage")).to_contain_text("500 ms of CPU time")
+    page.get_by_label("Group").select_option("thread")
+    expect(names(tree(page)).first).to_have_text("main (100)")
+    page.get_by_label("Thread", exact=True).select_option(HOSTILE)
+    expect(names(tree(page))).to_have_text([f"{HOSTILE} (101)", "main", HOSTILE])
+    page.go_back()
+    expect(names(tree(page)).first).to_have_text("main (100)")
+    expect(page.get_by_label("Thread", exact=True)).to_have_value("")
+
+
+def test_filter_sets_are_edited_switched_and_kept(page, ui, visit):
+    visit()
+    opaque = names(grid(page).locator(".frame:has(.opaque-corner)"))
+    page.get_by_role("button", name="Filters").click()
+    button(page, "New set").click()
+    page.get_by_label("Name", exact=True).fill("mine")
+    page.get_by_label("Patterns:").fill("lib\n\ndb.")
+    button(page, "Save set").click()
+    expect(opaque).to_have_text(["dumps", "query"])
+    expect(tree(page).locator(".opaque-corner")).to_have_count(1)
+    button(page, "Select none").click()
+    expect(opaque).to_have_count(0)
+    button(page, "Select all").click()
+    expect(page.get_by_label("@stdlib")).to_be_checked()
+    page.get_by_label("Inclusive").check()
+    expect(names(grid(page))).to_have_text(["encode", "dumps", "main", "send", "query"])
+    button(page, "Edit @mine").click()
+    page.get_by_label("Patterns:").fill("app")
+    button(page, "Save set").click()
+    expect(opaque).to_have_text(["dumps", "query"])
+    assert "app" in ui.filters.read_text()
+
+    # The switches hold for a URL that names no sets.
+    page.goto(re.sub(r"&(sets|filter)=[^&]*", "", page.url))
+    expect(names(grid(page))).to_have_text(["encode", "dumps", "main", "send", "query"])
+    page.get_by_role("button", name="Filters: @").click()
+    button(page, "Edit @mine").click()
+    button(page, "Delete set").click()
+    button(page, "Really delete @mine").click()
+    expect(names(grid(page))).to_have_count(10)
+    assert "mine" not in ui.filters.read_text()
+
+
+def point(page, share, depth):
+    """A place in the flame graph, once it is drawn."""
+    canvas = page.locator("canvas[width]")
+    return canvas, {"x": share * canvas.bounding_box()["width"], "y": 20 * depth + 10}
+
+
+def expect_frame(page, share, depth, text):
+    canvas, position = point(page, share, depth)
+    canvas.hover(position=position)
+    expect(page.get_by_role("tooltip")).to_contain_text(text)
+
+
+def test_the_flame_graph_zooms_pans_and_searches(page, visit):
+    visit(view="flame")
+    expect_frame(page, 0.97, 1, HOSTILE)
+    expect_frame(page, 0.7, 2, "render app" + "Total 200 ms (20.0%) · Self 0")
+    canvas, position = point(page, 0.7, 2)
+    canvas.click(position=position)
+    expect_frame(page, 0.02, 2, "render")
+    in_url(page, "node")
+    page.reload()
+    expect(page.get_by_text("20.0% in sight")).to_be_visible()
+
+    page.mouse.move(1200, 600)
+    page.mouse.down()
+    page.mouse.move(480, 600)
+    page.mouse.up()
+    expect_frame(page, 0.6, 1, "audit")
+    page.go_back()
+    expect_frame(page, 0.02, 2, "price")
+
+    page.keyboard.down("Control")
+    page.mouse.wheel(0, -100)
+    page.keyboard.up("Control")
+    expect(page.get_by_text("50.0% in sight")).to_be_visible()
+    press(page, "Escape", "ArrowDown", "ArrowDown", "ArrowRight", "Enter")
+    expect(names(page.locator(".details"))).to_have_text("audit")
+    expect(page.get_by_text("15.0% in sight")).to_be_visible()
+
+    page.get_by_label("Search functions").fill("lib")
+    expect(page.locator(".search")).to_contain_text("3 frames, 70.0% of the total")
+    press(page, "Enter")
+    expect(names(page.locator(".details"))).to_have_text("dumps")
+    page.get_by_role("tab", name="Call tree").click()
+    expect(selected(tree(page))).to_contain_text(re.compile("50.0%.*dumps"))
+
+
+def test_an_opaque_frame_has_a_red_corner_in_the_flame_graph(page, visit):
+    visit(view="flame", patterns="lib")
+    expect_frame(page, 0.1, 3, "Opaque")
+    read = "(canvas, y) => [...canvas.getContext('2d').getImageData(1, y, 1, 1).data]"
+    price, dumps = (page.locator("canvas").evaluate(read, 20 * depth + 1) for depth in (2, 3))
+    assert dumps[0] > 150 > 2 * max(dumps[1:3])
+    assert price != dumps
+
+
+def test_ten_thousand_levels(page, visit):
+    visit([("main", "app.down " * 9999 + "app.bottom", RUNNING, 1)])
+    expect(names(tree(page)).last).to_have_text("bottom")
+    expect(names(tree(page)).last).to_be_in_viewport()
+    assert tree(page).get_by_role("row").count() < 60
+    names(grid(page)).get_by_text("bottom").click()
+    expect(selected(tree(page))).to_have_attribute("aria-level", "10000")
+    page.get_by_role("tab", name="Flame graph").click()
+    page.locator("canvas[width]").wait_for()
+    flame = page.get_by_role("application")
+    assert flame.evaluate("(flame) => flame.scrollTop") > 20 * 9900
+    flame.press("ArrowUp")
+    expect(names(page.locator(".details"))).to_have_text("down")
+
+
+def test_callers_and_lines(page, visit):
+    visit(view="callers")
+    expect(names(grid(page, "Function"))).to_have_text("encode")
+    names(grid(page, "Callers")).dblclick()
+    expect(names(grid(page, "Callers"))).to_have_text(["price", "render"])
+    expect(names(grid(page, "Callees"))).to_have_text(["encode"])
+
+    page.get_by_role("tab", name="Lines").click()
+    lines = grid(page, "Lines").locator(".rows-shown > * > :nth-child(4)")
+    expect(lines).to_have_text(["10", "12"])
+    field = page.get_by_role("searchbox", name="Function", exact=True)
+    field.fill("absent")
+    field.press("Enter")
+    expect(page.get_by_role("alert").filter(has_text="matches 'absent'")).to_be_visible()
+    button(page, "All functions").click()
+    expect(names(grid(page, "Lines")).first).to_have_text("encode")
+
+
+def test_diff(page, visit, add):
+    add("before", [("main", "app.main app.price", RUNNING, 100)])
+    new = [("main", "app.main app.price", RUNNING, 70), ("main", "app.main app.tax", RUNNING, 30)]
+    visit(new, view="diff", sort="-self_change")
+    expect(page.get_by_text("Choose what to compare with")).to_be_visible()
+    label = page.get_by_role("option", name="before.ynp").text_content()
+    page.get_by_label("Compare with").select_option(label=label)
+    rows = grid(page, "Changes").locator(".rows-shown > *")
+    changes = [r"^\+30.0%.*tax", r"^0.0%.*main", r"^\u221230.0%.*price"]
+    expect(rows).to_have_text([re.compile(each) for each in changes])
+    button(page, "Swap old and new").click()
+    expect(rows.first).to_have_text(re.compile(r"^\+30.0%.*price"))
+    page.goto(page.url.replace("old_place=daemon", "old_place=files"))
+    expect(page.get_by_text("ynp ui OLD.ynp NEW.ynp")).to_be_visible()
+
+
+def test_the_panel_gives_its_tree_as_text(page, visit):
+    visit()
+    text = page.evaluate("""async () => {
+      const { ProfilePanel } = await import("./profile/panel.js");
+      const source = new URLSearchParams(location.search).get("source");
+      const panel = new ProfilePanel({ place: "daemon", source });
+      await panel.show({ threads: ["sleeper"] });
+      return panel.text();
+    }""")
+    assert text.splitlines() == [
+        "Total\tSelf\tFunction",
+        "1.00 s (100.0%)\t0\tapp.main",
+        "1.00 s (100.0%)\t1.00 s\t  app.nap",
+    ]
+
+
+def test_a_live_session_refreshes_and_keeps_the_selection(page, ui, client, launch):
+    session = client.attach(launch("service.py", 1, 0).pid, options=["sampling"])
+    page.goto(ui.at(place="daemon", source=session.id))
+    names(grid(page)).get_by_text("unit", exact=True).click()
+    before = page.locator(".coverage").text_content()
+    button(page, "Refresh").click()
+    expect(page.locator(".coverage")).not_to_have_text(before)
+    expect(names(selected(tree(page)))).to_have_text("unit")
