@@ -41,6 +41,6 @@ export function fill(element, ...children) {
  * @param {KeyboardEvent} event
  */
 export function isTyping(event) {
-  const entry = "textarea, select, dialog *, input:not([type=checkbox], [type=radio], [type=range])";
+  const entry = "textarea, select, dialog[open] *, input:not([type=checkbox], [type=radio], [type=range])";
   return event.ctrlKey || event.metaKey || event.altKey || (event.target instanceof Element && event.target.matches(entry));
 }

@@ -72,7 +72,7 @@ function themeSwitch() {
 const header = h(
   "header",
   { id: "header" },
-  link({}, { id: "brand", "aria-label": "Home", title: "Home" }, h("img", { src: "icon.svg", alt: "" }), "ynp"),
+  link({}, { id: "brand", "aria-label": "Home", title: "Home" }, h("img", { src: document.querySelector("link[rel=icon]")?.getAttribute("href"), alt: "" }), "ynp"),
   frame.title,
   readOnlyBadge,
   frame.tools,
