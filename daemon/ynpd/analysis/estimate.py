@@ -22,15 +22,16 @@ def with_estimated_cpu(samples: Samples) -> Samples:
     following = np.searchsorted(place[running], place[unseen])
     tick, thread = runs.first_tick[unseen], runs.thread[unseen]
 
-    like = np.arange(len(runs))
-    nearest_ns = np.full(len(unseen), NEAR_NS)
+    like, nearest_ns = unseen, np.full(len(unseen), NEAR_NS)
+    firsts = runs.first_tick[running].astype(np.int64)
+    lasts, owners, time_ns = firsts + runs.count[running] - 1, runs.thread[running], times[tick]
     for neighbour in following - 1, following:
-        run = running[np.clip(neighbour, 0, len(running) - 1)]
-        first = runs.first_tick[run]
-        distance_ns = abs(times[np.clip(tick, first, first + runs.count[run] - 1)] - times[tick])
-        nearer = (runs.thread[run] == thread) & (distance_ns < nearest_ns)
-        like[unseen[nearer]], nearest_ns[nearer] = run[nearer], distance_ns[nearer]
-    taken = replace(
-        runs, stack=runs.stack[like], state=runs.state[like], holds_gil=runs.holds_gil[like]
-    )
-    return replace(samples, runs=taken)
+        near = np.clip(neighbour, 0, len(running) - 1)
+        distance_ns = abs(times[np.minimum(np.maximum(tick, firsts[near]), lasts[near])] - time_ns)
+        nearer = (owners[near] == thread) & (distance_ns < nearest_ns)
+        like = np.where(nearer, running[near], like)
+        nearest_ns = np.where(nearer, distance_ns, nearest_ns)
+    taken = {name: getattr(runs, name).copy() for name in ("stack", "state", "holds_gil")}
+    for column in taken.values():
+        column[unseen] = column[like]
+    return replace(samples, runs=replace(runs, **taken))

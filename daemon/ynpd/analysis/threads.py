@@ -31,6 +31,7 @@ def thread_rows(profile: Profile, selection: Selection) -> dict[int, ThreadRow]:
     runs, times, size = samples.runs, samples.ticks.time_ns, len(samples.threads)
     sampled = are_samples(selection)
     wall_ns = selection.weights_ns * sampled
+    owner = runs.thread.astype(np.int64)  # NumPy would widen it again at every use as an index
 
     def by_thread(values: Amounts) -> list[int]:
         sums: list[int] = sum_by(runs.thread, values, size).tolist()
@@ -38,21 +39,21 @@ def thread_rows(profile: Profile, selection: Selection) -> dict[int, ThreadRow]:
 
     def latest(times_ns: Amounts) -> Amounts:
         found = np.full(size, np.iinfo(np.int64).min + 1)
-        np.maximum.at(found, runs.thread, times_ns)
+        np.maximum.at(found, owner, times_ns)
         return found
 
     width = max(int(runs.state.max(initial=0)), THREAD_STATE_GIL_WAIT) + 1
     by_state = sum_by(runs.thread * np.int32(width) + runs.state, wall_ns, size * width)
     ends = times[runs.first_tick + np.maximum(runs.count, 1) - 1]
-    start_ns, end_ns = (-latest(-times[runs.first_tick])).tolist(), latest(ends).tolist()
-    is_last = sampled & (ends == latest(ends * sampled)[runs.thread])
+    start_ns, end_ns = (-latest((-times)[runs.first_tick])).tolist(), latest(ends).tolist()
+    is_last = np.flatnonzero(sampled & (ends == latest(ends * sampled)[owner]))
     state = np.zeros(size, np.int64)
     state[runs.thread[is_last]] = runs.state[is_last]
     cpu_ns, held_ns = by_thread(runs.cpu_ns), by_thread(wall_ns * runs.holds_gil)
     counts, live = by_thread(selection.counts * sampled), live_threads(profile, samples.threads)
 
     rows = {}
-    for index in np.flatnonzero(np.bincount(runs.thread)).tolist():
+    for index in np.flatnonzero(np.bincount(owner)).tolist():
         thread, spent_ns = samples.threads[index], by_state[index * width :][:width].tolist()
         row = rows[index] = ThreadRow(
             name=thread.name,

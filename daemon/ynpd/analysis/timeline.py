@@ -1,6 +1,7 @@
 """What each thread did when, in buckets of time."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,16 +23,38 @@ _MIN_BUCKET_NS = 100_000
 _HOLE_NS = 1_000_000  # between two ticks, beyond the weight of the second
 
 Floats = NDArray[np.float64]
+Scalar = TypeVar("Scalar", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
 class _Stretches:
     """Runs, split so that each covers unbroken time, counted from the timeline's start."""
 
-    run: Amounts
+    cuts: "_Cuts"
     start_ns: Amounts
     end_ns: Amounts
     cores: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class _Cuts:
+    """A piece for every number from each low to its high.
+
+    The pieces at the lows come first and in place, since a busy thread's runs have no other.
+    """
+
+    number: Amounts
+    later: Amounts  # the pair that each other piece is from
+
+    @classmethod
+    def of(cls, low: Amounts, high: Amounts) -> "_Cuts":
+        long = np.flatnonzero(high > low)
+        sizes = high[long] - low[long]
+        offsets = np.repeat(low[long] + 1 - np.cumsum(sizes) + sizes, sizes)
+        return cls(np.concatenate((low, np.arange(len(offsets)) + offsets)), np.repeat(long, sizes))
+
+    def spread(self, per_pair: NDArray[Scalar]) -> NDArray[Scalar]:
+        return np.concatenate((per_pair, per_pair[self.later]))
 
 
 def timeline(profile: Profile, selection: Selection, buckets: int = 0) -> GetTimelineResponse:
@@ -52,7 +75,7 @@ def timeline(profile: Profile, selection: Selection, buckets: int = 0) -> GetTim
 
     # A cell is one bucket of one thread. Each thread has cells from its first bucket to its last.
     stretches = _stretches(samples, start_ns)
-    thread = runs.thread[stretches.run]
+    thread = stretches.cuts.spread(runs.thread).astype(np.int64)
     low, high = stretches.start_ns // width_ns, (stretches.end_ns - 1) // width_ns
     first, last = np.full(len(samples.threads), reply.buckets), np.full(len(samples.threads), -1)
     np.minimum.at(first, thread, low)
@@ -65,23 +88,26 @@ def timeline(profile: Profile, selection: Selection, buckets: int = 0) -> GetTim
             "Ask for fewer buckets or threads.",
         )
 
-    stretch, bucket = _spread(low, high)
-    run, cell = stretches.run[stretch], (base - first)[thread][stretch] + bucket
-    time_ns = np.minimum(stretches.end_ns[stretch], (bucket + 1) * width_ns)
-    time_ns -= np.maximum(stretches.start_ns[stretch], bucket * width_ns)
-    cores = stretches.cores[stretch]
-    cpu_ns, wall_ns = cores * time_ns, time_ns * are_samples(selection)[run].astype(np.float64)
+    cuts = _Cuts.of(low, high)
 
-    state = runs.state[run]
-    states = _heaviest(cell, state.astype(np.int64), wall_ns, cells).clip(0)
+    def pieces(per_run: NDArray[Scalar]) -> NDArray[Scalar]:
+        return cuts.spread(stretches.cuts.spread(per_run))
+
+    cell, opening_ns = cuts.spread((base - first)[thread]) + cuts.number, cuts.number * width_ns
+    time_ns = np.minimum(cuts.spread(stretches.end_ns), opening_ns + width_ns)
+    time_ns -= np.maximum(cuts.spread(stretches.start_ns), opening_ns)
+    cores, state = cuts.spread(stretches.cores), pieces(runs.state)
+    sampled = pieces(are_samples(selection))
+    cpu_ns, wall_ns = cores * time_ns, np.multiply(time_ns, sampled, dtype=np.float64)
+
+    states = _heaviest(cell, state, wall_ns, cells).clip(0)
     # Less than a nanosecond of CPU time, so that wall time only breaks ties.
-    claim = cpu_ns * ((state > 0) | (wall_ns > 0)) + wall_ns / (width_ns + 1)
-    function = samples.stacks.function[runs.stack][run].astype(np.int64)
-    top = _heaviest(cell, function, claim, cells)
+    claim = cpu_ns * ((state > 0) | sampled) + wall_ns / (width_ns + 1)
+    top = _heaviest(cell, pieces(samples.stacks.function[runs.stack]), claim, cells)
     listed = np.flatnonzero(np.bincount(top + 1)[1:])
     top = np.where(top < 0, -1, np.searchsorted(listed, top))
     hot = np.zeros(cells, np.bool_)
-    hot[cell[cores >= HOT_CORES]] = True
+    hot[cell[np.flatnonzero(cores >= HOT_CORES)]] = True
     cell_cpu_ns = np.bincount(cell, cpu_ns, cells)
 
     functions = (samples.functions[index] for index in listed.tolist())
@@ -108,34 +134,36 @@ def _stretches(samples: Samples, origin_ns: int) -> _Stretches:
     block, block_first = np.cumsum(breaks) - 1, np.flatnonzero(breaks)
     block_last = np.append(block_first[1:], len(ends)) - 1
 
-    last_tick = runs.first_tick + np.maximum(runs.count, 1) - 1
-    run, within = _spread(block[runs.first_tick], block[last_tick])
-    start_ns = starts[np.maximum(runs.first_tick[run], block_first[within])]
-    end_ns = ends[np.minimum(last_tick[run], block_last[within])]
-    cores = runs.cpu_ns / np.bincount(run, end_ns - start_ns, len(runs))
-    return _Stretches(run, start_ns, end_ns, cores[run])
+    first_tick = runs.first_tick.astype(np.int64)
+    last_tick = first_tick + (np.maximum(runs.count, 1) - 1)
+    cuts = _Cuts.of(block[first_tick], block[last_tick])
+    start_ns = starts[np.maximum(cuts.spread(first_tick), block_first[cuts.number])]
+    end_ns = ends[np.minimum(cuts.spread(last_tick), block_last[cuts.number])]
+    run_ns, later_ns = np.split(end_ns - start_ns, [len(runs)])
+    np.add.at(run_ns, cuts.later, later_ns)
+    return _Stretches(cuts, start_ns, end_ns, cuts.spread(runs.cpu_ns / run_ns))
 
 
-def _spread(low: Amounts, high: Amounts) -> tuple[Amounts, Amounts]:
-    """List every number from each low to its high, and the index of the pair that it is from."""
-    sizes = high - low + 1
-    index = np.repeat(np.arange(len(sizes)), sizes)
-    return index, np.arange(len(index)) + (low - np.cumsum(sizes) + sizes)[index]
-
-
-def _heaviest(cell: Amounts, label: Amounts, weight: Floats, cells: int) -> Amounts:
-    """The label with the most weight in each cell, or -1."""
+def _heaviest(cell: Amounts, label: NDArray[np.integer], weight: Floats, cells: int) -> Amounts:
+    """The label with the most weight in each cell, or -1. The highest wins a tie."""
     winner, most = np.full(cells, -1), np.zeros(cells)
-    weighty = np.flatnonzero(weight)
+    labels = int(label.max(initial=0)) + 1
+    if cells * labels <= 2 * len(cell):  # a table of every pair is no larger than the input
+        table = np.bincount(cell * labels + label, weight, cells * labels).reshape(cells, labels)
+        return np.where(table.any(axis=1), labels - 1 - table[:, ::-1].argmax(axis=1), winner)
+    weighty = np.flatnonzero(weight > 0)
     cell, label, weight = cell[weighty], label[weighty], weight[weighty]
     # Most cells have one label only, and need no sorting.
     winner[cell] = label
     mixed = np.zeros(cells, np.bool_)
-    mixed[cell[winner[cell] != label]] = True
-    rivals, labels = np.flatnonzero(mixed[cell]), int(label.max(initial=0)) + 1
-    pairs, pair = np.unique(cell[rivals] * labels + label[rivals], return_inverse=True)
-    sums, owner = np.bincount(pair, weight[rivals]), pairs // labels
+    mixed[cell[np.flatnonzero(winner[cell] != label)]] = True
+    rivals = np.flatnonzero(mixed[cell])
+    keys = cell[rivals] * labels + label[rivals]
+    order = np.argsort(keys)
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1) > 0)
+    pairs, sums = keys[order[firsts]], np.add.reduceat(weight[rivals[order]], firsts)
+    owner = pairs // labels
     np.maximum.at(most, owner, sums)
-    best = sums == most[owner]
+    best = np.flatnonzero(sums == most[owner])
     winner[owner[best]] = pairs[best] % labels
     return winner
