@@ -79,12 +79,13 @@ def live_hour():
         rig.target("3.13", "service.py") as process,
         serving(address=daemon.address) as ui,
     ):
-        session = client.attach(process.pid, ["telemetry_limit=2h"])
+        session = client.attach(process.pid, ["telemetry_limit=2h", f"dead_thread_limit={THREADS}"])
         session.stop("recorder")
         daemon._host.registry.get(session.id).holdings.load(hour(THREADS, WAKING))
         session.start("recorder")
         session.sample(1)
-        if session.threads().coverage.samples < THREADS * HOUR_TICKS:
+        held = session.threads()
+        if held.coverage.samples < THREADS * HOUR_TICKS or len(held.rows) < THREADS:
             raise RuntimeError("The session does not hold the hour.")
         yield ui.at(source=session.id, view="timeline")
 

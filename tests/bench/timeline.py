@@ -115,7 +115,7 @@ def _queries(threads, waking):
         ynp.connect(daemon.address) as client,
         rig.target("3.13", "service.py") as process,
     ):
-        session = client.attach(process.pid, ["telemetry_limit=2h"])
+        session = client.attach(process.pid, ["telemetry_limit=2h", f"dead_thread_limit={threads}"])
         session.stop("recorder")
         daemon._host.registry.get(session.id).holdings.load(hour(threads, waking))
         session.start("recorder")
