@@ -25,12 +25,14 @@ export function threadOf(row) {
 }
 
 export class Buckets {
-  /** @param {import("../messages.js").GetTimelineResponse} reply */
-  constructor(reply) {
+  /** @param {import("../messages.js").GetTimelineResponse} reply @param {Span} [asked] if not all was */
+  constructor(reply, asked) {
     this.reply = reply;
     this.width = reply.bucket_ns / 1e6;
     this.start = reply.start_time ?? 0;
     this.end = reply.coverage?.end_time ?? this.start;
+    /** The time that it answers for, even if only to say that nothing was recorded. @type {Span} */
+    this.scope = asked ?? { start: this.start, end: this.end };
     this.byKey = Map.groupBy(reply.rows, (row) => threadKey(threadOf(row)));
   }
 
@@ -44,7 +46,7 @@ export class Buckets {
 
   /** @param {number} time */
   covers(time) {
-    return time >= this.start && time <= this.end;
+    return time >= this.scope.start && time <= this.scope.end;
   }
 
   /** An index into the row's lists, or past their ends. @param {Row} row @param {number} time */
@@ -83,7 +85,7 @@ export class Lane {
     this.thread = threadOf(row);
     this.key = threadKey(this.thread);
     this.coarse = { buckets: overview, row: /** @type {Row | undefined} */ (row) };
-    this.fine = detail && detail.width < overview.width ? { buckets: detail, row: detail.rowOf(this.thread) } : undefined;
+    this.fine = detail && { buckets: detail, row: detail.rowOf(this.thread) };
   }
 
   /** @param {number} time */
@@ -113,7 +115,7 @@ export class Lane {
   hotIn(span) {
     /** @type {Span[]} */
     const found = [];
-    const { start, end } = this.fine?.buckets ?? { start: Infinity, end: Infinity };
+    const { start, end } = this.fine?.buckets.scope ?? { start: Infinity, end: Infinity };
     /** @type {[Lane["fine"], number, number][]} */
     const parts = [[this.coarse, -Infinity, start], [this.fine, start, end], [this.coarse, end, Infinity]];
     for (const [layer, from, to] of parts) {
@@ -132,9 +134,7 @@ export class Lane {
 
   /** @param {Span} span */
   #layerFor(span) {
-    // The fine data begins and ends with a tick, which can be a little inside the span.
-    const slack = this.coarse.buckets.width;
     const { fine } = this;
-    return fine && fine.buckets.start <= span.start + slack && fine.buckets.end >= span.end - slack ? fine : this.coarse;
+    return fine?.buckets.covers(span.start) && fine.buckets.covers(span.end) ? fine : this.coarse;
   }
 }

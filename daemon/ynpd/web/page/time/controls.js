@@ -8,6 +8,7 @@ const TYPING_MS = 250;
 /** @param {string} key @param {string} label @param {boolean} usual it is not in the URL @param {string} [title] */
 export function routeSwitch(key, label, usual, title) {
   const on = () => (route.get(key) === (usual ? "0" : "1") ? !usual : usual);
+  /** @type {HTMLInputElement} */
   const box = h("input", { type: "checkbox", onchange: () => route.set({ [key]: box.checked === usual ? null : Number(!usual) }) });
   return { element: h("label", { title }, box, label), on, update: () => void (box.checked = on()) };
 }

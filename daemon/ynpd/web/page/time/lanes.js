@@ -107,7 +107,7 @@ export class Lanes {
       return h(
         "div",
         { id, class: "lane time-row", role: "option", "aria-selected": selected, "aria-posinset": first + offset + 1, "aria-setsize": lanes.length },
-        h("span", { class: "lane-label", title: name }, h("bdi", { class: "lane-name clip" }, name), h("span", { class: "muted" }, live ? ids : `ended ${ids}`)),
+        h("span", { class: "lane-label", title: `${name} ${ids}` }, h("bdi", { class: "lane-name clip" }, name), h("span", { class: "muted" }, live ? ids : tid > 0 && "ended")),
         h("span", { class: "lane-cpu number" }, duration(Math.round(lane.cpuIn(span)))),
       );
     });
@@ -136,7 +136,7 @@ export class Lanes {
     const facts = [
       ["Time", clockTime(time, 3)],
       ["State", ...(state === UNSAMPLED ? ["no sample"] : [swatch(state), " ", stateName(state)])],
-      ["CPU", cpu === undefined || (!cpu && state === UNSAMPLED) ? UNKNOWN : `${percent(cpu, width)} of a core (${duration(cpu)} in ${duration(width)})`],
+      ["CPU", cpu === undefined || (!cpu && state === UNSAMPLED) ? UNKNOWN : `${percent(cpu, width)} of a core${width >= 1e9 ? `, over ${duration(width)}` : ""}`],
       ["Top function", top ? [top.module, top.function].filter(Boolean).join(".") : UNKNOWN],
     ];
     fill(tooltip, h("h3", null, lane.thread.name), h("dl", { class: "time-facts" }, facts.flatMap(([name, ...value]) => [h("dt", null, name), h("dd", null, value)])));

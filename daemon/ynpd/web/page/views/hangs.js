@@ -30,10 +30,10 @@ function timelineLink(episode) {
 
 /** @param {Episode} episode */
 function cause({ kind, task, lock }) {
-  if (kind === "EPISODE_KIND_STALL") return task ? `Task ${task}` : "A plain callback";
+  if (kind === "EPISODE_KIND_STALL") return task ? `In task ${task}` : "In a plain callback";
   if (!lock?.id) return "Not waiting for a known lock";
   const owner = lock.owner_tid === undefined ? "owner unknown" : `held by ${lock.owner_name || "thread"} (${lock.owner_tid})`;
-  return `Waits for ${lock.type} 0x${lock.id.toString(16)}, ${owner}`;
+  return `${lock.type}, ${owner}, at 0x${lock.id.toString(16)}`;
 }
 
 /** @param {Episode} episode */
@@ -95,7 +95,9 @@ export default {
     const list = h("div", { class: "hangs" });
     const body = h("div", { class: "time-plot" }, list);
     const covered = h("div", { class: "statusbar clip" });
-    fill(element, body, covered);
+    const range = h("span", { class: "clip" });
+    const narrowed = h("div", { class: "toolbar" }, range, h("button", { onclick: () => route.set(selecting()) }, "Show all the time"));
+    fill(element, narrowed, body, covered);
     /** @type {ReturnType<typeof setTimeout> | undefined} */
     let polling;
     let drawn = "";
@@ -103,6 +105,8 @@ export default {
     function refresh(quiet = false) {
       clearTimeout(polling);
       const span = selectedSpan();
+      narrowed.hidden = !span;
+      fill(range, span && `Only hangs that overlap ${describe(span)}`);
       const request = { source: context.source, selector: span ? { start: timePoint(span.start), end: timePoint(span.end) } : {} };
       const started = performance.now();
       /** @param {AbortSignal} signal */

@@ -84,7 +84,7 @@ export default {
       if (!overview.readings) return fill(covered);
       charts.draw(spliced(overview.points, viewport.zoomed ? detail?.points : undefined), selectedSpan());
       scrubber.update();
-      fill(covered, `${describe(viewport.span)} · ${counted(overview.readings, "reading")} in all · a line is the mean, a band the peak, hatched is unknown`);
+      fill(covered, `${describe(viewport.span)} · ${counted(overview.readings, "reading")} in all · line: mean, band: peak, hatched: unknown`);
     }
 
     function update() {

@@ -33,7 +33,7 @@ export default {
     const filters = new ThreadFilters();
     const flames = routeSwitch("flames", "Flame marks", true, "Mark the samples in which a thread used a fifth of a core or more");
     const lanes = new Lanes(viewport, ({ thread, moment, range }, how) =>
-      route.set({ ...(moment === undefined ? selecting(range) : { at: moment.toFixed(1) }), lane: thread }, how),
+      route.set({ ...selecting(range), at: moment?.toFixed(1), lane: thread }, how),
     );
     const scrubber = new Scrubber(viewport, "CPU of all threads");
     const stacks = new Stacks(context);
@@ -59,7 +59,7 @@ export default {
         buckets *= 1 + (3 * tick) / lengthOf(span);
       }
       buckets = Math.round(clamp(buckets, 1, Math.min(MOST_BUCKETS, MOST_CELLS / (held?.rows.length ?? 1))));
-      return new Buckets(await call(context.place, "GetTimeline", { source: context.source, selector: chosen, buckets }, { signal }));
+      return new Buckets(await call(context.place, "GetTimeline", { source: context.source, selector: chosen, buckets }, { signal }), span);
     }
 
     function redraw() {
@@ -70,11 +70,12 @@ export default {
     }
 
     function draw() {
-      const { overview, detail } = feed;
+      const [overview, detail] = [feed.overview, viewport.zoomed ? feed.detail : undefined];
       for (const control of [filters, flames]) control.update();
       viewport.updateControls();
       const { span } = viewport;
       const all = overview?.reply.rows.map((row) => new Lane(overview, row, detail)) ?? [];
+      all.sort((a, b) => Number(!a.thread.tid) - Number(!b.thread.tid)); // rows of CPU time only go last
       const shown = filters.keep(all, span);
       const moment = routeTime("at");
       const selection = { thread: route.get("lane") ?? undefined, moment, range: moment === undefined ? selectedSpan() : undefined };
@@ -88,7 +89,7 @@ export default {
       if (!buckets) return fill(covered);
       lanes.draw(shown, selection, flames.on());
       scrubber.update();
-      const { width } = viewport.zoomed && detail?.covers((span.start + span.end) / 2) ? detail : overview;
+      const width = (detail?.covers((span.start + span.end) / 2) && detail.width) || overview.width;
       const calling = filters.calling && `only samples in “${filters.calling}”`;
       const threads = `${count(shown.length)} of ${counted(all.length, "thread")}`;
       fill(covered, [describe(span), threads, calling, `main state of each ${duration(width * 1e6)}`, ...basis(coverage)].filter(Boolean).join(" · "));
