@@ -52,7 +52,7 @@ export function usable(set) {
 
 export function setsInRoute() {
   const sets = route.get("sets");
-  return sets === NO_SETS ? [] : sets?.split(",").map((name) => name.replace(/^@/, ""));
+  return sets === NO_SETS ? [] : sets?.split(",").filter(Boolean).map((name) => name.replace(/^@/, ""));
 }
 
 /** @param {string[]} sets */

@@ -14,17 +14,19 @@ const HOT_SHARE = 0.25;
 
 /** @template {TreeNode} Row */
 export class CallTree {
-  /** @type {Float64Array | undefined} */
-  #ids;
+  /** Zero until it is needed. */
+  #hashes;
 
   /** @param {Row[]} rows @param {Weight<Row>} weight @param {number} whole the weight of all roots */
   constructor(rows, weight, whole) {
     this.rows = rows;
     this.weight = weight;
     this.whole = whole;
+    this.#hashes = new Float64Array(rows.length);
     /** The index just past each row's last descendant. */
-    this.end = Int32Array.from(rows, (_, index) => index + 1);
+    this.end = new Int32Array(rows.length);
     for (let index = rows.length - 1; index >= 0; index--) {
+      this.end[index] ||= index + 1;
       const { parent } = rows[index];
       if (parent >= 0) this.end[parent] = Math.max(this.end[parent], this.end[index]);
     }
@@ -67,36 +69,36 @@ export class CallTree {
     return sum;
   }
 
-  /** Hashes of each row's chain of functions, which outlast the row numbers when the data changes. */
-  get ids() {
-    return (this.#ids ??= chainHashes(this.rows));
+  /** A hash of the row's chain of functions, which outlasts its number when the data changes. @param {number} index */
+  hashOf(index) {
+    const hashes = this.#hashes;
+    const chain = [];
+    for (let at = index; at >= 0 && !hashes[at]; at = this.rows[at].parent) chain.push(at);
+    for (const at of chain.reverse()) hashes[at] = extended(hashes[this.rows[at].parent] ?? 1, frameKey(this.rows[at]));
+    return hashes[index];
   }
 
   /** A short name for the row, for a URL. @param {number} index */
   idOf(index) {
-    return this.ids[index].toString(36);
+    return `${this.rows[index].depth}-${this.hashOf(index).toString(36)}`;
   }
 
   /** @param {string | null} id @returns {number} -1 if this tree has no such row */
   indexOf(id) {
-    return id ? this.ids.indexOf(parseInt(id, 36)) : -1;
+    if (!id) return -1;
+    const [depth, hash] = id.split("-").map((part, place) => parseInt(part, place ? 36 : 10));
+    return this.rows.findIndex((row, index) => row.depth === depth && this.hashOf(index) === hash);
   }
 }
 
-/** Two 32-bit hashes make 52 bits, since 32 would collide among 50,000 rows. @param {TreeNode[]} rows */
-function chainHashes(rows) {
-  const lows = new Int32Array(rows.length);
-  const highs = new Int32Array(rows.length);
-  return Float64Array.from(rows, (row, index) => {
-    let [low, high] = row.parent < 0 ? [1, 2] : [lows[row.parent], highs[row.parent]];
-    const key = frameKey(row);
-    for (let at = 0; at < key.length; at++) {
-      low = Math.imul(low ^ key.charCodeAt(at), 0x01000193);
-      high = Math.imul(high ^ key.charCodeAt(at), 0x5bd1e995);
-      high ^= high >>> 15;
-    }
-    lows[index] = low ^ (high >>> 7);
-    highs[index] = high + low;
-    return (high >>> 12) * 2 ** 32 + (low >>> 0);
-  });
+/** Two 32-bit hashes make 52 bits, since 32 would collide among 50,000 rows. @param {number} hash @param {string} key */
+function extended(hash, key) {
+  let low = hash | 0;
+  let high = (hash / 2 ** 32) | 0;
+  for (let at = 0; at < key.length; at++) {
+    low = Math.imul(low ^ key.charCodeAt(at), 0x01000193);
+    high = Math.imul(high ^ low, 0x5bd1e995);
+    high ^= high >>> 15;
+  }
+  return (high >>> 12) * 2 ** 32 + ((low ^ (high << 20)) >>> 0);
 }

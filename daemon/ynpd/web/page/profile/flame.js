@@ -58,10 +58,12 @@ export class FlameGraph {
 
   /** @param {import("./calltree.js").CallTree<Row>} tree */
   show(tree) {
+    const kept = this.#layout && this.#selected >= 0 ? tree.indexOf(this.#layout.tree.idOf(this.#selected)) : -1;
     this.#layout = new FlameLayout(tree);
     this.#levels.style.height = `${this.#layout.levels.length * LEVEL_HEIGHT}px`;
     this.#zoom = undefined;
-    this.#select(-1);
+    this.#select(kept);
+    this.#toReveal = -1;
     this.#search.run();
     this.sync();
   }

@@ -8,7 +8,7 @@ export class FlameLayout {
     this.tree = tree;
     /** Left edges and widths, as fractions of the whole. */
     this.left = new Float64Array(rows.length);
-    this.width = Float64Array.from(rows, (row) => weight.total(row) / (whole || 1));
+    this.width = new Float64Array(rows.length).map((_, index) => weight.total(rows[index]) / (whole || 1));
     /** The rows of each depth that weigh anything, from left to right. @type {number[][]} */
     this.levels = [];
     const nextLeft = [0];

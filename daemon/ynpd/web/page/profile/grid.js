@@ -29,7 +29,7 @@ export class Grid {
     this.#table = new Table({
       role: "grid",
       label: options.label,
-      build: (first, last) => this.#listed.slice(first, last).map((row) => this.#build(row)),
+      build: (/** @type {Row} */ row) => this.#build(row),
       onMove: (position) => this.choose(position),
       onOpen: (position) => options.onOpen?.(this.#listed[position]),
       onKey: () => false,
@@ -62,10 +62,10 @@ export class Grid {
   }
 
   /** @param {Row | undefined} row */
-  select(row) {
+  select(row, reveal = true) {
     this.#selected = row;
     this.#table.current = row ? this.#listed.indexOf(row) : -1;
-    this.#table.reveal(this.#table.current);
+    if (reveal) this.#table.reveal(this.#table.current);
     this.#table.draw();
   }
 
@@ -95,7 +95,7 @@ export class Grid {
       header.setAttribute("aria-sort", id !== column?.id ? "none" : sign < 0 ? "descending" : "ascending");
     }
     const none = this.#rows.length ? "Nothing matches the search." : this.#options.empty;
-    this.#table.setLength(this.#listed.length, none);
+    this.#table.setItems(this.#listed, none);
     this.#table.current = this.#selected ? this.#listed.indexOf(this.#selected) : -1;
     this.#table.draw();
   }

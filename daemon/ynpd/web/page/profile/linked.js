@@ -64,8 +64,9 @@ export class TreeAndGrid {
     this.tree.show(calls, treeColumns);
     this.#grid.show(functions, gridColumns);
     this.#search.run();
-    this.#node = null;
-    this.#follow(-1);
+    // A selection that outlasts a refresh must not scroll the user away from what they are reading.
+    if (this.tree.selected < 0) this.#node = null;
+    this.#follow(this.tree.selected, undefined, false);
     this.sync();
   }
 
@@ -93,9 +94,9 @@ export class TreeAndGrid {
   }
 
   /** @param {number} index @param {import("./frames.js").Frame | undefined} frame */
-  #follow(index, frame = this.#calls?.rows[index]) {
+  #follow(index, frame = this.#calls?.rows[index], reveal = true) {
     const key = frame && frameKey(frame);
-    this.#grid.select(frame && this.#functions.find((row) => row.name === frame.name && frameKey(row) === key));
+    this.#grid.select(frame && this.#functions.find((row) => row.name === frame.name && frameKey(row) === key), reveal);
     const sites = (frame && this.#calls?.callSites(frame)) ?? [];
     const place = `Call site ${count(sites.indexOf(index) + 1)} of ${count(sites.length)}`;
     this.#details.show(frame, index < 0 ? "Too small for the rows of the tree" : place);

@@ -31,7 +31,8 @@ export class TreeTable {
     this.#table = new Table({
       role: "treegrid",
       label,
-      build: (first, last) => this.#build(this.#listed.slice(first, last)),
+      build: (/** @type {number} */ index) => this.#build(index),
+      touchUp: (indexes, lines) => this.#touchUp(indexes, lines),
       onMove: (position) => this.#choose(this.#listed[position]),
       onOpen: (position) => this.#toggle(this.#listed[position]),
       onKey: (key) => this.#press(key),
@@ -40,23 +41,25 @@ export class TreeTable {
   }
 
   /**
-   * Rows that were open in the tree before stay open, beside the new hot path.
+   * Rows stay as they were in the tree before, but for those that are new to the hot path.
    * @param {import("./calltree.js").CallTree<Row>} tree
    * @param {import("./columns.js").Column<Row>[]} columns those before the function's name
    */
   show(tree, columns) {
     const old = this.#tree;
-    const wereOpen = new Set(old?.ids.filter((_, index) => this.#open[index]));
+    const wereOpen = new Set();
+    this.#open.forEach((open, index) => open && wereOpen.add(old?.hashOf(index)));
     this.selected = old && this.selected >= 0 ? tree.indexOf(old.idOf(this.selected)) : -1;
-    this.#open = old ? Uint8Array.from(tree.ids, (id) => Number(wereOpen.has(id))) : new Uint8Array(tree.rows.length);
+    this.#open = new Uint8Array(tree.rows.length).map((_, index) => Number(wereOpen.size > 0 && wereOpen.has(tree.hashOf(index))));
     this.#tree = tree;
     this.#columns = columns;
-    const hot = tree.hotPath();
+    const wereHot = new Set(old?.hotPath().map((index) => old.hashOf(index)));
+    const hot = tree.hotPath().filter((index) => !old || !wereHot.has(tree.hashOf(index)));
     for (const index of hot) this.#open[index] = 1;
     const all = [...columns, FUNCTION];
     this.#table.setColumns(all, all.map((column) => tableHeader(column, column.title)));
-    if (this.selected < 0) this.#table.reveal(hot.length - 1);
     this.#list();
+    if (this.selected < 0) this.#table.reveal(this.#listed.indexOf(hot.at(-1) ?? -1));
   }
 
   /** Opens the row's callers and scrolls to it. @param {number} index -1 for none */
@@ -102,7 +105,7 @@ export class TreeTable {
     for (let index = 0; index < end.length; index = this.#open[index] ? index + 1 : end[index]) {
       this.#listed.push(index);
     }
-    this.#table.setLength(this.#listed.length);
+    this.#table.setItems(this.#listed);
     this.#table.current = this.#listed.indexOf(this.selected);
     if (revealSelected && this.#table.current >= 0) this.#table.reveal(this.#table.current);
     this.#table.draw();
@@ -138,26 +141,30 @@ export class TreeTable {
     return true;
   }
 
-  /** @param {number[]} indexes */
-  #build(indexes) {
+  /** @param {number} index */
+  #build(index) {
+    const tree = /** @type {import("./calltree.js").CallTree<Row>} */ (this.#tree);
+    const row = tree.rows[index];
+    const name = tableCell({}, frameLabel(row));
+    name.prepend(h("span", { class: tree.hasCallees(index) ? "twisty" : "twisty-space" }));
+    const cells = this.#columns.map((column) => tableCell(column, column.cell(row)));
+    return h("div", { role: "row", "aria-level": row.depth + 1 }, cells, name);
+  }
+
+  /** @param {number[]} indexes @param {HTMLElement[]} lines */
+  #touchUp(indexes, lines) {
     const tree = this.#tree;
-    if (!tree) return [];
+    if (!tree) return;
     const taken = this.#columns.reduce((sum, { width = 0 }) => sum + width, NAME_ROOM);
     const room = Math.max(4 * INDENT, this.element.clientWidth - taken);
     const indent = indentation(indexes.map((index) => tree.rows[index].depth), room);
     const selectedKey = this.selected >= 0 ? frameKey(tree.rows[this.selected]) : "";
-    return indexes.map((index) => {
-      const row = tree.rows[index];
-      const opens = tree.hasCallees(index);
-      const name = tableCell({}, frameLabel(row));
-      name.prepend(h("span", { class: opens ? "twisty" : "twisty-space" }));
-      name.style.paddingLeft = `${indent(row.depth)}px`;
-      const cells = this.#columns.map((column) => tableCell(column, column.cell(row)));
-      const line = h("div", { role: "row", "aria-level": String(row.depth + 1) }, ...cells, name);
-      if (opens) line.setAttribute("aria-expanded", String(Boolean(this.#open[index])));
+    indexes.forEach((index, offset) => {
+      const [row, line] = [tree.rows[index], lines[offset]];
+      /** @type {HTMLElement} */ (line.lastChild).style.paddingLeft = `${indent(row.depth)}px`;
+      if (tree.hasCallees(index)) line.ariaExpanded = String(Boolean(this.#open[index]));
       line.classList.toggle("matched", this.#matches?.(row) ?? false);
       line.classList.toggle("related", frameKey(row) === selectedKey);
-      return line;
     });
   }
 }
