@@ -76,7 +76,7 @@ def live_hour():
     with (
         Embedded() as daemon,
         ynp.connect(daemon.address) as client,
-        rig.target("3.13", "service.py") as process,
+        rig.target("3.13", "dozing.py") as process,
         serving(address=daemon.address) as ui,
     ):
         session = client.attach(process.pid, ["telemetry_limit=2h", f"dead_thread_limit={THREADS}"])
