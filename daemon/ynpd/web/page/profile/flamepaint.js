@@ -39,7 +39,7 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
   const pixel = (x) => Math.max(0, Math.min(width, Math.round((x - from) * scale)));
   /** @param {number} left @param {number} y @param {number} size @param {string} fill @param {boolean} found */
   function box(left, y, size, fill, found) {
-    pen.globalAlpha = found ? 0.55 : matched ? 0.14 : 0.4;
+    pen.globalAlpha = found ? 0.55 : matched ? 0.14 : 0.45;
     pen.fillStyle = found ? accent : matched ? muted : fill;
     pen.fillRect(left, y, size, LEVEL_HEIGHT - 1);
     pen.globalAlpha = 1;
@@ -91,7 +91,7 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
 function colorOf(module) {
   let hash = 0;
   for (let at = 0; at < module.length; at++) hash = (hash * 31 + module.charCodeAt(at)) % 65521;
-  return `hsl(${24 + (hash % 23) * 12} 72% 54%)`;
+  return `oklch(72% 0.13 ${330 - (hash % 17) * 17})`;
 }
 
 /** @param {CanvasRenderingContext2D} pen @param {number} x @param {number} y @param {number} size @param {string} fill */
@@ -104,8 +104,10 @@ function corner(pen, x, y, size, fill) {
   pen.fill();
 }
 
-/** @param {CanvasRenderingContext2D} pen @param {string} name @param {number} room */
-function fitted(pen, name, room) {
+/** The last part of a qualified name says the most. @param {CanvasRenderingContext2D} pen @param {string} whole @param {number} room */
+function fitted(pen, whole, room) {
+  if (pen.measureText(whole).width <= room) return whole;
+  const name = whole.replace(/^.*\.(?=\w)/, "…");
   let shown = name;
   for (let width, letters = name.length; (width = pen.measureText(shown).width) > room; ) {
     letters = Math.min(letters - 1, Math.floor((letters * room) / width));

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 
 const ROW_HEIGHT = 22;
-const SPARE_ROWS = 4;
+const SPARE_ROWS = 2;
 let tables = 0;
 
 /**

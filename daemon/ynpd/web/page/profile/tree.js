@@ -66,6 +66,7 @@ export class TreeTable {
   select(index) {
     const rows = this.#tree?.rows ?? [];
     this.selected = index;
+    if (this.#listed.includes(index)) return this.#mark(true);
     for (let at = rows[index]?.parent ?? -1; at >= 0; at = rows[at].parent) this.#open[at] = 1;
     this.#list(true);
   }
@@ -106,6 +107,11 @@ export class TreeTable {
       this.#listed.push(index);
     }
     this.#table.setItems(this.#listed);
+    this.#mark(revealSelected);
+  }
+
+  /** @param {boolean} revealSelected */
+  #mark(revealSelected) {
     this.#table.current = this.#listed.indexOf(this.selected);
     if (revealSelected && this.#table.current >= 0) this.#table.reveal(this.#table.current);
     this.#table.draw();
