@@ -16,6 +16,7 @@ from ynpd.server.embedded import Embedded
 BAR_FIRST_MS, BAR_MOVE_MS = 1500, 50
 THREADS, WAKING = 200, 20
 VISITS = 3
+WINDOW_START_MS = 2000  # a new window keeps both cores busy for a while, whatever it shows
 MOVES = "+++aad+a-dd---"
 
 # A task posted from a frame's callback runs once that frame is painted.
@@ -53,6 +54,7 @@ def run():
             with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
                 page = context.new_page()
                 page.add_init_script(WATCH_FIRST)
+                page.wait_for_timeout(WINDOW_START_MS)
                 page.goto(url)
                 firsts.append(page.evaluate("firstPicture"))
                 if visit == VISITS - 1:
