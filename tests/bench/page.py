@@ -16,7 +16,7 @@ from ynpd.server.embedded import Embedded
 BAR_FIRST_MS, BAR_MOVE_MS = 1500, 50
 THREADS, WAKING = 200, 20
 VISITS = 3
-WINDOW_START_MS = 2000  # a new window keeps both cores busy for a while, whatever it shows
+WINDOW_START_MS = 2000  # a new window starts processes of its own, whatever it shows
 MOVES = "+++aad+a-dd---"
 
 # A task posted from a frame's callback runs once that frame is painted.
