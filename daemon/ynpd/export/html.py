@@ -41,7 +41,6 @@ def write(tree: GetTreeResponse, grid: GetGridResponse) -> Iterator[bytes]:
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="color-scheme" content="light dark">
 <title>{escape(_title(tree.coverage))}</title>
-<link rel="icon" href="{_data_url("image/svg+xml", (_PAGE / "icon.svg").read_bytes())}">
 <style>{style}</style>
 <script type="importmap">{imports}</script>
 <script type="module">{start}</script>

@@ -24,12 +24,7 @@ from ynpd.web.relay import Relay
 from ynpd.web.rpcs import RPCS
 
 _PAGE = Path(__file__).with_name("page")
-_MEDIA = {
-    ".html": "text/html",
-    ".js": "text/javascript",
-    ".css": "text/css",
-    ".svg": "image/svg+xml",
-}
+_MEDIA = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 _BYTES = "application/octet-stream"
 _MAX_REQUEST_BYTES = 1 << 20
 
