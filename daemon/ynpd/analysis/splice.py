@@ -34,12 +34,15 @@ def outside(samples: Samples, others: Samples) -> Samples:
     keep = left_ns * _SLIVER >= ticks.weight_ns
     left_ns *= keep
     dated = replace(runs, count=np.maximum(runs.count, 1))
-    whole_ns = dated.sums(ticks.weight_ns)
-    lost_ns = np.rint(runs.cpu_ns * ((whole_ns - dated.sums(left_ns)) / np.maximum(whole_ns, 1)))
+    gone_ns = dated.sums(ticks.weight_ns - left_ns)
+    touched = np.flatnonzero(gone_ns)
+    share = gone_ns[touched] / dated.take(touched).sums(ticks.weight_ns)
+    cpu_ns = runs.cpu_ns.copy()
+    cpu_ns[touched] -= np.rint(cpu_ns[touched] * share).astype(np.int64)
     trimmed = replace(
         samples,
         ticks=Ticks(ticks.time_ns - covered * ends_covered, left_ns),
-        runs=replace(runs, cpu_ns=runs.cpu_ns - lost_ns.astype(np.int64)),
+        runs=replace(runs, cpu_ns=cpu_ns),
     )
     return cut(trimmed, keep)
 

@@ -10,20 +10,52 @@ from ynp.v1.timeline_pb2 import GetTimelineResponse
 from ynpd.analysis.moment import stack_frame
 from ynpd.analysis.threads import are_samples, thread_rows
 from ynpd.profile.errors import BadRequest
-from ynpd.profile.model import Profile, Samples
+from ynpd.profile.model import Profile, Runs, Ticks
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import Amounts
+from ynpd.profile.stacks import Amounts, Indexes, Mask, Stacks
 
 DEFAULT_BUCKETS = 500
 MAX_BUCKETS = 10_000
 MAX_CELLS = 4_000_000  # of all rows together
 HOT_CORES = 0.2  # low enough for a few busy threads that share the GIL
 
+_BATCH_RUNS = 1 << 14  # their columns stay in the processor's cache, and reuse memory
 _MIN_BUCKET_NS = 100_000
 _HOLE_NS = 1_000_000  # between two ticks, beyond the weight of the second
 
 Floats = NDArray[np.float64]
 Scalar = TypeVar("Scalar", bound=np.generic)
+
+
+@dataclass(frozen=True, eq=False)
+class _Bar:
+    """One thread's buckets, from its first to its last."""
+
+    first: int
+    states: Amounts
+    cpu_ns: Floats
+    top: Amounts  # a function, or -1
+    hot: Mask
+
+
+@dataclass(frozen=True, eq=False)
+class _Spans:
+    """The time that each tick stands for, and the blocks of ticks that have no hole."""
+
+    start_ns: Amounts
+    end_ns: Amounts
+    block: Amounts
+    block_first: Amounts
+    block_last: Amounts
+
+    @classmethod
+    def of(cls, ticks: Ticks, origin_ns: int) -> "_Spans":
+        ends = ticks.time_ns - origin_ns
+        starts = ends - np.maximum(ticks.weight_ns, 1)
+        breaks = np.append(True, (abs(starts[1:] - ends[:-1]) > _HOLE_NS) | (ends[1:] <= ends[:-1]))
+        firsts = np.flatnonzero(breaks)
+        lasts = np.append(firsts[1:], len(ends)) - 1
+        return cls(starts, ends, np.cumsum(breaks) - 1, firsts, lasts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,18 +105,61 @@ def timeline(profile: Profile, selection: Selection, buckets: int = 0) -> GetTim
     reply.start_time.FromNanoseconds(start_ns)
     reply.bucket_ns, reply.buckets = width_ns, -(-length_ns // width_ns)
 
-    # A cell is one bucket of one thread. Each thread has cells from its first bucket to its last.
-    stretches = _stretches(samples, start_ns)
-    thread = stretches.cuts.spread(runs.thread).astype(np.int64)
+    spans, sampled = _Spans.of(ticks, start_ns), are_samples(selection)
+    bars: dict[int, _Bar] = {}
+    room = MAX_CELLS
+    for batch in _batches(runs.thread):
+        found = _bars(runs.take(batch), sampled[batch], samples.stacks, spans, width_ns, room)
+        room -= sum(len(bar.states) for bar in found.values())
+        bars |= found
+
+    shown = np.zeros(len(samples.functions) + 1, np.bool_)  # the last stands for none
+    for bar in bars.values():
+        shown[bar.top] = True
+    place = np.append(np.cumsum(shown[:-1]) - 1, -1)
+    functions = (samples.functions[index] for index in np.flatnonzero(shown[:-1]).tolist())
+    reply.functions.extend(stack_frame(each, each.line) for each in functions)
+    rows = thread_rows(profile, selection)
+    ages = [(each.process, each.birth, each.tid) for each in samples.threads]
+    for index in sorted(rows, key=ages.__getitem__):
+        bar = bars[index]
+        reply.rows.add(
+            thread=rows[index],
+            first_bucket=bar.first,
+            states=bar.states.tolist(),
+            cumulative_cpu_ns=np.rint(np.cumsum(bar.cpu_ns)).astype(np.int64).tolist(),
+            top_functions=place[bar.top].tolist(),
+            hot_buckets=(np.flatnonzero(bar.hot) + bar.first).tolist(),
+        )
+    return reply
+
+
+def _batches(thread: Indexes) -> list[Amounts]:
+    """The runs of a few whole threads at a time, in order of thread."""
+    if not len(thread):
+        return []
+    ends = np.cumsum(np.bincount(thread))
+    marks = np.arange(_BATCH_RUNS, len(thread), _BATCH_RUNS)
+    batches = np.split(np.argsort(thread, kind="stable"), ends[np.searchsorted(ends, marks)])
+    return [batch for batch in batches if len(batch)]
+
+
+def _bars(
+    runs: Runs, are_sampled: Mask, stacks: Stacks, spans: _Spans, width_ns: int, room: int
+) -> dict[int, _Bar]:
+    """By thread, for runs in order of thread. A cell is one bucket of one thread."""
+    stretches = _stretches(runs, spans)
+    is_new = np.append(True, runs.thread[1:] != runs.thread[:-1])
+    threads, row = runs.thread[is_new], stretches.cuts.spread(np.cumsum(is_new) - 1)
     low, high = stretches.start_ns // width_ns, (stretches.end_ns - 1) // width_ns
-    first, last = np.full(len(samples.threads), reply.buckets), np.full(len(samples.threads), -1)
-    np.minimum.at(first, thread, low)
-    np.maximum.at(last, thread, high)
+    first, last = np.full(len(threads), MAX_BUCKETS), np.full(len(threads), -1)
+    np.minimum.at(first, row, low)
+    np.maximum.at(last, row, high)
     lengths = np.maximum(last - first + 1, 0)
     base, cells = np.cumsum(lengths) - lengths, int(lengths.sum())
-    if cells > MAX_CELLS:
+    if cells > room:
         raise BadRequest(
-            f"The rows would have {cells} buckets in all, and {MAX_CELLS} is the most.",
+            f"The rows would have more than {MAX_CELLS} buckets in all.",
             "Ask for fewer buckets or threads.",
         )
 
@@ -93,52 +168,32 @@ def timeline(profile: Profile, selection: Selection, buckets: int = 0) -> GetTim
     def pieces(per_run: NDArray[Scalar]) -> NDArray[Scalar]:
         return cuts.spread(stretches.cuts.spread(per_run))
 
-    cell, opening_ns = cuts.spread((base - first)[thread]) + cuts.number, cuts.number * width_ns
+    cell, opening_ns = cuts.spread((base - first)[row]) + cuts.number, cuts.number * width_ns
     time_ns = np.minimum(cuts.spread(stretches.end_ns), opening_ns + width_ns)
     time_ns -= np.maximum(cuts.spread(stretches.start_ns), opening_ns)
-    cores, state = cuts.spread(stretches.cores), pieces(runs.state)
-    sampled = pieces(are_samples(selection))
+    cores, state, sampled = cuts.spread(stretches.cores), pieces(runs.state), pieces(are_sampled)
     cpu_ns, wall_ns = cores * time_ns, np.multiply(time_ns, sampled, dtype=np.float64)
 
     states = _heaviest(cell, state, wall_ns, cells).clip(0)
     # Less than a nanosecond of CPU time, so that wall time only breaks ties.
     claim = cpu_ns * ((state > 0) | sampled) + wall_ns / (width_ns + 1)
-    top = _heaviest(cell, pieces(samples.stacks.function[runs.stack]), claim, cells)
-    listed = np.flatnonzero(np.bincount(top + 1)[1:])
-    top = np.where(top < 0, -1, np.searchsorted(listed, top))
+    top = _heaviest(cell, pieces(stacks.function.take(runs.stack)), claim, cells)
     hot = np.zeros(cells, np.bool_)
     hot[cell[np.flatnonzero(cores >= HOT_CORES)]] = True
-    cell_cpu_ns = np.bincount(cell, cpu_ns, cells)
-
-    functions = (samples.functions[index] for index in listed.tolist())
-    reply.functions.extend(stack_frame(each, each.line) for each in functions)
-    rows = thread_rows(profile, selection)
-    ages = [(each.process, each.birth, each.tid) for each in samples.threads]
-    for index in sorted(rows, key=ages.__getitem__):
-        own = slice(base[index], base[index] + lengths[index])
-        reply.rows.add(
-            thread=rows[index],
-            first_bucket=int(first[index]),
-            states=states[own].tolist(),
-            cumulative_cpu_ns=np.rint(np.cumsum(cell_cpu_ns[own])).astype(np.int64).tolist(),
-            top_functions=top[own].tolist(),
-            hot_buckets=(np.flatnonzero(hot[own]) + first[index]).tolist(),
-        )
-    return reply
+    cell_cpu_ns = np.bincount(cell, cpu_ns, cells).astype(np.float64, copy=False)
+    owns = map(slice, base.tolist(), (base + lengths).tolist())
+    return {
+        thread: _Bar(bucket, states[own], cell_cpu_ns[own], top[own], hot[own])
+        for thread, bucket, own in zip(threads.tolist(), first.tolist(), owns, strict=True)
+    }
 
 
-def _stretches(samples: Samples, origin_ns: int) -> _Stretches:
-    runs, ends = samples.runs, samples.ticks.time_ns - origin_ns
-    starts = ends - np.maximum(samples.ticks.weight_ns, 1)
-    breaks = np.append(True, (abs(starts[1:] - ends[:-1]) > _HOLE_NS) | (ends[1:] <= ends[:-1]))
-    block, block_first = np.cumsum(breaks) - 1, np.flatnonzero(breaks)
-    block_last = np.append(block_first[1:], len(ends)) - 1
-
+def _stretches(runs: Runs, spans: _Spans) -> _Stretches:
     first_tick = runs.first_tick.astype(np.int64)
     last_tick = first_tick + (np.maximum(runs.count, 1) - 1)
-    cuts = _Cuts.of(block[first_tick], block[last_tick])
-    start_ns = starts[np.maximum(cuts.spread(first_tick), block_first[cuts.number])]
-    end_ns = ends[np.minimum(cuts.spread(last_tick), block_last[cuts.number])]
+    cuts = _Cuts.of(spans.block[first_tick], spans.block[last_tick])
+    start_ns = spans.start_ns[np.maximum(cuts.spread(first_tick), spans.block_first[cuts.number])]
+    end_ns = spans.end_ns[np.minimum(cuts.spread(last_tick), spans.block_last[cuts.number])]
     run_ns, later_ns = np.split(end_ns - start_ns, [len(runs)])
     np.add.at(run_ns, cuts.later, later_ns)
     return _Stretches(cuts, start_ns, end_ns, cuts.spread(runs.cpu_ns / run_ns))

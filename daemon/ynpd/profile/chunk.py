@@ -67,7 +67,11 @@ def unpack(chunks: Sequence[Chunk], name: str) -> NDArray[Any]:
     pieces = [np.empty(0, dtype)]
     for chunk in chunks:
         planes = np.frombuffer(zlib.decompress(chunk.columns[name]), np.uint8)
-        values = planes.reshape(dtype.itemsize, -1).T.flatten().view(dtype)
+        values = np.zeros(len(planes) // dtype.itemsize, dtype)
+        # Plane by plane is several times as fast as transposing, and most hold only zeros.
+        for byte, plane in enumerate(planes.reshape(dtype.itemsize, -1)):
+            if np.count_nonzero(plane):
+                values.view(np.uint8)[byte :: dtype.itemsize] = plane
         pieces.append(np.cumsum(values, dtype=dtype) if name in _RISING else values)
     return np.concatenate(pieces)
 

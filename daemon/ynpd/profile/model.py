@@ -85,15 +85,16 @@ class Runs:
         return len(self.count)
 
     def where(self, keep: Mask) -> "Runs":
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep)
+        return self if keep.all() else self.take(np.flatnonzero(keep))
+
+    def take(self, rows: Amounts) -> "Runs":
         return Runs(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def sums(self, per_tick: Amounts | Mask) -> Amounts:
         """Add up a value of each tick over each run."""
         before = np.concatenate(([0], np.cumsum(per_tick, dtype=np.int64)))
-        sums: Amounts = before[self.first_tick + self.count] - before[self.first_tick]
+        sums: Amounts = before.take(self.first_tick + self.count)
+        sums -= before.take(self.first_tick)
         return sums
 
 

@@ -126,3 +126,15 @@ def test_a_tree_adds_up_and_a_limit_orphans_no_row(recording, limit):
 def test_a_tree_10000_deep():
     rows = tree(select(profile_of([Run(("f",) * 10_000)]), Selector())).rows
     assert (rows[-1].depth, rows[-1].parent, rows[-1].self_samples) == (9999, 9998, 1)
+
+
+@pytest.mark.parametrize("batch_runs", [1, 2, 4])
+def test_batches_of_threads_change_neither_the_timeline_nor_its_limit(monkeypatch, batch_runs):
+    whole = timeline(PROFILE, of_threads(), 40)
+    cells = sum(len(row.states) for row in whole.rows)
+    monkeypatch.setattr("ynpd.analysis.timeline._BATCH_RUNS", batch_runs)
+    monkeypatch.setattr("ynpd.analysis.timeline.MAX_CELLS", cells)
+    assert timeline(PROFILE, of_threads(), 40) == whole
+    monkeypatch.setattr("ynpd.analysis.timeline.MAX_CELLS", cells - 1)
+    with pytest.raises(BadRequest, match="buckets in all"):
+        timeline(PROFILE, of_threads(), 40)
