@@ -56,3 +56,11 @@ def test_a_large_reply_is_split_and_joined_again():
         merged.MergeFrom(part)
     join_stacks(merged.rows)
     assert merged == whole
+
+
+def test_many_rows_are_split_in_order_whatever_their_sizes():
+    names = [f"{n}" * (500 if 2500 < n < 4500 else 1) for n in range(7000)]
+    whole = GetFrozenResponse(rows=[{"name": name} for name in names])
+    parts = list(split_view(whole))
+    assert max(part.ByteSize() for part in parts) <= PART_BYTES
+    assert [row.name for part in parts for row in part.rows] == names

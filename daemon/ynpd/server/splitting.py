@@ -10,6 +10,7 @@ from google.protobuf.message import Message
 from ynp.v1 import episode_pb2, process_pb2, view_pb2
 
 PART_BYTES = 1 << 20  # a quarter of what gRPC clients accept
+_GROUP_ITEMS = 2000
 
 Reply = TypeVar("Reply", bound=Message)
 Stack = TypeVar("Stack", bound=process_pb2.ThreadStack | process_pb2.Task | episode_pb2.Episode)
@@ -54,9 +55,17 @@ def split_view(whole: Reply) -> Iterator[Reply]:
         if field.name.endswith("coverage"):
             yield from (kind(**{field.name: part}) for part in split_coverage(value))
         elif isinstance(value, Sequence):
-            yield from split(kind(), field.name, chain.from_iterable(map(_pieces, value)))
+            for start in range(0, len(value), _GROUP_ITEMS):
+                yield from _split_group(kind, field.name, value[start : start + _GROUP_ITEMS])
         else:
             yield kind(**{field.name: value})
+
+
+def _split_group(kind: type[Reply], field: str, items: Sequence[Message]) -> Iterable[Reply]:
+    """Measuring many rows in one call is much faster than measuring each."""
+    if len(items) == _GROUP_ITEMS and (part := kind(**{field: items})).ByteSize() <= PART_BYTES:
+        return [part]
+    return split(kind(), field, chain.from_iterable(map(_pieces, items)))
 
 
 def _pieces(item: Message) -> Iterable[Message]:
