@@ -17,8 +17,10 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 import ynp
+from ynp.v1.analysis_pb2 import GetDiffRequest
 from ynp.v1.view_pb2 import ExportRequest, ExportResponse
 from ynpd.web import filters
+from ynpd.web.diffs import diff_across
 from ynpd.web.failures import failure
 from ynpd.web.relay import Relay
 from ynpd.web.rpcs import RPCS
@@ -47,6 +49,7 @@ class Site:
     folder: str | None
     files: Sequence[File]
     extensions: Mapping[str, str]  # by format
+    add_file: Callable[[Path], str] | None  # gives a source in the place "files"
 
 
 def create_app(site: Site) -> Starlette:
@@ -62,8 +65,12 @@ def create_app(site: Site) -> Starlette:
     async def call(path: Mapping[str, str], body: Any) -> Response:
         if not (method := RPCS.get(path["rpc"])):
             raise ynp.NotFound(f"There is no call {path['rpc']!r}.", "Reload the page.")
-        request = GetMessageClass(method.input_type)()
-        parts = await _place(site, path["place"]).call(method, _filled(request, body))
+        request = _filled(GetMessageClass(method.input_type)(), body)
+        relay = _place(site, path["place"])
+        if isinstance(request, GetDiffRequest):
+            parts = await _diff(site, relay, request)
+        else:
+            parts = await relay.call(method, request)
         return Response(b"".join(parts), media_type=_BYTES)
 
     async def download(path: Mapping[str, str], body: Any) -> Response:
@@ -147,6 +154,15 @@ def _place(site: Site, name: str) -> Relay:
     if name not in site.places:
         raise ynp.NotFound(f"There is no place {name!r}.", "Choose a source on the home page.")
     return site.places[name]
+
+
+async def _diff(site: Site, relay: Relay, request: GetDiffRequest) -> list[bytes]:
+    files = {file.source for file in site.files}
+    held = [side for side in ("old_source", "new_source") if getattr(request, side) not in files]
+    if site.address and site.add_file and len(held) == 1:
+        places = site.places["daemon"], site.places["files"]
+        return await diff_across(request, held[0], *places, site.add_file)
+    return await relay.call(RPCS["GetDiff"], request)
 
 
 def _file_name(site: Site, request: ExportRequest) -> str:

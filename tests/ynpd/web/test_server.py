@@ -19,7 +19,7 @@ import pytest
 from tests.ynpd.server.conftest import running
 from tests.ynpd.server.harness import tell
 from tests.ynpd.web.conftest import YNP
-from ynp.v1 import process_pb2, session_pb2, view_pb2
+from ynp.v1 import analysis_pb2, process_pb2, session_pb2, view_pb2
 from ynpd.web import peers
 
 IDLE_THREAD = "import threading as t; t.Thread(target=t.Event().wait).start()"
@@ -178,6 +178,24 @@ def test_files_are_shown_beside_the_daemon(start_ui, daemon, snapshot, tmp_path)
     assert (overview["address"], file["name"]) == (daemon.address, path.name)
     reply = post(ui, "files/GetGrid", source=file["source"]).content
     assert view_pb2.GetGridResponse.FromString(reply) == snapshot.grid()
+
+
+def test_a_file_is_compared_with_a_source_of_the_daemon(start_ui, client, launch, tmp_path):
+    with client.attach(launch("obedient.py").pid) as session:
+        session.sample("100ms")
+        (old := session.capture()).download(tmp_path / "old.ynp")
+        session.sample("100ms")
+        new = session.capture()
+    ui = start_ui(tmp_path / "old.ynp", address=client.address)
+    file = post(ui, "overview").json()["files"][0]["source"]
+    for place, sources, expected in (
+        ("daemon", (file, new.id), new.diff(old)),
+        ("files", (new.id, file), old.diff(new)),
+    ):
+        reply = post(ui, f"{place}/GetDiff", old_source=sources[0], new_source=sources[1])
+        assert analysis_pb2.GetDiffResponse.FromString(reply.content) == expected
+    assert reason(post(ui, "files/GetDiff", old_source="gone", new_source=file)) == "NotFound"
+    assert not list(ui.home.glob("ynp-*/download.ynp"))
 
 
 def test_it_says_why_it_cannot_start(tmp_path):

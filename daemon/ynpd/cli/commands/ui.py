@@ -69,16 +69,17 @@ def _site(context: typer.Context, names: list[str], stack: ExitStack) -> "Site":
     address = daemon_address(context)
     folder = None if address else _own_folder()
     addresses = {"daemon": address} if address else {}
-    files = []
+    files, add_file = [], None
     if names or not address:
         own = stack.enter_context(embedded(folder))
         if folder:
             stack.callback(_save_sessions, own.address, folder)
         addresses = dict.fromkeys(("daemon", "files"), own.address) | addresses
         files = [_opened(own, name) for name in dict.fromkeys(names)]
+        add_file = own.open_file
     places = {place: stack.enter_context(closing(Relay(at))) for place, at in addresses.items()}
     extensions = {format: each[0] for format, each in formats.EXTENSIONS.items()}
-    return Site(places, address, str(folder) if folder else None, files, extensions)
+    return Site(places, address, str(folder) if folder else None, files, extensions, add_file)
 
 
 def _own_folder() -> Path:
