@@ -226,6 +226,7 @@ def test_ten_thousand_levels(page, visit):
 def test_callers_and_lines(page, visit):
     visit(view="callers")
     expect(names(grid(page, "Function"))).to_have_text("encode")
+    expect(grid(page, "Callers")).to_contain_text("Callee's self")
     names(grid(page, "Callers")).dblclick()
     expect(names(grid(page, "Callers"))).to_have_text(["price", "render"])
     expect(names(grid(page, "Callees"))).to_have_text(["encode"])
@@ -255,6 +256,25 @@ def test_diff(page, visit, add):
     expect(rows.first).to_have_text(re.compile(r"^\+30.0%.*price"))
     page.goto(page.url.replace("old_place=daemon", "old_place=files"))
     expect(page.get_by_text("ynp ui OLD.ynp NEW.ynp")).to_be_visible()
+
+
+def test_a_diff_of_unequal_lengths_shows_times_that_agree_with_the_change(page, visit, add):
+    old = add("before", [("main", "app.price", RUNNING, 50), ("main", "app.tax", RUNNING, 50)])
+    new = [("main", "app.price", RUNNING, 80), ("main", "app.tax", RUNNING, 120)]
+    visit(new, view="diff", old=old, sort="self_change")
+    first = grid(page, "Changes").locator(".rows-shown > *").first
+    expect(first).to_have_text(re.compile(r"^\u221210.0%500 ms/s400 ms/s.*price"))
+
+
+def test_a_row_with_time_only_on_another_clock_is_left_out(page, visit):
+    visit()
+    rows = page.evaluate("""async () => {
+      const { timeTree } = await import("./profile/timed.js");
+      const sent = [["a", -1, 5], ["between", 0, 0], ["b", -1, 3], ["c", 2, 3]];
+      const rows = sent.map(([name, parent, total_ns]) => ({ name, parent, total_ns }));
+      return timeTree({ rows }).rows.map(({ name, parent }) => [name, parent]);
+    }""")
+    assert rows == [["a", -1], ["b", -1], ["c", 1]]
 
 
 def test_the_panel_gives_its_tree_as_text(page, visit):

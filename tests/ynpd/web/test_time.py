@@ -189,6 +189,8 @@ def test_dragging_over_charts_shows_the_profile_and_sets_the_range(page, scene):
     expect(page.get_by_role("treegrid")).to_contain_text("cruncher")
     page.go_back()
     expect(profile).to_contain_text("Profile of")
+    page.goto(f"{page.url}&thread=cruncher")
+    expect(profile).to_contain_text("only thread cruncher")
     button(page, "Clear selection").click()
     expect(profile.get_by_role("treegrid")).to_be_hidden()
 

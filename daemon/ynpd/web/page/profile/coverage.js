@@ -8,6 +8,16 @@ import { clockTime, count, counted, dateTime, duration, percent } from "../forma
 /** @type {Record<string, string>} */
 const CLOCKS = { CLOCK_WALL: "wall time", CLOCK_CPU: "CPU time", CLOCK_GIL: "GIL time" };
 
+/** @param {Coverage} coverage */
+export function dataText({ data, other_data }) {
+  return [data, ...other_data].map((name) => name.replace("RECORDING_", "").toLowerCase()).join(" and ");
+}
+
+/** @param {Coverage | undefined} coverage */
+export function lostTicks(coverage) {
+  return [...(coverage?.health?.lost_ticks.values() ?? [])].reduce((sum, ticks) => sum + ticks, 0);
+}
+
 /** @param {Coverage | undefined} coverage */
 export function coverageText(coverage) {
   if (coverage?.start_time === undefined || coverage.end_time === undefined) return "Nothing was recorded in this range";
@@ -15,10 +25,9 @@ export function coverageText(coverage) {
   const digits = end - start < 10_000 ? 1 : 0;
   const sameDay = new Date(start).toDateString() === new Date(end).toDateString();
   const from = dateTime(start).replace(clockTime(start), clockTime(start, digits));
-  const data = [coverage.data, ...coverage.other_data].map((name) => name.replace("RECORDING_", "").toLowerCase());
   return [
     `${from} to ${sameDay ? clockTime(end, digits) : dateTime(end)}`,
-    data.join(" and "),
+    dataText(coverage),
     counted(coverage.samples, "sample"),
     `${duration(coverage.total_ns)} of ${CLOCKS[coverage.clock] ?? "time"}`,
   ].join(" · ");
@@ -37,7 +46,7 @@ export function idleText(coverage) {
  */
 export function coverageLine({ coverage, rows = [], total_rows = 0 }, title) {
   const reasons = [...(coverage?.health?.lost_ticks ?? [])].filter(([, ticks]) => ticks);
-  const lost = reasons.reduce((sum, [, ticks]) => sum + ticks, 0);
+  const lost = lostTicks(coverage);
   const why = reasons.map(([reason, ticks]) => `${reason}: ${count(ticks)}`).join("\n");
   return h(
     "div",

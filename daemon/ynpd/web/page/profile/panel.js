@@ -50,7 +50,7 @@ export class ProfilePanel {
       this.element,
       async (signal) => fetchProfile(this.#context, { selector: await withFilters(selector), grouping }, signal),
       (profile) => {
-        const found = profile.tree.rows.length > 0;
+        const found = Boolean(profile.tree.coverage?.total_ns);
         this.#linked.element.hidden = !found;
         this.#notice.hidden = found;
         fill(this.#notice, !found && noSamples(profile.tree.coverage));

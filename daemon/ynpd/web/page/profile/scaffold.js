@@ -33,7 +33,7 @@ export function mountContent(element, context, content) {
   const status = h("div", { class: "statusbar", hidden: true });
   const body = h("div", { class: "profile-part" }, content.element, notice, status);
   content.element.hidden = true;
-  fill(element, toolbar.element, h("div", { class: "toolbar" }, content.controls), body);
+  fill(element, toolbar.element, h("div", { class: "toolbar" }, content.controls, toolbar.refresher), body);
   let asked = "";
   let blank = false;
   let extras = new AbortController();

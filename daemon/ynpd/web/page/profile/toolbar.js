@@ -62,16 +62,16 @@ export class Toolbar {
     h("button", { class: "quiet", "aria-label": "Clear the range", title: "Clear the range", onclick: () => route.set({ from: null, to: null }) }, "×"),
   );
   #filters;
-  #live;
   #context;
 
   /** @param {import("../views/index.js").Context} context @param {{groups?: boolean, onRefresh: () => void}} options */
   constructor(context, { groups = false, onRefresh }) {
     this.#context = context;
     this.#filters = new FilterButton(onRefresh);
-    this.#live = h(
+    /** For a live source. The toolbar has no room for it in a narrow window. */
+    this.refresher = h(
       "span",
-      { class: "profile-controls" },
+      { class: "profile-controls refresher" },
       h("button", { type: "button", onclick: onRefresh }, "Refresh"),
       h("label", { title: "Refresh every few seconds" }, this.#follow, "Auto"),
     );
@@ -85,8 +85,6 @@ export class Toolbar {
       h("label", { title: "Threads that wait for a lock, I/O or a timer" }, this.#idle, "Idle waits"),
       this.#filters.element,
       this.#range,
-      h("span", { class: "spacer" }),
-      this.#live,
     );
   }
 
@@ -94,7 +92,7 @@ export class Toolbar {
     for (const choice of [this.#clock, this.#data, this.#thread, this.#group]) choice.sync();
     this.#idle.checked = route.get("idle") === "1";
     this.#follow.checked = route.get("refresh") === "1";
-    this.#live.hidden = !this.#context.live;
+    this.refresher.hidden = !this.#context.live;
     const [from, to] = [rangeEdge("from"), rangeEdge("to")];
     const length = from === undefined || to === undefined ? "" : ` (${duration((to - from) * 1e6)})`;
     this.#range.hidden = from === undefined && to === undefined;

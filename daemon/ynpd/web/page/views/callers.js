@@ -62,7 +62,11 @@ export default {
       show(reply) {
         const { total, self } = timeColumns(reply.coverage?.total_ns ?? 0);
         chosen.element.style.setProperty("--rows", String(Math.min(reply.rows.length, MOST_CHOSEN_IN_SIGHT)));
-        [reply.rows, reply.callers, reply.callees].forEach((rows, n) => grids[n].show(rows, [total, self, FUNCTION]));
+        chosen.show(reply.rows, [total, self, FUNCTION]);
+        // A caller's row holds the chosen function's times, which a bare "Self" would pass off as the caller's.
+        const [totalFrom, selfFrom] = [total, self].map((column) => ({ ...column, title: `Callee's ${column.id}`, hint: `${column.title} time of the function above, when called from here` }));
+        callers.show(reply.callers, [totalFrom, selfFrom, { ...FUNCTION, title: "Caller" }]);
+        callees.show(reply.callees, [total, self, { ...FUNCTION, title: "Callee" }]);
         several.textContent = reply.rows.length > 1 ? `${counted(reply.rows.length, "function")} match, and count as one` : "";
         details.show(undefined);
         return { status: [coverageLine(reply)], notice: !reply.rows.length && noSamples(reply.coverage) };

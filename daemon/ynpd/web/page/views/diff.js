@@ -16,7 +16,7 @@ import { empty, explain } from "../states.js";
 /** @typedef {import("../messages.js").DiffRow} DiffRow */
 /** @typedef {{place: string, source: string, name: string}} Candidate */
 
-const MEANING = "Change is in time for each recorded second, as a percentage of the old side's whole.";
+const MEANING = "Times are for each recorded second, so that sides of any length compare. A change is a percentage of the old side's whole.";
 
 /** @param {number} change */
 function signed(change) {
@@ -24,22 +24,32 @@ function signed(change) {
   return `${size === "0.0" ? "" : change > 0 ? "+" : "−"}${size}%`;
 }
 
-/** @param {"self" | "total"} part @param {DiffRow[]} rows @returns {import("../profile/columns.js").Column<DiffRow>[]} */
-function columns(part, rows) {
+/** @param {number} ns */
+function perSecond(ns) {
+  return ns ? `${duration(ns)}/s` : "0";
+}
+
+/** @param {"self" | "total"} part @param {import("../messages.js").GetDiffResponse} reply @returns {import("../profile/columns.js").Column<DiffRow>[]} */
+function columns(part, reply) {
   /** @param {DiffRow} row */
   const change = (row) => row[`${part}_change_percent`];
-  const greatest = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
+  const greatest = reply.rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
   /** @param {DiffRow} row */
   function cell(row) {
     const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, signed(change(row)));
     bar.style.setProperty("--share", `${(100 * Math.abs(change(row))) / greatest}%`);
     return bar;
   }
+  /** @param {"old" | "new"} side @param {string} title */
+  function rate(side, title) {
+    const seconds = reply[`${side}_elapsed_ns`] / 1e9;
+    return numberColumn({ id: `${side}_${part}`, title, width: 92 }, (/** @type {DiffRow} */ row) => seconds && row[`${side}_${part}_ns`] / seconds, perSecond);
+  }
   const title = part === "self" ? "Self change" : "Total change";
   return [
     { ...numberColumn({ id: `${part}_change`, title, hint: MEANING, width: 112 }, change, signed), cell },
-    numberColumn({ id: `old_${part}`, title: `Old ${part}`, width: 80 }, (row) => row[`old_${part}_ns`], duration),
-    numberColumn({ id: `new_${part}`, title: `New ${part}`, width: 80 }, (row) => row[`new_${part}_ns`], duration),
+    rate("old", `Old ${part}`),
+    rate("new", `New ${part}`),
   ];
 }
 
@@ -132,7 +142,7 @@ export default {
       },
       show(reply) {
         if (!reply) return { notice: whyNoDiff(place) };
-        grid.show(reply.rows, [...columns("self", reply.rows), ...columns("total", reply.rows), FUNCTION], "");
+        grid.show(reply.rows, [...columns("self", reply), ...columns("total", reply), FUNCTION], "");
         return {
           status: [
             coverageLine({ coverage: reply.old_coverage }, `Old, ${duration(reply.old_elapsed_ns)}`),

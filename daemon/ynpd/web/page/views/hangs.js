@@ -46,7 +46,7 @@ function row(episode) {
     h("td", { class: "clip", title: cause(episode) }, cause(episode)),
     h("td", null, swatch(episode.state), " ", stateName(episode.state)),
     h("td", { class: "clip" }, dateTime(episode.start)),
-    h("td", { class: episode.ongoing ? "number failure" : "number" }, duration(episode.duration_ns), episode.ongoing && " so far"),
+    h("td", { class: episode.ongoing ? "number failure" : "number" }, duration(episode.duration_ns), episode.ongoing && " or more"),
     h("td", { class: "number" }, h("a", { id, href: timelineLink(episode) }, "Show in timeline")),
   );
 }
@@ -76,8 +76,8 @@ function report(frozen, stalls) {
   if (!frozen.length && !stalls.length) {
     return empty(
       selectedSpan() ? "No hangs in this range" : "No hangs seen",
-      "No thread stood still for frozen_after (10 s by default), and no callback held an event loop for stall_after (200 ms).",
-      "Plain idling, such as a pool that waits for work, does not count.",
+      "The recorder noted no thread that stood still for `frozen_after` (10 s by default), and no callback that held an event loop for `stall_after` (200 ms).",
+      "Nothing looks for hangs while the recorder is off. Plain idling, such as a pool that waits for work, does not count.",
     );
   }
   return [

@@ -30,7 +30,7 @@ export default {
       show(profile) {
         const { tree } = profile;
         showProfile(linked, profile);
-        return { status: [coverageLine(tree)], notice: !tree.rows.length && noSamples(tree.coverage) };
+        return { status: [coverageLine(tree)], notice: !tree.coverage?.total_ns && noSamples(tree.coverage) };
       },
       sync: () => linked.sync(),
       destroy: () => linked.destroy(),

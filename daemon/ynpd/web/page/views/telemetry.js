@@ -17,7 +17,7 @@ import { stage } from "../time/stage.js";
 import { VIEWPORT_KEYS, Viewport } from "../time/viewport.js";
 
 /** @typedef {import("../time/counters.js").Reading} Reading */
-/** @typedef {{points: Reading[], readings: number}} Readings */
+/** @typedef {{points: Reading[], readings: number, processes: number}} Readings */
 
 const POINT_PX = 2;
 const BEYOND_MS = 2000; // the reading that covers the right edge is dated by its end
@@ -65,6 +65,7 @@ export default {
       return {
         points: points.map(({ start_time: start = 0, time: end = 0, after_gap: afterGap, mean, peak }) => ({ start, end, afterGap, mean, peak })),
         readings: coverage?.samples ?? 0,
+        processes: coverage?.processes.length ?? 0,
       };
     }
 
@@ -79,12 +80,13 @@ export default {
       const { overview, detail } = feed;
       viewport.updateControls();
       if (!overview) return;
-      const advice = context.live ? "The first reading comes a second after the recorder starts." : "It is recorded together with the recorder, which was off.";
+      const advice = context.live ? "The first reading comes a second after the recorder starts." : "This source holds none. Telemetry is read only while the recorder runs.";
       fill(nothing, !overview.readings && empty("No telemetry", advice));
       if (!overview.readings) return fill(covered);
       charts.draw(spliced(overview.points, viewport.zoomed ? detail?.points : undefined), selectedSpan());
       scrubber.update();
-      fill(covered, `${describe(viewport.span)} · ${counted(overview.readings, "reading")} in all · line: mean, band: peak, hatched: unknown`);
+      const summed = overview.processes > 1 ? ` · sum of ${overview.processes} processes` : "";
+      fill(covered, `${describe(viewport.span)}${summed} · ${counted(overview.readings, "reading")} in all · line: mean, band: peak, hatched: unknown`);
     }
 
     function update() {
@@ -92,7 +94,9 @@ export default {
       below.classList.toggle("time-open", Boolean(selected));
       clearButton.disabled = !selected;
       idle.update();
-      fill(title, selected ? `Profile of ${describe(selected)}` : "Drag over a range for its profile.");
+      // The thread is chosen in another tab, and the charts above do not follow it.
+      const only = route.get("thread") ? `, only thread ${route.getAll("thread").join(", ")}` : "";
+      fill(title, selected ? `Profile of ${describe(selected)}${only}` : "Drag over a range for its profile.");
       const question = JSON.stringify(selector());
       if (selected && question !== profiled) panel.show(selector());
       profiled = question;
