@@ -1,6 +1,7 @@
 """The web server, as a client sees it: guards, calls, downloads and a daemon that misbehaves."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -196,6 +197,11 @@ def test_a_file_is_compared_with_a_source_of_the_daemon(start_ui, client, launch
         assert analysis_pb2.GetDiffResponse.FromString(reply.content) == expected
     assert reason(post(ui, "files/GetDiff", old_source="gone", new_source=file)) == "NotFound"
     assert not list(ui.home.glob("ynp-*/download.ynp"))
+
+
+def test_a_pipe_is_refused_because_it_can_be_read_only_once(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "is a pipe" in refused(tmp_path / "pipe", status=2)
 
 
 def test_it_says_why_it_cannot_start(tmp_path):

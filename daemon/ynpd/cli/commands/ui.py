@@ -114,6 +114,11 @@ def _opened(daemon: "Embedded", name: str) -> "File":
     from ynpd.web.app import File
 
     path = Path(name).absolute()
+    with suppress(OSError):  # reading says what is wrong
+        if path.is_fifo():
+            raise ynp.InvalidArgument(
+                f"{path} is a pipe, and each view reads the snapshot again.", "Save it as a file."
+            )
     source = daemon.open_file(path)
     with ynp.connect(daemon.address) as client:
         client.source(source).telemetry(limit=2)  # a bad file is reported now
