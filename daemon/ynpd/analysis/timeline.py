@@ -179,7 +179,9 @@ def _bars(
     claim = cpu_ns * ((state > 0) | sampled) + wall_ns / (width_ns + 1)
     top = _heaviest(cell, pieces(stacks.function.take(runs.stack)), claim, cells)
     hot = np.zeros(cells, np.bool_)
-    hot[cell[np.flatnonzero(cores >= HOT_CORES)]] = True
+    # CPU time that no sample saw is dated by one tick, but may have been spent over many.
+    well_dated = are_sampled | ~np.isin(runs.thread, runs.thread[are_sampled])
+    hot[cell[np.flatnonzero((cores >= HOT_CORES) & pieces(well_dated))]] = True
     cell_cpu_ns = np.bincount(cell, cpu_ns, cells).astype(np.float64, copy=False)
     owns = map(slice, base.tolist(), (base + lengths).tolist())
     return {

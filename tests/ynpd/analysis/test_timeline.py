@@ -138,3 +138,10 @@ def test_batches_of_threads_change_neither_the_timeline_nor_its_limit(monkeypatc
     monkeypatch.setattr("ynpd.analysis.timeline.MAX_CELLS", cells - 1)
     with pytest.raises(BadRequest, match="buckets in all"):
         timeline(PROFILE, of_threads(), 40)
+
+
+def test_cpu_time_that_no_sample_saw_marks_no_sleeper_as_hot():
+    runs = [Run(("nap",), 0, 9, 1, SLEEP, False), Run(("unseen",), 8, 0, 1, cpu_ns=90 * MS)]
+    profile = flight(recorded([*runs, Run(("unseen",), 8, 0, 0, cpu_ns=90 * MS)]))
+    rows = timeline(profile, of_threads(profile), 9).rows
+    assert {row.thread.tid: row.hot_buckets for row in rows} == {1: [], 0: [8]}
