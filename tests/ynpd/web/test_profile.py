@@ -254,8 +254,6 @@ def test_diff(page, visit, add):
     expect(rows).to_have_text([re.compile(each) for each in changes])
     button(page, "Swap old and new").click()
     expect(rows.first).to_have_text(re.compile(r"^\+30.0%.*price"))
-    page.goto(page.url.replace("old_place=daemon", "old_place=files"))
-    expect(page.get_by_text("ynp ui OLD.ynp NEW.ynp")).to_be_visible()
 
 
 def test_a_diff_of_unequal_lengths_shows_times_that_agree_with_the_change(page, visit, add):

@@ -102,16 +102,8 @@ function picker({ place, source }) {
   return { controls: [h("label", null, h("span", { class: "muted" }, "Compare with"), select), swap, problem], sync };
 }
 
-/** @param {string} place */
-function whyNoDiff(place) {
-  if (!oldSide(place).source) {
-    return empty("Choose what to compare with", "Pick an older snapshot, session or file above. This source is the new side.", "To compare a range with the whole, select the range and pick this source itself.");
-  }
-  return empty(
-    "These two are in different places",
-    "One is a file on this machine and the other is held by the daemon, which never reads your files.",
-    h("span", null, "Save the daemon's side with ", h("code", null, "ynp export SOURCE -o FILE.ynp"), ", then open both with ", h("code", null, "ynp ui OLD.ynp NEW.ynp"), "."),
-  );
+function nothingChosen() {
+  return empty("Choose what to compare with", "Pick an older snapshot, session or file above. This source is the new side.", "To compare a range with the whole, select the range and pick this source itself.");
 }
 
 /** @type {import("./index.js").View} */
@@ -135,13 +127,13 @@ export default {
       keys: ["old", "old_place"],
       async fetch(selector, signal) {
         const other = oldSide(place);
-        if (!other.source || other.place !== place) return undefined;
+        if (!other.source) return undefined;
         // A range is in this source's time, so the old side is always whole.
         const old_selector = { ...selector, start: undefined, end: undefined };
         return call(place, "GetDiff", { old_source: other.source, old_selector, new_source: source, new_selector: selector, limit: MOST_ROWS }, { signal });
       },
       show(reply) {
-        if (!reply) return { notice: whyNoDiff(place) };
+        if (!reply) return { notice: nothingChosen() };
         grid.show(reply.rows, [...columns("self", reply), ...columns("total", reply), FUNCTION], "");
         return {
           status: [
