@@ -1,23 +1,34 @@
-"""Builds the C core as a plain shared library: it uses no Python API, so one build serves all."""
+"""Builds the C parts as plain shared libraries, without Python's headers: one build serves all."""
 
 from pathlib import Path
 
 from setuptools import Extension, setup
 
-CORE = Path("attach/ynp_attach/core")
 WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
+
+
+def library(name: str, compiling: list[str], linking: list[str]) -> Extension:
+    folder = Path("attach", *name.split(".")[:-1])
+    return Extension(
+        name,
+        sources=sorted(map(str, folder.glob("*.c"))),
+        depends=sorted(map(str, folder.glob("*.h"))),
+        define_macros=[("_GNU_SOURCE", None)],
+        extra_compile_args=["-std=gnu11", "-O2", "-fvisibility=hidden", *WARNINGS, *compiling],
+        extra_link_args=linking,
+        py_limited_api=True,
+    )
+
 
 setup(
     ext_modules=[
-        Extension(
-            "ynp_attach.core.libynp",
-            sources=sorted(map(str, CORE.glob("*.c"))),
-            depends=sorted(map(str, CORE.glob("*.h"))),
-            define_macros=[("_GNU_SOURCE", None)],
-            extra_compile_args=["-std=gnu11", "-O2", "-fvisibility=hidden", *WARNINGS],
-            extra_link_args=["-pthread"],
-            py_limited_api=True,
-        )
+        library("ynp_attach.core.libynp", [], ["-pthread"]),
+        # It names no C library or symbol version, and so binds to whichever the target has.
+        library(
+            "ynp_attach.agent.native.libynp_agent",
+            ["-fno-strict-aliasing", "-fno-stack-protector", "-U_FORTIFY_SOURCE"],
+            ["-nostdlib", "-Wl,-z,nodelete", "-Wl,-z,noexecstack"],
+        ),
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -27,6 +27,8 @@ class FrameKind(IntEnum):
     MARKER = 2
     GC = 3
     TASK = 4
+    BUILTIN = 7
+    EXCEPTION = 8
 
 
 @dataclass(frozen=True, slots=True)

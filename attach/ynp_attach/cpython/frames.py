@@ -71,7 +71,7 @@ def thread_states(memory: Memory, runtime: Runtime, pid: int) -> list[ThreadStat
     """List the states of all interpreters, newest first. Raises BadMemory if a list is broken."""
     layout = runtime.layout
     size = _WORD + max(layout.tstate_next, layout.tstate_pthread, layout.tstate_native_id)
-    host_tids = _host_tids(pid)
+    hosts = host_tids(pid)
     found: dict[int, ThreadStateRef] = {}
     for interpreter in interpreters(memory, runtime):
         address = read_int(memory, interpreter + layout.interp_threads_head)
@@ -81,16 +81,16 @@ def thread_states(memory: Memory, runtime: Runtime, pid: int) -> list[ThreadStat
             raw = memory.read(address, size)
             pthread = _field(raw, layout.tstate_pthread)
             native_id = _field(raw, layout.tstate_native_id)
-            tid = host_tids.get(native_id) or _recorded_tid(memory, pthread, host_tids)
+            tid = hosts.get(native_id) or _recorded_tid(memory, pthread, hosts)
             # Unless it forked, the state's thread is dead and another has inherited the record.
-            if native_id and native_id not in host_tids and tid != pid:
+            if native_id and native_id not in hosts and tid != pid:
                 tid = 0
             found[address] = ThreadStateRef(address, pthread, tid, interpreter)
             address = _field(raw, layout.tstate_next)
     return list(found.values())
 
 
-def _host_tids(pid: int) -> dict[int, int]:
+def host_tids(pid: int) -> dict[int, int]:
     """Map the ids that a process knows its threads by to the host's."""
 
     def own_ids(tid: int) -> list[bytes]:

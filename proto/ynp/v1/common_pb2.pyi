@@ -119,6 +119,10 @@ class _FrameKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FrameKind.V
     FRAME_KIND_THREAD: _FrameKind.ValueType  # 5
     """The roots of a call tree that is grouped."""
     FRAME_KIND_PROCESS: _FrameKind.ValueType  # 6
+    FRAME_KIND_BUILTIN: _FrameKind.ValueType  # 7
+    """A function written in C. Only `tracing=full` sees these."""
+    FRAME_KIND_EXCEPTION: _FrameKind.ValueType  # 8
+    """The class of an exception, on top of the frame that raised it."""
 
 class FrameKind(_FrameKind, metaclass=_FrameKindEnumTypeWrapper):
     """What a frame stands for. Readers must tolerate kinds that they do not know."""
@@ -134,6 +138,10 @@ FRAME_KIND_TASK: FrameKind.ValueType  # 4
 FRAME_KIND_THREAD: FrameKind.ValueType  # 5
 """The roots of a call tree that is grouped."""
 FRAME_KIND_PROCESS: FrameKind.ValueType  # 6
+FRAME_KIND_BUILTIN: FrameKind.ValueType  # 7
+"""A function written in C. Only `tracing=full` sees these."""
+FRAME_KIND_EXCEPTION: FrameKind.ValueType  # 8
+"""The class of an exception, on top of the frame that raised it."""
 Global___FrameKind: _TypeAlias = FrameKind  # noqa: Y015
 
 class _Recording:
@@ -151,6 +159,11 @@ class _RecordingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Recording.V
     """Always on: the process's counters. It starts, stops and clears together with the recorder."""
     RECORDING_TASKS: _Recording.ValueType  # 4
     """Suspended asyncio tasks. It is part of sampling, and views show the two together."""
+    RECORDING_TRACING: _Recording.ValueType  # 5
+    """The rest need the agent, which is loaded into the target when the first of them starts."""
+    RECORDING_ALLOC: _Recording.ValueType  # 6
+    RECORDING_EXCEPTIONS: _Recording.ValueType  # 7
+    RECORDING_PROBES: _Recording.ValueType  # 8
 
 class Recording(_Recording, metaclass=_RecordingEnumTypeWrapper):
     """One of the things that a session records, each started, stopped and cleared by itself."""
@@ -164,6 +177,11 @@ RECORDING_TELEMETRY: Recording.ValueType  # 3
 """Always on: the process's counters. It starts, stops and clears together with the recorder."""
 RECORDING_TASKS: Recording.ValueType  # 4
 """Suspended asyncio tasks. It is part of sampling, and views show the two together."""
+RECORDING_TRACING: Recording.ValueType  # 5
+"""The rest need the agent, which is loaded into the target when the first of them starts."""
+RECORDING_ALLOC: Recording.ValueType  # 6
+RECORDING_EXCEPTIONS: Recording.ValueType  # 7
+RECORDING_PROBES: Recording.ValueType  # 8
 Global___Recording: _TypeAlias = Recording  # noqa: Y015
 
 class _ErrorReason:

@@ -398,6 +398,8 @@ export const enums = {
     4: "FRAME_KIND_TASK",
     5: "FRAME_KIND_THREAD",
     6: "FRAME_KIND_PROCESS",
+    7: "FRAME_KIND_BUILTIN",
+    8: "FRAME_KIND_EXCEPTION",
   },
   Grouping: {
     0: "GROUPING_UNSPECIFIED",
@@ -410,6 +412,10 @@ export const enums = {
     2: "RECORDING_RECORDER",
     3: "RECORDING_TELEMETRY",
     4: "RECORDING_TASKS",
+    5: "RECORDING_TRACING",
+    6: "RECORDING_ALLOC",
+    7: "RECORDING_EXCEPTIONS",
+    8: "RECORDING_PROBES",
   },
   RecordingState: {
     0: "RECORDING_STATE_UNSPECIFIED",

@@ -1,0 +1,1 @@
+"""The agent's C library. It is only ever loaded into targets."""

@@ -1,0 +1,73 @@
+#include "frames.h"
+
+#include "names.h"
+
+/* From 3.14 a frame's reference to its code carries tags in the low bits. */
+#define TAG_BITS ((uintptr_t)3)
+
+void *own_tstate(void)
+{
+    void *tstate = (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)();
+    return tstate && AT(void *, tstate, layout.tstate_interp) == PyInterpreterState_Main() ? tstate : NULL;
+}
+
+void *top_frame(void *tstate)
+{
+    void *top = AT(void *, tstate, layout.tstate_frame);
+    return top && layout.cframe_frame >= 0 ? AT(void *, top, layout.cframe_frame) : top;
+}
+
+static int32_t byte_offset(void *frame, object *code)
+{
+    if (layout.frame_instruction < 0)
+        return AT(int32_t, frame, layout.frame_lasti) * layout.frame_lasti_unit;
+    char *bytecode = (char *)code + layout.code_bytecode;
+    if (layout.code_tlbc >= 0) {
+        char *copies = AT(char *, code, layout.code_tlbc) + layout.tlbc_entries;
+        bytecode = ((char **)copies)[AT(int32_t, frame, layout.frame_tlbc_index)];
+    }
+    return (int32_t)(AT(char *, frame, layout.frame_instruction) - bytecode);
+}
+
+/* False for a shim, a frame that is still being built, and the agent's own code. */
+static bool describe(void *frame, struct captured *out)
+{
+    int owner = layout.frame_owner < 0 ? 0 : AT(char, frame, layout.frame_owner);
+    if (layout.owner_first_shim >= 0 && owner >= layout.owner_first_shim)
+        return false;
+    out->code = (object *)(AT(uintptr_t, frame, layout.frame_code) & ~TAG_BITS);
+    out->offset = byte_offset(frame, out->code);
+    if (layout.code_first_traceable >= 0 && owner != layout.owner_generator &&
+        out->offset < 2 * AT(int32_t, out->code, layout.code_first_traceable))
+        return false;
+    out->name = name_of_code(out->code, AT(object *, frame, layout.frame_globals));
+    return out->name != NAME_HIDDEN;
+}
+
+void frames_capture(struct thread *thread)
+{
+    void *tstate = own_tstate(), *frame = tstate ? top_frame(tstate) : NULL;
+    uint32_t depth = 0;
+    for (; frame && depth < DEPTH_MAX; frame = AT(void *, frame, layout.frame_previous))
+        depth += describe(frame, &thread->stack[depth]);
+    if (frame || !depth)
+        thread->stack[depth++] = (struct captured){.name = frame ? YNP_NAME_TRUNCATED : YNP_NAME_NO_FRAME};
+    thread->depth = depth;
+}
+
+int32_t frames_line(const struct captured *frame)
+{
+    int line = frame->code ? PyCode_Addr2Line(frame->code, frame->offset) : 0;
+    return line < 0 ? 0 : line;
+}
+
+int32_t frames_node(const struct thread *thread, struct tree *tree)
+{
+    int32_t node = YNP_NO_PARENT;
+    for (uint32_t i = thread->depth; i-- && node != NO_NODE;) {
+        const struct captured *frame = &thread->stack[i];
+        int32_t found = tree_find(tree, node, frame->name, frame->offset);
+        node = found != NO_NODE ? found : tree_add(tree, node, frame->name, frame->offset, frames_line(frame));
+    }
+    return node;
+}

@@ -1,0 +1,39 @@
+/* The state of the present connection, which a forked child finds zeroed. */
+#pragma once
+#include "python.h"
+
+#include "format.h"
+
+struct link {
+    uint32_t lock;
+    uint32_t generation;       /* differs for each connection; 0 while there is none */
+    bool on[YNP_KINDS];        /* a hook does nothing unless its recording is on */
+    struct ynp_region *region; /* NULL while there is no connection */
+    struct thread *threads;
+};
+
+/* Mapped once and never freed: a hook may look at it at any time. */
+extern struct link *agent;
+extern struct ynp_agent_layout layout;
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define STORE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_RELEASE)
+#define AT(type, base, offset) (*(type *)((char *)(base) + (offset)))
+
+static inline bool recording(enum ynp_kind kind) { return LOAD(agent->on[kind]); }
+
+static inline size_t hash_word(uint64_t word)
+{
+    return (size_t)(word * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+}
+
+/* Hold it for a moment only, and never while calling Python: its holder must not need the GIL. */
+void lock(void);
+void unlock(void);
+
+/* Zeroed memory that a forked child finds zeroed again. NULL if there is none. */
+void *map_wiped(size_t size);
+/* Back a part of the region before its first use, so that a shortage is no SIGBUS. */
+bool back(void *start, size_t size);
+void count_lost(enum ynp_kind, enum ynp_loss);
+int64_t monotonic_ns(void);
