@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import TypedDict, TypeVar
 
+from google.protobuf.duration_pb2 import Duration
+
 from ynp import times
 from ynp.errors import InvalidArgument, NoSuchProcess
 from ynp.v1.common_pb2 import (
@@ -14,7 +16,16 @@ from ynp.v1.common_pb2 import (
     Recording,
     ThreadState,
 )
-from ynp.v1.session_pb2 import SamplingSettings
+from ynp.v1.session_pb2 import (
+    PROBE_MODE_DISABLED,
+    AllocSettings,
+    ProbeMode,
+    ProbeRule,
+    ProbeSettings,
+    SamplingSettings,
+    TracingMode,
+    TracingSettings,
+)
 from ynp.v1.view_pb2 import GROUPING_UNSPECIFIED, FilterRule, Grouping, Selector
 
 Value = TypeVar("Value", bound=int)
@@ -76,14 +87,52 @@ def sampling(
 ) -> SamplingSettings:
     if rate is not None and not 0 < rate < math.inf:
         raise InvalidArgument(f"Cannot sample at {rate:g} Hz.", "Give a rate above 0, such as 100.")
-    length = None if duration is None else times.duration(duration)
-    if length is not None and not length.ToNanoseconds():
+    return SamplingSettings(
+        rate_hz=rate, clock=_clock(clock), blocking=blocking, duration=length(duration), tasks=tasks
+    )
+
+
+def length(duration: float | timedelta | str | None) -> Duration | None:
+    """How long a recording is to run."""
+    message = None if duration is None else times.duration(duration)
+    if message is not None and not message.ToNanoseconds():
         raise InvalidArgument(
             "A duration of 0 would record nothing.",
             "Give a longer one, or none to go on until stopped.",
         )
-    return SamplingSettings(
-        rate_hz=rate, clock=_clock(clock), blocking=blocking, duration=length, tasks=tasks
+    return message
+
+
+def tracing(
+    mode: str | None,
+    clock: str | None,
+    adaptive: bool | None,
+    no_inlining: bool | None,
+    concrete_classes: bool | None,
+) -> TracingSettings:
+    return TracingSettings(
+        mode=None if mode is None else _named("tracing mode", TracingMode.items(), mode),
+        clock=_clock(clock),
+        adaptive=adaptive,
+        no_inlining=no_inlining,
+        concrete_classes=concrete_classes,
+    )
+
+
+def alloc(each: int | None, size_limit: int | None, count_only: bool | None) -> AllocSettings:
+    for name, number in ("each", each), ("size_limit", size_limit):
+        if number is not None and not 0 <= number < 2**63:
+            raise InvalidArgument(f"{name} cannot be {number}.", "Give a whole number from 0 up.")
+    return AllocSettings(each=each, size_limit=size_limit, count_only=count_only)
+
+
+def probes(rules: Iterable[tuple[str, str]]) -> ProbeSettings:
+    modes = [*ProbeMode.items(), ("PROBE_MODE_DISABLE", PROBE_MODE_DISABLED)]  # as the option
+    return ProbeSettings(
+        rules=[
+            ProbeRule(pattern=pattern, mode=_named("probe mode", modes, mode))
+            for mode, pattern in rules
+        ]
     )
 
 

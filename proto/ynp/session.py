@@ -1,6 +1,6 @@
 """The handle on a session: the daemon's attachment to one process."""
 
-from collections.abc import Generator
+from collections.abc import Collection, Generator, Iterable
 from contextlib import closing
 from datetime import datetime, timedelta
 from typing import Self
@@ -13,6 +13,13 @@ from ynp.errors import Error, Unavailable
 from ynp.sources import Snapshot, Source
 from ynp.v1 import common_pb2, telemetry_pb2, trigger_pb2
 from ynp.v1 import session_pb2 as pb
+
+_BY_AGENT = (
+    common_pb2.RECORDING_TRACING,
+    common_pb2.RECORDING_ALLOC,
+    common_pb2.RECORDING_EXCEPTIONS,
+    common_pb2.RECORDING_PROBES,
+)
 
 
 class Session(Source):
@@ -53,14 +60,42 @@ class Session(Source):
         clock: str | None = None,
         blocking: bool | None = None,
         tasks: bool | None = None,
+        mode: str | None = None,
+        adaptive: bool | None = None,
+        no_inlining: bool | None = None,
+        concrete_classes: bool | None = None,
+        each: int | None = None,
+        size_limit: int | None = None,
+        count_only: bool | None = None,
+        probes: Iterable[tuple[str, str]] = (),
     ) -> None:
-        """Start a recording, which adds to what it holds. A setting left out stays as it was."""
+        """Start a recording, which adds to what it holds. A setting left out stays as it was.
+
+        `rate`, `blocking` and `tasks` are for sampling; `mode` ("dynamic" or "full"), `adaptive`,
+        `no_inlining` and `concrete_classes` for tracing; `clock` for both; `each`, `size_limit` and
+        `count_only` for alloc. `probes` has rules such as `("on", "sql")`. A recording of the
+        agent's may still be pending when this returns: see `wait_started`.
+        """
         link = self._connection
+        kind = requests.recording(recording)
+        traces, by_agent = kind == common_pb2.RECORDING_TRACING, kind in _BY_AGENT
         request = pb.StartRecordingRequest(
             session_id=self.id,
-            recording=requests.recording(recording),
-            sampling=requests.sampling(duration, rate, clock, blocking, tasks),
+            recording=kind,
+            sampling=requests.sampling(
+                None if by_agent else duration, rate, None if traces else clock, blocking, tasks
+            ),
+            duration=requests.length(duration) if by_agent else None,
         )
+        for field, settings in {
+            "tracing": requests.tracing(
+                mode, clock if traces else None, adaptive, no_inlining, concrete_classes
+            ),
+            "alloc": requests.alloc(each, size_limit, count_only),
+            "probes": requests.probes(probes),
+        }.items():
+            if settings.ListFields():
+                getattr(request, field).CopyFrom(settings)
         self.info = link.call(link.stub.StartRecording, request).session
 
     def stop(self, recording: str = "sampling") -> None:
@@ -82,6 +117,13 @@ class Session(Source):
 
         Raises `Error` if a failure stopped it. What it recorded until then can still be read.
         """
+        self._wait_while(recording, (pb.RECORDING_STATE_RUNNING, pb.RECORDING_STATE_PENDING))
+
+    def wait_started(self, recording: str) -> None:
+        """Wait until a recording is no longer pending. Raises `Error` if it could not begin."""
+        self._wait_while(recording, (pb.RECORDING_STATE_PENDING,))
+
+    def _wait_while(self, recording: str, states: Collection[int]) -> None:
         link = self._connection
         kind = requests.recording(recording)
         request = pb.WatchSessionRequest(session_id=self.id)
@@ -90,7 +132,7 @@ class Session(Source):
                 self.info = change.session
                 found = (each for each in self.info.recordings if each.recording == kind)
                 status = next(found, pb.RecordingStatus())
-                if status.state == pb.RECORDING_STATE_RUNNING:
+                if status.state in states:
                     continue
                 if status.failure:
                     cause, _, remedy = status.failure.partition("\n")

@@ -51,13 +51,63 @@ class _RecordingStateEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Record
     RECORDING_STATE_UNSPECIFIED: _RecordingState.ValueType  # 0
     RECORDING_STATE_STOPPED: _RecordingState.ValueType  # 1
     RECORDING_STATE_RUNNING: _RecordingState.ValueType  # 2
+    RECORDING_STATE_PENDING: _RecordingState.ValueType  # 3
+    """Asked for, but the agent has not begun it yet. By its deadline it runs, or stops with a failure."""
 
 class RecordingState(_RecordingState, metaclass=_RecordingStateEnumTypeWrapper): ...
 
 RECORDING_STATE_UNSPECIFIED: RecordingState.ValueType  # 0
 RECORDING_STATE_STOPPED: RecordingState.ValueType  # 1
 RECORDING_STATE_RUNNING: RecordingState.ValueType  # 2
+RECORDING_STATE_PENDING: RecordingState.ValueType  # 3
+"""Asked for, but the agent has not begun it yet. By its deadline it runs, or stops with a failure."""
 Global___RecordingState: _TypeAlias = RecordingState  # noqa: Y015
+
+class _TracingMode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TracingModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TracingMode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TRACING_MODE_UNSPECIFIED: _TracingMode.ValueType  # 0
+    TRACING_MODE_DYNAMIC: _TracingMode.ValueType  # 1
+    """Python functions outside the session's filters. Short, hot ones may be dropped."""
+    TRACING_MODE_FULL: _TracingMode.ValueType  # 2
+    """Every Python and C function."""
+
+class TracingMode(_TracingMode, metaclass=_TracingModeEnumTypeWrapper): ...
+
+TRACING_MODE_UNSPECIFIED: TracingMode.ValueType  # 0
+TRACING_MODE_DYNAMIC: TracingMode.ValueType  # 1
+"""Python functions outside the session's filters. Short, hot ones may be dropped."""
+TRACING_MODE_FULL: TracingMode.ValueType  # 2
+"""Every Python and C function."""
+Global___TracingMode: _TypeAlias = TracingMode  # noqa: Y015
+
+class _ProbeMode:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ProbeModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ProbeMode.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PROBE_MODE_UNSPECIFIED: _ProbeMode.ValueType  # 0
+    PROBE_MODE_OFF: _ProbeMode.ValueType  # 1
+    PROBE_MODE_ON: _ProbeMode.ValueType  # 2
+    PROBE_MODE_AUTO: _ProbeMode.ValueType  # 3
+    """It records only while sampling or tracing runs."""
+    PROBE_MODE_DISABLED: _ProbeMode.ValueType  # 4
+    """Off, and no later rule changes that."""
+
+class ProbeMode(_ProbeMode, metaclass=_ProbeModeEnumTypeWrapper): ...
+
+PROBE_MODE_UNSPECIFIED: ProbeMode.ValueType  # 0
+PROBE_MODE_OFF: ProbeMode.ValueType  # 1
+PROBE_MODE_ON: ProbeMode.ValueType  # 2
+PROBE_MODE_AUTO: ProbeMode.ValueType  # 3
+"""It records only while sampling or tracing runs."""
+PROBE_MODE_DISABLED: ProbeMode.ValueType  # 4
+"""Off, and no later rule changes that."""
+Global___ProbeMode: _TypeAlias = ProbeMode  # noqa: Y015
 
 @_typing.final
 class Session(_message.Message):
@@ -124,6 +174,26 @@ Global___Session: _TypeAlias = Session  # noqa: Y015
 class RecordingStatus(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LostEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     RECORDING_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
@@ -133,13 +203,25 @@ class RecordingStatus(_message.Message):
     HEALTH_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     THROTTLED_RATE_HZ_FIELD_NUMBER: _builtins.int
+    PENDING_REASON_FIELD_NUMBER: _builtins.int
+    PENDING_DEADLINE_FIELD_NUMBER: _builtins.int
+    DISABLED_BY_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    TRACING_FIELD_NUMBER: _builtins.int
+    ALLOC_FIELD_NUMBER: _builtins.int
+    PROBES_FIELD_NUMBER: _builtins.int
     recording: _common_pb2.Recording.ValueType
     state: Global___RecordingState.ValueType
     samples: _builtins.int
+    """For the agent's recordings: calls, allocations, exceptions or events."""
     failure: _builtins.str
     """Why it stopped, if an error stopped it."""
     throttled_rate_hz: _builtins.float
     """The rate that the CPU budget holds the recording to, while that is below the one asked for."""
+    pending_reason: _builtins.str
+    """While it is pending: what it waits for, and when it will give up."""
+    disabled_by: _builtins.str
+    """The option that makes it unavailable, such as `disable_alloc`. Empty if it can be started."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The range held. Unset while nothing is."""
@@ -150,6 +232,22 @@ class RecordingStatus(_message.Message):
     def settings(self) -> Global___SamplingSettings: ...
     @_builtins.property
     def health(self) -> _common_pb2.SamplingHealth: ...
+    @_builtins.property
+    def pending_deadline(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def lost(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Calls, allocations, exceptions or events that were not kept, by reason."""
+
+    @_builtins.property
+    def tracing(self) -> Global___TracingSettings:
+        """The settings of the last start, or else those that a start would use."""
+
+    @_builtins.property
+    def alloc(self) -> Global___AllocSettings: ...
+    @_builtins.property
+    def probes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProbeStatus]:
+        """Every probe there is."""
+
     def __init__(
         self,
         *,
@@ -162,16 +260,200 @@ class RecordingStatus(_message.Message):
         health: _common_pb2.SamplingHealth | None = ...,
         failure: _builtins.str = ...,
         throttled_rate_hz: _builtins.float | None = ...,
+        pending_reason: _builtins.str = ...,
+        pending_deadline: _timestamp_pb2.Timestamp | None = ...,
+        disabled_by: _builtins.str = ...,
+        lost: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        tracing: Global___TracingSettings | None = ...,
+        alloc: Global___AllocSettings | None = ...,
+        probes: _abc.Iterable[Global___ProbeStatus] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "end_time", b"end_time", "health", b"health", "settings", b"settings", "start_time", b"start_time", "throttled_rate_hz", b"throttled_rate_hz"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "alloc", b"alloc", "end_time", b"end_time", "health", b"health", "pending_deadline", b"pending_deadline", "settings", b"settings", "start_time", b"start_time", "throttled_rate_hz", b"throttled_rate_hz", "tracing", b"tracing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "end_time", b"end_time", "failure", b"failure", "health", b"health", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state", "throttled_rate_hz", b"throttled_rate_hz"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "alloc", b"alloc", "disabled_by", b"disabled_by", "end_time", b"end_time", "failure", b"failure", "health", b"health", "lost", b"lost", "pending_deadline", b"pending_deadline", "pending_reason", b"pending_reason", "probes", b"probes", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state", "throttled_rate_hz", b"throttled_rate_hz", "tracing", b"tracing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__throttled_rate_hz: _TypeAlias = _typing.Literal["throttled_rate_hz"]  # noqa: Y015
     _WhichOneofArgType__throttled_rate_hz: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__throttled_rate_hz) -> _WhichOneofReturnType__throttled_rate_hz | None: ...
 
 Global___RecordingStatus: _TypeAlias = RecordingStatus  # noqa: Y015
+
+@_typing.final
+class ProbeStatus(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    ACTIVE_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    mode: Global___ProbeMode.ValueType
+    active: _builtins.bool
+    """Whether it records now."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        mode: Global___ProbeMode.ValueType = ...,
+        active: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["active", b"active", "mode", b"mode", "name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProbeStatus: _TypeAlias = ProbeStatus  # noqa: Y015
+
+@_typing.final
+class TracingSettings(_message.Message):
+    """An unset field keeps the value of the settings file, or else the session's."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODE_FIELD_NUMBER: _builtins.int
+    CLOCK_FIELD_NUMBER: _builtins.int
+    ADAPTIVE_FIELD_NUMBER: _builtins.int
+    ADAPTIVE_MIN_CALLS_FIELD_NUMBER: _builtins.int
+    ADAPTIVE_MAX_AVERAGE_NS_FIELD_NUMBER: _builtins.int
+    NO_INLINING_FIELD_NUMBER: _builtins.int
+    CONCRETE_CLASSES_FIELD_NUMBER: _builtins.int
+    mode: Global___TracingMode.ValueType
+    """Dynamic by default."""
+    clock: _common_pb2.Clock.ValueType
+    """Wall or CPU. Wall by default."""
+    adaptive: _builtins.bool
+    """Let dynamic tracing drop a function with at least so many calls, at most so long on average."""
+    adaptive_min_calls: _builtins.int
+    adaptive_max_average_ns: _builtins.int
+    no_inlining: _builtins.bool
+    """Fold no function into its caller as too short."""
+    concrete_classes: _builtins.bool
+    """Name a method by the class that it was called on."""
+    def __init__(
+        self,
+        *,
+        mode: Global___TracingMode.ValueType = ...,
+        clock: _common_pb2.Clock.ValueType = ...,
+        adaptive: _builtins.bool | None = ...,
+        adaptive_min_calls: _builtins.int | None = ...,
+        adaptive_max_average_ns: _builtins.int | None = ...,
+        no_inlining: _builtins.bool | None = ...,
+        concrete_classes: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive", "_adaptive_max_average_ns", b"_adaptive_max_average_ns", "_adaptive_min_calls", b"_adaptive_min_calls", "_concrete_classes", b"_concrete_classes", "_no_inlining", b"_no_inlining", "adaptive", b"adaptive", "adaptive_max_average_ns", b"adaptive_max_average_ns", "adaptive_min_calls", b"adaptive_min_calls", "concrete_classes", b"concrete_classes", "no_inlining", b"no_inlining"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive", "_adaptive_max_average_ns", b"_adaptive_max_average_ns", "_adaptive_min_calls", b"_adaptive_min_calls", "_concrete_classes", b"_concrete_classes", "_no_inlining", b"_no_inlining", "adaptive", b"adaptive", "adaptive_max_average_ns", b"adaptive_max_average_ns", "adaptive_min_calls", b"adaptive_min_calls", "clock", b"clock", "concrete_classes", b"concrete_classes", "mode", b"mode", "no_inlining", b"no_inlining"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__adaptive: _TypeAlias = _typing.Literal["adaptive"]  # noqa: Y015
+    _WhichOneofArgType__adaptive: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive"]  # noqa: Y015
+    _WhichOneofReturnType__adaptive_max_average_ns: _TypeAlias = _typing.Literal["adaptive_max_average_ns"]  # noqa: Y015
+    _WhichOneofArgType__adaptive_max_average_ns: _TypeAlias = _typing.Literal["_adaptive_max_average_ns", b"_adaptive_max_average_ns"]  # noqa: Y015
+    _WhichOneofReturnType__adaptive_min_calls: _TypeAlias = _typing.Literal["adaptive_min_calls"]  # noqa: Y015
+    _WhichOneofArgType__adaptive_min_calls: _TypeAlias = _typing.Literal["_adaptive_min_calls", b"_adaptive_min_calls"]  # noqa: Y015
+    _WhichOneofReturnType__concrete_classes: _TypeAlias = _typing.Literal["concrete_classes"]  # noqa: Y015
+    _WhichOneofArgType__concrete_classes: _TypeAlias = _typing.Literal["_concrete_classes", b"_concrete_classes"]  # noqa: Y015
+    _WhichOneofReturnType__no_inlining: _TypeAlias = _typing.Literal["no_inlining"]  # noqa: Y015
+    _WhichOneofArgType__no_inlining: _TypeAlias = _typing.Literal["_no_inlining", b"_no_inlining"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__adaptive) -> _WhichOneofReturnType__adaptive | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__adaptive_max_average_ns) -> _WhichOneofReturnType__adaptive_max_average_ns | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__adaptive_min_calls) -> _WhichOneofReturnType__adaptive_min_calls | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__concrete_classes) -> _WhichOneofReturnType__concrete_classes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__no_inlining) -> _WhichOneofReturnType__no_inlining | None: ...
+
+Global___TracingSettings: _TypeAlias = TracingSettings  # noqa: Y015
+
+@_typing.final
+class AllocSettings(_message.Message):
+    """An unset field keeps the session's value."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EACH_FIELD_NUMBER: _builtins.int
+    SIZE_LIMIT_FIELD_NUMBER: _builtins.int
+    COUNT_ONLY_FIELD_NUMBER: _builtins.int
+    each: _builtins.int
+    """Record each Nth allocation. 1000 by default; 0 leaves only the size rule."""
+    size_limit: _builtins.int
+    """Also record every allocation of at least so many bytes."""
+    count_only: _builtins.bool
+    """Count allocations, without stacks."""
+    def __init__(
+        self,
+        *,
+        each: _builtins.int | None = ...,
+        size_limit: _builtins.int | None = ...,
+        count_only: _builtins.bool | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_count_only", b"_count_only", "_each", b"_each", "_size_limit", b"_size_limit", "count_only", b"count_only", "each", b"each", "size_limit", b"size_limit"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_count_only", b"_count_only", "_each", b"_each", "_size_limit", b"_size_limit", "count_only", b"count_only", "each", b"each", "size_limit", b"size_limit"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__count_only: _TypeAlias = _typing.Literal["count_only"]  # noqa: Y015
+    _WhichOneofArgType__count_only: _TypeAlias = _typing.Literal["_count_only", b"_count_only"]  # noqa: Y015
+    _WhichOneofReturnType__each: _TypeAlias = _typing.Literal["each"]  # noqa: Y015
+    _WhichOneofArgType__each: _TypeAlias = _typing.Literal["_each", b"_each"]  # noqa: Y015
+    _WhichOneofReturnType__size_limit: _TypeAlias = _typing.Literal["size_limit"]  # noqa: Y015
+    _WhichOneofArgType__size_limit: _TypeAlias = _typing.Literal["_size_limit", b"_size_limit"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__count_only) -> _WhichOneofReturnType__count_only | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__each) -> _WhichOneofReturnType__each | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__size_limit) -> _WhichOneofReturnType__size_limit | None: ...
+
+Global___AllocSettings: _TypeAlias = AllocSettings  # noqa: Y015
+
+@_typing.final
+class ProbeSettings(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RULES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProbeRule]:
+        """They follow the session's rules, and the last match wins. If no rule has ever turned a probe
+        on or to auto, a start turns on all that no rule names.
+        """
+
+    def __init__(
+        self,
+        *,
+        rules: _abc.Iterable[Global___ProbeRule] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["rules", b"rules"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProbeSettings: _TypeAlias = ProbeSettings  # noqa: Y015
+
+@_typing.final
+class ProbeRule(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATTERN_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    pattern: _builtins.str
+    """A glob over probe names."""
+    mode: Global___ProbeMode.ValueType
+    def __init__(
+        self,
+        *,
+        pattern: _builtins.str = ...,
+        mode: Global___ProbeMode.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["mode", b"mode", "pattern", b"pattern"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ProbeRule: _TypeAlias = ProbeRule  # noqa: Y015
 
 @_typing.final
 class SamplingSettings(_message.Message):
@@ -482,20 +764,40 @@ class StartRecordingRequest(_message.Message):
     SESSION_ID_FIELD_NUMBER: _builtins.int
     RECORDING_FIELD_NUMBER: _builtins.int
     SAMPLING_FIELD_NUMBER: _builtins.int
+    TRACING_FIELD_NUMBER: _builtins.int
+    ALLOC_FIELD_NUMBER: _builtins.int
+    PROBES_FIELD_NUMBER: _builtins.int
+    DURATION_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
     recording: _common_pb2.Recording.ValueType
     @_builtins.property
-    def sampling(self) -> Global___SamplingSettings: ...
+    def sampling(self) -> Global___SamplingSettings:
+        """Only the settings of that recording may be given."""
+
+    @_builtins.property
+    def tracing(self) -> Global___TracingSettings: ...
+    @_builtins.property
+    def alloc(self) -> Global___AllocSettings: ...
+    @_builtins.property
+    def probes(self) -> Global___ProbeSettings: ...
+    @_builtins.property
+    def duration(self) -> _duration_pb2.Duration:
+        """Stop one of the agent's recordings after it has run this long. It holds for one start only."""
+
     def __init__(
         self,
         *,
         session_id: _builtins.str = ...,
         recording: _common_pb2.Recording.ValueType = ...,
         sampling: Global___SamplingSettings | None = ...,
+        tracing: Global___TracingSettings | None = ...,
+        alloc: Global___AllocSettings | None = ...,
+        probes: Global___ProbeSettings | None = ...,
+        duration: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["sampling", b"sampling"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alloc", b"alloc", "duration", b"duration", "probes", b"probes", "sampling", b"sampling", "tracing", b"tracing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["recording", b"recording", "sampling", b"sampling", "session_id", b"session_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alloc", b"alloc", "duration", b"duration", "probes", b"probes", "recording", b"recording", "sampling", b"sampling", "session_id", b"session_id", "tracing", b"tracing"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -28,6 +28,13 @@ export type Grouping =
   | "GROUPING_THREAD"
   | "GROUPING_PROCESS";
 
+export type ProbeMode =
+  | "PROBE_MODE_UNSPECIFIED"
+  | "PROBE_MODE_OFF"
+  | "PROBE_MODE_ON"
+  | "PROBE_MODE_AUTO"
+  | "PROBE_MODE_DISABLED";
+
 export type Recording =
   | "RECORDING_UNSPECIFIED"
   | "RECORDING_SAMPLING"
@@ -42,7 +49,8 @@ export type Recording =
 export type RecordingState =
   | "RECORDING_STATE_UNSPECIFIED"
   | "RECORDING_STATE_STOPPED"
-  | "RECORDING_STATE_RUNNING";
+  | "RECORDING_STATE_RUNNING"
+  | "RECORDING_STATE_PENDING";
 
 export type SessionState =
   | "SESSION_STATE_UNSPECIFIED"
@@ -67,6 +75,17 @@ export type ThreadState =
   | "THREAD_STATE_STOPPED"
   | "THREAD_STATE_WAITING"
   | "THREAD_STATE_AWAITING";
+
+export type TracingMode =
+  | "TRACING_MODE_UNSPECIFIED"
+  | "TRACING_MODE_DYNAMIC"
+  | "TRACING_MODE_FULL";
+
+export interface AllocSettings {
+  each?: number;
+  size_limit?: number;
+  count_only?: boolean;
+}
 
 export interface AnalyzeSnapshotResponse {
   snapshot?: Snapshot;
@@ -268,6 +287,12 @@ export interface LockWait {
   deadlock: boolean;
 }
 
+export interface ProbeStatus {
+  name: string;
+  mode: ProbeMode;
+  active: boolean;
+}
+
 export interface Process {
   pid: number;
   app_name: string;
@@ -303,6 +328,13 @@ export interface RecordingStatus {
   health?: SamplingHealth;
   failure: string;
   throttled_rate_hz?: number;
+  pending_reason: string;
+  pending_deadline?: number;
+  disabled_by: string;
+  lost: Map<string, number>;
+  tracing?: TracingSettings;
+  alloc?: AllocSettings;
+  probes: ProbeStatus[];
 }
 
 export interface SamplingHealth {
@@ -453,6 +485,16 @@ export interface TimelineRow {
   hot_buckets: number[];
 }
 
+export interface TracingSettings {
+  mode: TracingMode;
+  clock: Clock;
+  adaptive?: boolean;
+  adaptive_min_calls?: number;
+  adaptive_max_average_ns?: number;
+  no_inlining?: boolean;
+  concrete_classes?: boolean;
+}
+
 export interface TreeRow {
   name: string;
   module: string;
@@ -482,6 +524,12 @@ export interface Variable {
   name: string;
   value: string;
   argument: boolean;
+}
+
+export interface AllocSettingsInput {
+  each?: number;
+  size_limit?: number;
+  count_only?: boolean;
 }
 
 export interface AnalyzeSnapshotRequest {
@@ -622,6 +670,15 @@ export interface ListTriggersRequest {
   session_id?: string;
 }
 
+export interface ProbeRule {
+  pattern?: string;
+  mode?: ProbeMode;
+}
+
+export interface ProbeSettings {
+  rules?: ProbeRule[];
+}
+
 export interface SamplingSettingsInput {
   rate_hz?: number;
   clock?: Clock;
@@ -654,6 +711,10 @@ export interface StartRecordingRequest {
   session_id?: string;
   recording?: Recording;
   sampling?: SamplingSettingsInput;
+  tracing?: TracingSettingsInput;
+  alloc?: AllocSettingsInput;
+  probes?: ProbeSettings;
+  duration?: string;
 }
 
 export interface StopRecordingRequest {
@@ -665,6 +726,16 @@ export interface TimePoint {
   time?: string;
   after_start?: string;
   before_end?: string;
+}
+
+export interface TracingSettingsInput {
+  mode?: TracingMode;
+  clock?: Clock;
+  adaptive?: boolean;
+  adaptive_min_calls?: number;
+  adaptive_max_average_ns?: number;
+  no_inlining?: boolean;
+  concrete_classes?: boolean;
 }
 
 export interface Rpcs {

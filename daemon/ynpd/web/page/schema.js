@@ -2,6 +2,11 @@
 
 /** @type {Record<string, [number, string, string, string][]>} */
 export const messages = {
+  AllocSettings: [
+    [1, "each", "uint64", "optional"],
+    [2, "size_limit", "uint64", "optional"],
+    [3, "count_only", "bool", "optional"],
+  ],
   AnalyzeSnapshotResponse: [
     [1, "snapshot", "Snapshot", "optional"],
   ],
@@ -172,6 +177,11 @@ export const messages = {
     [4, "owner_name", "string", "plain"],
     [5, "deadlock", "bool", "plain"],
   ],
+  ProbeStatus: [
+    [1, "name", "string", "plain"],
+    [2, "mode", "ProbeMode", "plain"],
+    [3, "active", "bool", "plain"],
+  ],
   Process: [
     [1, "pid", "int32", "plain"],
     [2, "app_name", "string", "plain"],
@@ -205,6 +215,17 @@ export const messages = {
     [7, "health", "SamplingHealth", "optional"],
     [8, "failure", "string", "plain"],
     [9, "throttled_rate_hz", "double", "optional"],
+    [10, "pending_reason", "string", "plain"],
+    [11, "pending_deadline", "Timestamp", "optional"],
+    [12, "disabled_by", "string", "plain"],
+    [13, "lost", "RecordingStatus_LostEntry", "map"],
+    [14, "tracing", "TracingSettings", "optional"],
+    [15, "alloc", "AllocSettings", "optional"],
+    [16, "probes", "ProbeStatus", "repeated"],
+  ],
+  RecordingStatus_LostEntry: [
+    [1, "key", "string", "plain"],
+    [2, "value", "uint64", "plain"],
   ],
   SamplingHealth: [
     [1, "requested_rate_hz", "double", "plain"],
@@ -347,6 +368,15 @@ export const messages = {
     [5, "top_functions", "sint32", "repeated"],
     [6, "hot_buckets", "uint32", "repeated"],
   ],
+  TracingSettings: [
+    [1, "mode", "TracingMode", "plain"],
+    [2, "clock", "Clock", "plain"],
+    [3, "adaptive", "bool", "optional"],
+    [4, "adaptive_min_calls", "uint64", "optional"],
+    [5, "adaptive_max_average_ns", "uint64", "optional"],
+    [6, "no_inlining", "bool", "optional"],
+    [7, "concrete_classes", "bool", "optional"],
+  ],
   TreeRow: [
     [1, "name", "string", "plain"],
     [2, "module", "string", "plain"],
@@ -406,6 +436,13 @@ export const enums = {
     1: "GROUPING_THREAD",
     2: "GROUPING_PROCESS",
   },
+  ProbeMode: {
+    0: "PROBE_MODE_UNSPECIFIED",
+    1: "PROBE_MODE_OFF",
+    2: "PROBE_MODE_ON",
+    3: "PROBE_MODE_AUTO",
+    4: "PROBE_MODE_DISABLED",
+  },
   Recording: {
     0: "RECORDING_UNSPECIFIED",
     1: "RECORDING_SAMPLING",
@@ -421,6 +458,7 @@ export const enums = {
     0: "RECORDING_STATE_UNSPECIFIED",
     1: "RECORDING_STATE_STOPPED",
     2: "RECORDING_STATE_RUNNING",
+    3: "RECORDING_STATE_PENDING",
   },
   SessionState: {
     0: "SESSION_STATE_UNSPECIFIED",
@@ -445,6 +483,11 @@ export const enums = {
     7: "THREAD_STATE_STOPPED",
     8: "THREAD_STATE_WAITING",
     9: "THREAD_STATE_AWAITING",
+  },
+  TracingMode: {
+    0: "TRACING_MODE_UNSPECIFIED",
+    1: "TRACING_MODE_DYNAMIC",
+    2: "TRACING_MODE_FULL",
   },
 };
 
