@@ -256,6 +256,18 @@ def test_diff(page, visit, add):
     expect(rows.first).to_have_text(re.compile(r"^\+30.0%.*price"))
 
 
+def test_a_diff_between_a_file_and_a_snapshot_of_the_daemon(page, daemon, add, start_ui, tmp_path):
+    new = [("main", "app.main app.price", RUNNING, 70), ("main", "app.main app.tax", RUNNING, 30)]
+    old = write(tmp_path / "mine.ynp", [("main", "app.main app.price", RUNNING, 100)])
+    page.goto(start_ui(old, address=daemon.address).at(source=add("shop", new), view="diff"))
+    page.get_by_label("Compare with").select_option(label="mine.ynp")
+    tax = grid(page, "Changes").get_by_role("row").filter(has_text="tax")
+    expect(tax).to_contain_text("+30.0%")
+    button(page, "Swap old and new").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("mine.ynp")
+    expect(tax).to_contain_text("\u221230.0%")
+
+
 def test_a_diff_of_unequal_lengths_shows_times_that_agree_with_the_change(page, visit, add):
     old = add("before", [("main", "app.price", RUNNING, 50), ("main", "app.tax", RUNNING, 50)])
     new = [("main", "app.price", RUNNING, 80), ("main", "app.tax", RUNNING, 120)]

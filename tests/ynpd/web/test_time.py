@@ -191,6 +191,9 @@ def test_dragging_over_charts_shows_the_profile_and_sets_the_range(page, scene):
     expect(profile).to_contain_text("Profile of")
     page.goto(f"{page.url}&thread=cruncher")
     expect(profile).to_contain_text("only thread cruncher")
+    expect(profile.locator(".coverage")).not_to_contain_text("Filters")
+    page.goto(f"{page.url}&sets=@stdlib&patterns=lib")
+    expect(profile.locator(".coverage")).to_contain_text("Filters: @stdlib, lib")
     button(page, "Clear selection").click()
     expect(profile.get_by_role("treegrid")).to_be_hidden()
 

@@ -40,6 +40,13 @@ export async function activeSets() {
   return setsInRoute() ?? (await filterSets()).sets.filter((set) => set.on && usable(set)).map(({ name }) => name);
 }
 
+/** The filters in force, in words; empty if there are none. */
+export async function filterSummary() {
+  const mode = route.get("filter");
+  const names = [...(await activeSets()).map((name) => `@${name}`), ...(route.get("patterns") ?? "").split(/[\s,]+/).filter(Boolean)];
+  return mode === "off" || !names.length ? "" : `${mode === "include" ? "only " : ""}${names.join(", ")}`;
+}
+
 /** Adds the filter sets that are switched on, unless the route names its own. @param {Selector} chosen */
 export async function withFilters(chosen) {
   return { ...chosen, filters: chosen.unfiltered ? [] : rules(await activeSets()) };

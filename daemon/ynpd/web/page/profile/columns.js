@@ -62,8 +62,8 @@ export function shareColumn(head, value, format, whole) {
     cell(row) {
       const amount = value(row);
       const share = h("span", { class: "share" }, percent(amount, whole));
-      share.style.setProperty("--share", `${whole ? (100 * amount) / whole : 0}%`);
-      return h("span", { class: amount ? "amount" : "amount nothing" }, h("span", {}, format(amount)), " ", share);
+      share.style.backgroundSize = `${whole ? (100 * amount) / whole : 0}%`;
+      return h("span", { class: amount ? "amount" : "amount nothing" }, `${format(amount)} `, share);
     },
   };
 }

@@ -3,7 +3,7 @@
 import { deleteFilterSet, filterSets, saveFilterSet, switchFilterSets } from "../api.js";
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
-import { NO_SETS, activeSets, setsInRoute, usable } from "../selector.js";
+import { NO_SETS, filterSummary, setsInRoute, usable } from "../selector.js";
 import { explain } from "../states.js";
 
 /** @typedef {import("../api.js").FilterSet} FilterSet */
@@ -31,11 +31,9 @@ export class FilterButton {
   }
 
   async sync() {
-    const names = [...(await activeSets()).map((name) => `@${name}`), ...splitPatterns(route.get("patterns") ?? "")];
-    const mode = route.get("filter");
-    const active = mode !== "off" && names.length > 0;
-    const summary = `${mode === "include" ? "only " : ""}${names.join(", ")}`;
-    this.element.textContent = this.element.title = active ? `Filters: ${summary}` : mode === "off" ? "Filters: off" : "Filters";
+    const summary = await filterSummary();
+    const active = summary !== "";
+    this.element.textContent = this.element.title = active ? `Filters: ${summary}` : route.get("filter") === "off" ? "Filters: off" : "Filters";
     this.element.classList.toggle("active", active);
   }
 

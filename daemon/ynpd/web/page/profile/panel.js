@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { withFilters } from "../selector.js";
+import { filterSummary, withFilters } from "../selector.js";
 import { cancel, load } from "../states.js";
 import { coverageLine } from "./coverage.js";
 import { TreeAndGrid } from "./linked.js";
@@ -48,13 +48,18 @@ export class ProfilePanel {
   show(selector, { grouping, quiet } = {}) {
     return load(
       this.element,
-      async (signal) => fetchProfile(this.#context, { selector: await withFilters(selector), grouping }, signal),
+      async (signal) => {
+        const [filtered, filters] = await Promise.all([withFilters(selector), selector.unfiltered ? "" : filterSummary()]);
+        return { filters, ...(await fetchProfile(this.#context, { selector: filtered, grouping }, signal)) };
+      },
       (profile) => {
         const found = Boolean(profile.tree.coverage?.total_ns);
         this.#linked.element.hidden = !found;
         this.#notice.hidden = found;
         fill(this.#notice, !found && noSamples(profile.tree.coverage));
-        fill(this.#status, coverageLine(profile.tree));
+        const status = coverageLine(profile.tree);
+        if (profile.filters) status.append(h("span", null, `Filters: ${profile.filters}`));
+        fill(this.#status, status);
         showProfile(this.#linked, profile);
       },
       { quiet },

@@ -37,7 +37,7 @@ function columns(part, reply) {
   /** @param {DiffRow} row */
   function cell(row) {
     const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, signed(change(row)));
-    bar.style.setProperty("--share", `${(100 * Math.abs(change(row))) / greatest}%`);
+    bar.style.backgroundSize = `${(100 * Math.abs(change(row))) / greatest}%`;
     return bar;
   }
   /** @param {"old" | "new"} side @param {string} title */
