@@ -9,6 +9,7 @@ from google.protobuf.duration_pb2 import Duration
 
 from ynp import times
 from ynp.errors import InvalidArgument, NoSuchProcess
+from ynp.v1.agent_pb2 import Breakdown, ProbeOrder
 from ynp.v1.common_pb2 import (
     CLOCK_UNSPECIFIED,
     RECORDING_UNSPECIFIED,
@@ -26,7 +27,7 @@ from ynp.v1.session_pb2 import (
     TracingMode,
     TracingSettings,
 )
-from ynp.v1.view_pb2 import GROUPING_UNSPECIFIED, FilterRule, Grouping, Selector
+from ynp.v1.view_pb2 import GROUPING_UNSPECIFIED, FilterRule, Grouping, Measure, Selector
 
 Value = TypeVar("Value", bound=int)
 
@@ -44,6 +45,7 @@ class Selectors(TypedDict, total=False):
     functions: Iterable[str]
     live: bool | None
     filters: Iterable[tuple[str, str]] | None
+    measure: str | None
 
 
 def selector(
@@ -58,6 +60,7 @@ def selector(
     functions: Iterable[str] = (),
     live: bool | None = None,
     filters: Iterable[tuple[str, str]] | None = None,
+    measure: str | None = None,
 ) -> Selector:
     return Selector(
         clock=_clock(clock),
@@ -71,11 +74,20 @@ def selector(
         live=live,
         filters=[_rule(*each) for each in filters or ()],
         unfiltered=filters is not None,
+        measure=None if measure is None else _named("measure", Measure.items(), measure),
     )
 
 
 def grouping(name: str | None) -> Grouping.ValueType:
     return GROUPING_UNSPECIFIED if name is None else _named("grouping", Grouping.items(), name)
+
+
+def breakdown(name: str) -> Breakdown.ValueType:
+    return _named("breakdown", Breakdown.items(), name)
+
+
+def probe_order(name: str) -> ProbeOrder.ValueType:
+    return _named("probe order", ProbeOrder.items(), name)
 
 
 def sampling(

@@ -1,5 +1,6 @@
 """Handles on what can be viewed and exported: any source, and a saved snapshot."""
 
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import Any, Unpack
 
@@ -9,7 +10,7 @@ from ynp import output, requests, times
 from ynp.connection import Connection, Reply
 from ynp.pieces import join_stacks
 from ynp.requests import Selectors
-from ynp.v1 import analysis_pb2, library_pb2, telemetry_pb2, timeline_pb2, view_pb2
+from ynp.v1 import agent_pb2, analysis_pb2, library_pb2, telemetry_pb2, timeline_pb2, view_pb2
 from ynp.v1.view_pb2 import Coverage, ExportRequest, GetGridRequest, GetGridResponse
 
 
@@ -75,6 +76,53 @@ class Source:
             limit=limit,
         )
         return self._fetch(request, analysis_pb2.GetDiffResponse())
+
+    def allocations(
+        self,
+        breakdown: str = "function",
+        *,
+        by: str | None = None,
+        limit: int = 0,
+        **selectors: Unpack[Selectors],
+    ) -> agent_pb2.GetAllocationsResponse:
+        """Allocations for each `function` or `line`, or as a `tree`, merged or `by` thread.
+
+        The selector `measure` orders them: by `bytes`, `count` or `live_bytes`.
+        """
+        request = agent_pb2.GetAllocationsRequest(
+            breakdown=requests.breakdown(breakdown), grouping=requests.grouping(by), limit=limit
+        )
+        return self._view(request, agent_pb2.GetAllocationsResponse(), selectors)
+
+    def exceptions(
+        self,
+        *,
+        stacks: bool = False,
+        buckets: int = 0,
+        limit: int = 0,
+        **selectors: Unpack[Selectors],
+    ) -> agent_pb2.GetExceptionsResponse:
+        """Exceptions by class and by thread, their rate and, with `stacks`, where they arose."""
+        request = agent_pb2.GetExceptionsRequest(stacks=stacks, buckets=buckets, limit=limit)
+        return self._view(request, agent_pb2.GetExceptionsResponse(), selectors)
+
+    def probes(
+        self,
+        names: Iterable[str] = (),
+        *,
+        order: str = "time",
+        stacks: bool = False,
+        limit: int = 0,
+        **selectors: Unpack[Selectors],
+    ) -> agent_pb2.GetProbesResponse:
+        """The events of some probes or all, and their sums: by `time`, `duration` or `count`."""
+        request = agent_pb2.GetProbesRequest(
+            probes=requests.several(names),
+            order=requests.probe_order(order),
+            stacks=stacks,
+            limit=limit,
+        )
+        return self._view(request, agent_pb2.GetProbesResponse(), selectors)
 
     def threads(self, **selectors: Unpack[Selectors]) -> timeline_pb2.GetThreadsResponse:
         """Each thread's CPU time and time by state, the most CPU time first."""

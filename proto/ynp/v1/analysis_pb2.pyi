@@ -162,7 +162,9 @@ class GetDiffRequest(_message.Message):
     def old_selector(self) -> _view_pb2.Selector: ...
     @_builtins.property
     def new_selector(self) -> _view_pb2.Selector:
-        """With no clock, it takes the old side's."""
+        """With no clock, it takes the old side's. With no data on either side, tracing is used only if
+        both have it.
+        """
 
     def __init__(
         self,
@@ -243,6 +245,9 @@ class DiffRow(_message.Message):
     NEW_TOTAL_NS_FIELD_NUMBER: _builtins.int
     SELF_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
     TOTAL_CHANGE_PERCENT_FIELD_NUMBER: _builtins.int
+    OLD_CALLS_FIELD_NUMBER: _builtins.int
+    NEW_CALLS_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     module: _builtins.str
     file: _builtins.str
@@ -256,6 +261,11 @@ class DiffRow(_message.Message):
     self_change_percent: _builtins.float
     """The change in time for each elapsed second, in percent of the old side's whole for a second."""
     total_change_percent: _builtins.float
+    old_calls: _builtins.int
+    """As in `GridRow`: each is set if its side is traced."""
+    new_calls: _builtins.int
+    dropped: _builtins.bool
+    """On either side."""
     def __init__(
         self,
         *,
@@ -271,11 +281,21 @@ class DiffRow(_message.Message):
         new_total_ns: _builtins.int = ...,
         self_change_percent: _builtins.float = ...,
         total_change_percent: _builtins.float = ...,
+        old_calls: _builtins.int | None = ...,
+        new_calls: _builtins.int | None = ...,
+        dropped: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_new_calls", b"_new_calls", "_old_calls", b"_old_calls", "new_calls", b"new_calls", "old_calls", b"old_calls"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "new_self_ns", b"new_self_ns", "new_total_ns", b"new_total_ns", "old_self_ns", b"old_self_ns", "old_total_ns", b"old_total_ns", "opaque", b"opaque", "self_change_percent", b"self_change_percent", "total_change_percent", b"total_change_percent"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_new_calls", b"_new_calls", "_old_calls", b"_old_calls", "dropped", b"dropped", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "new_calls", b"new_calls", "new_self_ns", b"new_self_ns", "new_total_ns", b"new_total_ns", "old_calls", b"old_calls", "old_self_ns", b"old_self_ns", "old_total_ns", b"old_total_ns", "opaque", b"opaque", "self_change_percent", b"self_change_percent", "total_change_percent", b"total_change_percent"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__new_calls: _TypeAlias = _typing.Literal["new_calls"]  # noqa: Y015
+    _WhichOneofArgType__new_calls: _TypeAlias = _typing.Literal["_new_calls", b"_new_calls"]  # noqa: Y015
+    _WhichOneofReturnType__old_calls: _TypeAlias = _typing.Literal["old_calls"]  # noqa: Y015
+    _WhichOneofArgType__old_calls: _TypeAlias = _typing.Literal["_old_calls", b"_old_calls"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__new_calls) -> _WhichOneofReturnType__new_calls | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__old_calls) -> _WhichOneofReturnType__old_calls | None: ...
 
 Global___DiffRow: _TypeAlias = DiffRow  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from ynp.v1 import agent_pb2 as ynp_dot_v1_dot_agent__pb2
 from ynp.v1 import analysis_pb2 as ynp_dot_v1_dot_analysis__pb2
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
@@ -194,6 +195,21 @@ class ProfilerServiceStub:
                 '/ynp.v1.ProfilerService/GetDiff',
                 request_serializer=ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.FromString,
+                _registered_method=True)
+        self.GetAllocations = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetAllocations',
+                request_serializer=ynp_dot_v1_dot_agent__pb2.GetAllocationsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_agent__pb2.GetAllocationsResponse.FromString,
+                _registered_method=True)
+        self.GetExceptions = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetExceptions',
+                request_serializer=ynp_dot_v1_dot_agent__pb2.GetExceptionsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_agent__pb2.GetExceptionsResponse.FromString,
+                _registered_method=True)
+        self.GetProbes = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetProbes',
+                request_serializer=ynp_dot_v1_dot_agent__pb2.GetProbesRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_agent__pb2.GetProbesResponse.FromString,
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ynp.v1.ProfilerService/Export',
@@ -409,6 +425,27 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetAllocations(self, request, context):
+        """Bytes allocated and bytes still live: by function, by line or as a tree.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetExceptions(self, request, context):
+        """Exceptions by class, thread, stack and time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetProbes(self, request, context):
+        """The events that probes timed, and their sums by subject.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """The selection as a file in one of the export formats.
         """
@@ -568,6 +605,21 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     servicer.GetDiff,
                     request_deserializer=ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.SerializeToString,
+            ),
+            'GetAllocations': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetAllocations,
+                    request_deserializer=ynp_dot_v1_dot_agent__pb2.GetAllocationsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_agent__pb2.GetAllocationsResponse.SerializeToString,
+            ),
+            'GetExceptions': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetExceptions,
+                    request_deserializer=ynp_dot_v1_dot_agent__pb2.GetExceptionsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_agent__pb2.GetExceptionsResponse.SerializeToString,
+            ),
+            'GetProbes': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetProbes,
+                    request_deserializer=ynp_dot_v1_dot_agent__pb2.GetProbesRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_agent__pb2.GetProbesResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -1389,6 +1441,87 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/GetDiff',
             ynp_dot_v1_dot_analysis__pb2.GetDiffRequest.SerializeToString,
             ynp_dot_v1_dot_analysis__pb2.GetDiffResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetAllocations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetAllocations',
+            ynp_dot_v1_dot_agent__pb2.GetAllocationsRequest.SerializeToString,
+            ynp_dot_v1_dot_agent__pb2.GetAllocationsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetExceptions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetExceptions',
+            ynp_dot_v1_dot_agent__pb2.GetExceptionsRequest.SerializeToString,
+            ynp_dot_v1_dot_agent__pb2.GetExceptionsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetProbes(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetProbes',
+            ynp_dot_v1_dot_agent__pb2.GetProbesRequest.SerializeToString,
+            ynp_dot_v1_dot_agent__pb2.GetProbesResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ The daemon's one service."""
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from ynp.v1 import agent_pb2 as _agent_pb2
 from ynp.v1 import analysis_pb2 as _analysis_pb2
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
@@ -94,6 +95,12 @@ class ProfilerServiceStub:
     GetLines: _grpc.UnaryStreamMultiCallable[_analysis_pb2.GetLinesRequest, _analysis_pb2.GetLinesResponse]
     GetDiff: _grpc.UnaryStreamMultiCallable[_analysis_pb2.GetDiffRequest, _analysis_pb2.GetDiffResponse]
     """What grew and shrank between two sources, or two ranges of one."""
+    GetAllocations: _grpc.UnaryStreamMultiCallable[_agent_pb2.GetAllocationsRequest, _agent_pb2.GetAllocationsResponse]
+    """Bytes allocated and bytes still live: by function, by line or as a tree."""
+    GetExceptions: _grpc.UnaryStreamMultiCallable[_agent_pb2.GetExceptionsRequest, _agent_pb2.GetExceptionsResponse]
+    """Exceptions by class, thread, stack and time."""
+    GetProbes: _grpc.UnaryStreamMultiCallable[_agent_pb2.GetProbesRequest, _agent_pb2.GetProbesResponse]
+    """The events that probes timed, and their sums by subject."""
     Export: _grpc.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]
     """The selection as a file in one of the export formats."""
 
@@ -156,6 +163,12 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     GetLines: _aio.UnaryStreamMultiCallable[_analysis_pb2.GetLinesRequest, _analysis_pb2.GetLinesResponse]  # type: ignore[assignment]
     GetDiff: _aio.UnaryStreamMultiCallable[_analysis_pb2.GetDiffRequest, _analysis_pb2.GetDiffResponse]  # type: ignore[assignment]
     """What grew and shrank between two sources, or two ranges of one."""
+    GetAllocations: _aio.UnaryStreamMultiCallable[_agent_pb2.GetAllocationsRequest, _agent_pb2.GetAllocationsResponse]  # type: ignore[assignment]
+    """Bytes allocated and bytes still live: by function, by line or as a tree."""
+    GetExceptions: _aio.UnaryStreamMultiCallable[_agent_pb2.GetExceptionsRequest, _agent_pb2.GetExceptionsResponse]  # type: ignore[assignment]
+    """Exceptions by class, thread, stack and time."""
+    GetProbes: _aio.UnaryStreamMultiCallable[_agent_pb2.GetProbesRequest, _agent_pb2.GetProbesResponse]  # type: ignore[assignment]
+    """The events that probes timed, and their sums by subject."""
     Export: _aio.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]  # type: ignore[assignment]
     """The selection as a file in one of the export formats."""
 
@@ -395,6 +408,30 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_analysis_pb2.GetDiffResponse], _abc.AsyncIterator[_analysis_pb2.GetDiffResponse]]:
         """What grew and shrank between two sources, or two ranges of one."""
+
+    @_abc_1.abstractmethod
+    def GetAllocations(
+        self,
+        request: _agent_pb2.GetAllocationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_agent_pb2.GetAllocationsResponse], _abc.AsyncIterator[_agent_pb2.GetAllocationsResponse]]:
+        """Bytes allocated and bytes still live: by function, by line or as a tree."""
+
+    @_abc_1.abstractmethod
+    def GetExceptions(
+        self,
+        request: _agent_pb2.GetExceptionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_agent_pb2.GetExceptionsResponse], _abc.AsyncIterator[_agent_pb2.GetExceptionsResponse]]:
+        """Exceptions by class, thread, stack and time."""
+
+    @_abc_1.abstractmethod
+    def GetProbes(
+        self,
+        request: _agent_pb2.GetProbesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_agent_pb2.GetProbesResponse], _abc.AsyncIterator[_agent_pb2.GetProbesResponse]]:
+        """The events that probes timed, and their sums by subject."""
 
     @_abc_1.abstractmethod
     def Export(

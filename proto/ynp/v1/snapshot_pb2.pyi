@@ -64,8 +64,8 @@ class SnapshotManifest(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """The range and samples of what a view shows by default: sampling, or else the recorder. With
-        neither, the range is that of the telemetry, or unset.
+        """The range and samples of what a view shows by default: tracing, sampling or the recorder. With
+        none, the range is that of the telemetry, or unset.
         """
 
     @_builtins.property
@@ -101,25 +101,51 @@ Global___SnapshotManifest: _TypeAlias = SnapshotManifest  # noqa: Y015
 class SnapshotDataSet(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LostEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     SAMPLES_FIELD_NUMBER: _builtins.int
     CLOCK_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
     samples: _builtins.int
     """For "telemetry" and "episodes": the number of rows."""
     clock: _common_pb2.Clock.ValueType
     """The clock that views use unless they name one."""
     @_builtins.property
     def health(self) -> _common_pb2.SamplingHealth: ...
+    @_builtins.property
+    def lost(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """For what the agent records, in place of `health`: what was lost, by reason."""
+
     def __init__(
         self,
         *,
         samples: _builtins.int = ...,
         clock: _common_pb2.Clock.ValueType = ...,
         health: _common_pb2.SamplingHealth | None = ...,
+        lost: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "health", b"health", "samples", b"samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "health", b"health", "lost", b"lost", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

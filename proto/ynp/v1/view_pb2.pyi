@@ -43,6 +43,28 @@ GROUPING_THREAD: Grouping.ValueType  # 1
 GROUPING_PROCESS: Grouping.ValueType  # 2
 Global___Grouping: _TypeAlias = Grouping  # noqa: Y015
 
+class _Measure:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _MeasureEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Measure.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    MEASURE_UNSPECIFIED: _Measure.ValueType  # 0
+    """In a request: bytes."""
+    MEASURE_BYTES: _Measure.ValueType  # 1
+    MEASURE_COUNT: _Measure.ValueType  # 2
+    MEASURE_LIVE_BYTES: _Measure.ValueType  # 3
+
+class Measure(_Measure, metaclass=_MeasureEnumTypeWrapper):
+    """What an allocation weighs."""
+
+MEASURE_UNSPECIFIED: Measure.ValueType  # 0
+"""In a request: bytes."""
+MEASURE_BYTES: Measure.ValueType  # 1
+MEASURE_COUNT: Measure.ValueType  # 2
+MEASURE_LIVE_BYTES: Measure.ValueType  # 3
+Global___Measure: _TypeAlias = Measure  # noqa: Y015
+
 @_typing.final
 class TimePoint(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
@@ -122,13 +144,19 @@ class Selector(_message.Message):
     LIVE_FIELD_NUMBER: _builtins.int
     FILTERS_FIELD_NUMBER: _builtins.int
     UNFILTERED_FIELD_NUMBER: _builtins.int
+    MEASURE_FIELD_NUMBER: _builtins.int
     clock: _common_pb2.Clock.ValueType
     no_idle: _builtins.bool
     """Leave out the idle states."""
     data: _common_pb2.Recording.ValueType
+    """Tracing has one clock, and no states or lines. Unless it is named here, it answers only where
+    it can, and sampling or the recorder answers the rest.
+    """
     live: _builtins.bool
     """Only the threads that were still there when the source's data ends, or only the finished ones."""
     unfiltered: _builtins.bool
+    measure: Global___Measure.ValueType
+    """Only for allocations."""
     @_builtins.property
     def start(self) -> Global___TimePoint: ...
     @_builtins.property
@@ -161,10 +189,11 @@ class Selector(_message.Message):
         live: _builtins.bool | None = ...,
         filters: _abc.Iterable[Global___FilterRule] | None = ...,
         unfiltered: _builtins.bool = ...,
+        measure: Global___Measure.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "end", b"end", "live", b"live", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "filters", b"filters", "functions", b"functions", "live", b"live", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads", "unfiltered", b"unfiltered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "filters", b"filters", "functions", b"functions", "live", b"live", "measure", b"measure", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads", "unfiltered", b"unfiltered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__live: _TypeAlias = _typing.Literal["live"]  # noqa: Y015
     _WhichOneofArgType__live: _TypeAlias = _typing.Literal["_live", b"_live"]  # noqa: Y015
@@ -178,6 +207,26 @@ class Coverage(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LostEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
@@ -188,13 +237,20 @@ class Coverage(_message.Message):
     HEALTH_FIELD_NUMBER: _builtins.int
     PROCESSES_FIELD_NUMBER: _builtins.int
     OTHER_DATA_FIELD_NUMBER: _builtins.int
+    LOST_FIELD_NUMBER: _builtins.int
+    MEASURE_FIELD_NUMBER: _builtins.int
     data: _common_pb2.Recording.ValueType
     clock: _common_pb2.Clock.ValueType
+    """Unset for allocations, exceptions and probes."""
     samples: _builtins.int
-    """The samples selected that weigh anything on the clock, and that weight."""
+    """The samples selected that weigh anything on the clock, and that weight. What the agent records
+    has calls, recorded allocations, exceptions or events in place of samples.
+    """
     total_ns: _builtins.int
     idle_samples: _builtins.int
     """Samples that `no_idle` left out."""
+    measure: Global___Measure.ValueType
+    """Set for allocations."""
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
         """The first and last tick covered. Unset if there is none."""
@@ -203,13 +259,19 @@ class Coverage(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def health(self) -> _common_pb2.SamplingHealth:
-        """Of the whole recording, not the selection."""
+        """Of the whole recording, not the selection. Unset for what the agent records."""
 
     @_builtins.property
     def processes(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Process]: ...
     @_builtins.property
     def other_data(self) -> _containers.RepeatedScalarFieldContainer[_common_pb2.Recording.ValueType]:
         """Other data that is part of the reply: sampling in place of the recorder, or tasks."""
+
+    @_builtins.property
+    def lost(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]:
+        """Calls, allocations, exceptions or events that the reply lacks, by reason. Of the whole
+        recording.
+        """
 
     def __init__(
         self,
@@ -224,10 +286,12 @@ class Coverage(_message.Message):
         health: _common_pb2.SamplingHealth | None = ...,
         processes: _abc.Iterable[_common_pb2.Process] | None = ...,
         other_data: _abc.Iterable[_common_pb2.Recording.ValueType] | None = ...,
+        lost: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        measure: Global___Measure.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "health", b"health", "idle_samples", b"idle_samples", "other_data", b"other_data", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "health", b"health", "idle_samples", b"idle_samples", "lost", b"lost", "measure", b"measure", "other_data", b"other_data", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -305,6 +369,7 @@ class GridRow(_message.Message):
     CALLS_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     OPAQUE_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The qualified name, without the module."""
     module: _builtins.str
@@ -318,10 +383,16 @@ class GridRow(_message.Message):
     self_samples: _builtins.int
     total_samples: _builtins.int
     calls: _builtins.int
-    """Set only for traced data."""
+    """Set only for traced data, which has no samples. The calls that are within the selection: one
+    that was under way when tracing started has time, and is not counted.
+    """
     kind: _common_pb2.FrameKind.ValueType
     opaque: _builtins.bool
     """It stands for filtered calls too."""
+    dropped: _builtins.bool
+    """Tracing gave it up as short and hot. Its later calls are not counted, and their time is its
+    callers'.
+    """
     def __init__(
         self,
         *,
@@ -336,10 +407,11 @@ class GridRow(_message.Message):
         calls: _builtins.int | None = ...,
         kind: _common_pb2.FrameKind.ValueType = ...,
         opaque: _builtins.bool = ...,
+        dropped: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls", "dropped", b"dropped", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__calls: _TypeAlias = _typing.Literal["calls"]  # noqa: Y015
     _WhichOneofArgType__calls: _TypeAlias = _typing.Literal["_calls", b"_calls"]  # noqa: Y015
@@ -384,8 +456,11 @@ class GetTreeResponse(_message.Message):
     COVERAGE_FIELD_NUMBER: _builtins.int
     ROWS_FIELD_NUMBER: _builtins.int
     TOTAL_ROWS_FIELD_NUMBER: _builtins.int
+    CPU_UNKNOWN_FIELD_NUMBER: _builtins.int
     total_rows: _builtins.int
     """The number of rows before `limit`."""
+    cpu_unknown: _builtins.bool
+    """The data was traced on the wall clock, so `self_cpu_ns` and `total_cpu_ns` say nothing."""
     @_builtins.property
     def coverage(self) -> Global___Coverage: ...
     @_builtins.property
@@ -398,10 +473,11 @@ class GetTreeResponse(_message.Message):
         coverage: Global___Coverage | None = ...,
         rows: _abc.Iterable[Global___TreeRow] | None = ...,
         total_rows: _builtins.int = ...,
+        cpu_unknown: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "rows", b"rows", "total_rows", b"total_rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coverage", b"coverage", "cpu_unknown", b"cpu_unknown", "rows", b"rows", "total_rows", b"total_rows"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -427,6 +503,8 @@ class TreeRow(_message.Message):
     SELF_CPU_NS_FIELD_NUMBER: _builtins.int
     TOTAL_CPU_NS_FIELD_NUMBER: _builtins.int
     OPAQUE_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    DROPPED_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The qualified name, without the module."""
     module: _builtins.str
@@ -447,6 +525,9 @@ class TreeRow(_message.Message):
     total_cpu_ns: _builtins.int
     opaque: _builtins.bool
     """It stands for filtered calls too."""
+    calls: _builtins.int
+    """As in `GridRow`."""
+    dropped: _builtins.bool
     def __init__(
         self,
         *,
@@ -464,12 +545,16 @@ class TreeRow(_message.Message):
         self_cpu_ns: _builtins.int = ...,
         total_cpu_ns: _builtins.int = ...,
         opaque: _builtins.bool = ...,
+        calls: _builtins.int | None = ...,
+        dropped: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["depth", b"depth", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "parent", b"parent", "self_cpu_ns", b"self_cpu_ns", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_cpu_ns", b"total_cpu_ns", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_calls", b"_calls", "calls", b"calls", "depth", b"depth", "dropped", b"dropped", "file", b"file", "kind", b"kind", "line", b"line", "module", b"module", "name", b"name", "opaque", b"opaque", "parent", b"parent", "self_cpu_ns", b"self_cpu_ns", "self_ns", b"self_ns", "self_samples", b"self_samples", "total_cpu_ns", b"total_cpu_ns", "total_ns", b"total_ns", "total_samples", b"total_samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__calls: _TypeAlias = _typing.Literal["calls"]  # noqa: Y015
+    _WhichOneofArgType__calls: _TypeAlias = _typing.Literal["_calls", b"_calls"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__calls) -> _WhichOneofReturnType__calls | None: ...
 
 Global___TreeRow: _TypeAlias = TreeRow  # noqa: Y015
 

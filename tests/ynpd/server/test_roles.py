@@ -29,7 +29,7 @@ FOR_VIEWERS = {
     *("ListProcesses", "ListSessions", "GetSession", "WatchSession", "ListTriggers"),
     *("ListSnapshots", "DownloadSnapshot", "GetGrid", "Export"),
     *("GetTree", "GetThreads", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
-    *("GetTelemetry", "WatchTelemetry"),
+    *("GetTelemetry", "WatchTelemetry", "GetAllocations", "GetExceptions", "GetProbes"),
     *("GetCallers", "GetLines", "GetDiff", "WatchSnapshots", "AnalyzeSnapshot"),
 }
 FOR_NOBODY = {"/grpc.health.v1.Health/List"}  # gRPC declares it, but has no Python handler

@@ -1,6 +1,12 @@
 // Generated from the .proto files by `make stubs`. Do not edit.
 // A message that both requests and replies hold is NameInput in a request.
 
+export type Breakdown =
+  | "BREAKDOWN_UNSPECIFIED"
+  | "BREAKDOWN_FUNCTION"
+  | "BREAKDOWN_LINE"
+  | "BREAKDOWN_TREE";
+
 export type Clock =
   | "CLOCK_UNSPECIFIED"
   | "CLOCK_WALL"
@@ -28,12 +34,24 @@ export type Grouping =
   | "GROUPING_THREAD"
   | "GROUPING_PROCESS";
 
+export type Measure =
+  | "MEASURE_UNSPECIFIED"
+  | "MEASURE_BYTES"
+  | "MEASURE_COUNT"
+  | "MEASURE_LIVE_BYTES";
+
 export type ProbeMode =
   | "PROBE_MODE_UNSPECIFIED"
   | "PROBE_MODE_OFF"
   | "PROBE_MODE_ON"
   | "PROBE_MODE_AUTO"
   | "PROBE_MODE_DISABLED";
+
+export type ProbeOrder =
+  | "PROBE_ORDER_UNSPECIFIED"
+  | "PROBE_ORDER_TIME"
+  | "PROBE_ORDER_DURATION"
+  | "PROBE_ORDER_COUNT";
 
 export type Recording =
   | "RECORDING_UNSPECIFIED"
@@ -87,6 +105,25 @@ export interface AllocSettings {
   count_only?: boolean;
 }
 
+export interface AllocationRow {
+  name: string;
+  module: string;
+  file: string;
+  line: number;
+  kind: FrameKind;
+  opaque: boolean;
+  count: number;
+  bytes: number;
+  live_bytes?: number;
+  growth_bytes?: number;
+  recorded: number;
+  total_count: number;
+  total_bytes: number;
+  total_live_bytes?: number;
+  parent: number;
+  depth: number;
+}
+
 export interface AnalyzeSnapshotResponse {
   snapshot?: Snapshot;
 }
@@ -114,6 +151,8 @@ export interface Coverage {
   health?: SamplingHealth;
   processes: Process[];
   other_data: Recording[];
+  lost: Map<string, number>;
+  measure: Measure;
 }
 
 export interface DeleteSnapshotsResponse {
@@ -138,6 +177,9 @@ export interface DiffRow {
   new_total_ns: number;
   self_change_percent: number;
   total_change_percent: number;
+  old_calls?: number;
+  new_calls?: number;
+  dropped: boolean;
 }
 
 export interface DownloadSnapshotResponse {
@@ -171,9 +213,42 @@ export interface Episode {
   continued: boolean;
 }
 
+export interface ExceptionRow {
+  name: string;
+  module: string;
+  count: number;
+  thread: string;
+  tid: number;
+  pid: number;
+}
+
+export interface ExceptionTreeRow {
+  name: string;
+  module: string;
+  file: string;
+  line: number;
+  kind: FrameKind;
+  opaque: boolean;
+  parent: number;
+  depth: number;
+  count: number;
+  total_count: number;
+}
+
 export interface ExportResponse {
   coverage?: Coverage;
   data: Uint8Array;
+}
+
+export interface GetAllocationsResponse {
+  coverage?: Coverage;
+  rows: AllocationRow[];
+  total_rows: number;
+  estimated: boolean;
+  count: number;
+  bytes: number;
+  live_bytes?: number;
+  untracked_bytes: number;
 }
 
 export interface GetCallersResponse {
@@ -193,6 +268,15 @@ export interface GetDiffResponse {
   greatest_growth_percent: number;
 }
 
+export interface GetExceptionsResponse {
+  coverage?: Coverage;
+  rows: ExceptionRow[];
+  total_rows: number;
+  threads: ExceptionRow[];
+  tree: ExceptionTreeRow[];
+  points: RatePoint[];
+}
+
 export interface GetFrozenResponse {
   coverage?: Coverage;
   rows: Episode[];
@@ -208,6 +292,15 @@ export interface GetLinesResponse {
   coverage?: Coverage;
   rows: GridRow[];
   total_rows: number;
+}
+
+export interface GetProbesResponse {
+  coverage?: Coverage;
+  rows: ProbeRow[];
+  total_rows: number;
+  tables: ProbeTable[];
+  groups: ProbeGroup[];
+  total_groups: number;
 }
 
 export interface GetSessionResponse {
@@ -247,6 +340,7 @@ export interface GetTreeResponse {
   coverage?: Coverage;
   rows: TreeRow[];
   total_rows: number;
+  cpu_unknown: boolean;
 }
 
 export interface GridRow {
@@ -261,6 +355,7 @@ export interface GridRow {
   calls?: number;
   kind: FrameKind;
   opaque: boolean;
+  dropped: boolean;
 }
 
 export interface ListProcessesResponse {
@@ -287,10 +382,40 @@ export interface LockWait {
   deadlock: boolean;
 }
 
+export interface ProbeGroup {
+  probe: string;
+  operation: string;
+  subject: string;
+  count: number;
+  total_ns: number;
+  max_ns: number;
+  amount?: number;
+}
+
+export interface ProbeRow {
+  probe: string;
+  operation: string;
+  subject: string;
+  outcome: string;
+  start?: number;
+  duration_ns: number;
+  amount?: number;
+  thread: string;
+  tid: number;
+  pid: number;
+  frames: StackFrame[];
+}
+
 export interface ProbeStatus {
   name: string;
   mode: ProbeMode;
   active: boolean;
+}
+
+export interface ProbeTable {
+  probe: string;
+  count: number;
+  dropped: number;
 }
 
 export interface Process {
@@ -316,6 +441,13 @@ export interface ProcessEntry {
   problem: string;
   session_id: string;
   recorded_since?: number;
+}
+
+export interface RatePoint {
+  time?: number;
+  span_ns: number;
+  count: number;
+  per_second: number;
 }
 
 export interface RecordingStatus {
@@ -510,6 +642,8 @@ export interface TreeRow {
   self_cpu_ns: number;
   total_cpu_ns: number;
   opaque: boolean;
+  calls?: number;
+  dropped: boolean;
 }
 
 export interface Trigger {
@@ -586,6 +720,14 @@ export interface FilterRule {
   patterns?: string;
 }
 
+export interface GetAllocationsRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+  breakdown?: Breakdown;
+  grouping?: Grouping;
+}
+
 export interface GetCallersRequest {
   source?: string;
   selector?: Selector;
@@ -598,6 +740,14 @@ export interface GetDiffRequest {
   new_source?: string;
   new_selector?: Selector;
   limit?: number;
+}
+
+export interface GetExceptionsRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+  stacks?: boolean;
+  buckets?: number;
 }
 
 export interface GetFrozenRequest {
@@ -616,6 +766,15 @@ export interface GetLinesRequest {
   selector?: Selector;
   function?: string;
   limit?: number;
+}
+
+export interface GetProbesRequest {
+  source?: string;
+  selector?: Selector;
+  limit?: number;
+  probes?: string[];
+  order?: ProbeOrder;
+  stacks?: boolean;
 }
 
 export interface GetSessionRequest {
@@ -699,6 +858,7 @@ export interface Selector {
   live?: boolean;
   filters?: FilterRule[];
   unfiltered?: boolean;
+  measure?: Measure;
 }
 
 export interface SetTriggersRequest {
@@ -766,5 +926,8 @@ export interface Rpcs {
   GetCallers: { request: GetCallersRequest; reply: GetCallersResponse };
   GetLines: { request: GetLinesRequest; reply: GetLinesResponse };
   GetDiff: { request: GetDiffRequest; reply: GetDiffResponse };
+  GetAllocations: { request: GetAllocationsRequest; reply: GetAllocationsResponse };
+  GetExceptions: { request: GetExceptionsRequest; reply: GetExceptionsResponse };
+  GetProbes: { request: GetProbesRequest; reply: GetProbesResponse };
   Export: { request: ExportRequest; reply: ExportResponse };
 }

@@ -7,6 +7,24 @@ export const messages = {
     [2, "size_limit", "uint64", "optional"],
     [3, "count_only", "bool", "optional"],
   ],
+  AllocationRow: [
+    [1, "name", "string", "plain"],
+    [2, "module", "string", "plain"],
+    [3, "file", "string", "plain"],
+    [4, "line", "int32", "plain"],
+    [5, "kind", "FrameKind", "plain"],
+    [6, "opaque", "bool", "plain"],
+    [7, "count", "uint64", "plain"],
+    [8, "bytes", "uint64", "plain"],
+    [9, "live_bytes", "uint64", "optional"],
+    [10, "growth_bytes", "sint64", "optional"],
+    [11, "recorded", "uint64", "plain"],
+    [12, "total_count", "uint64", "plain"],
+    [13, "total_bytes", "uint64", "plain"],
+    [14, "total_live_bytes", "uint64", "optional"],
+    [15, "parent", "sint32", "plain"],
+    [16, "depth", "uint32", "plain"],
+  ],
   AnalyzeSnapshotResponse: [
     [1, "snapshot", "Snapshot", "optional"],
   ],
@@ -30,6 +48,12 @@ export const messages = {
     [8, "health", "SamplingHealth", "optional"],
     [9, "processes", "Process", "repeated"],
     [10, "other_data", "Recording", "repeated"],
+    [11, "lost", "Coverage_LostEntry", "map"],
+    [12, "measure", "Measure", "plain"],
+  ],
+  Coverage_LostEntry: [
+    [1, "key", "string", "plain"],
+    [2, "value", "uint64", "plain"],
   ],
   DeleteSnapshotsResponse: [
     [1, "snapshots", "Snapshot", "repeated"],
@@ -51,6 +75,9 @@ export const messages = {
     [10, "new_total_ns", "uint64", "plain"],
     [11, "self_change_percent", "double", "plain"],
     [12, "total_change_percent", "double", "plain"],
+    [13, "old_calls", "uint64", "optional"],
+    [14, "new_calls", "uint64", "optional"],
+    [15, "dropped", "bool", "plain"],
   ],
   DownloadSnapshotResponse: [
     [1, "data", "bytes", "plain"],
@@ -80,9 +107,39 @@ export const messages = {
     [11, "task", "string", "plain"],
     [12, "continued", "bool", "plain"],
   ],
+  ExceptionRow: [
+    [1, "name", "string", "plain"],
+    [2, "module", "string", "plain"],
+    [3, "count", "uint64", "plain"],
+    [4, "thread", "string", "plain"],
+    [5, "tid", "int32", "plain"],
+    [6, "pid", "int32", "plain"],
+  ],
+  ExceptionTreeRow: [
+    [1, "name", "string", "plain"],
+    [2, "module", "string", "plain"],
+    [3, "file", "string", "plain"],
+    [4, "line", "int32", "plain"],
+    [5, "kind", "FrameKind", "plain"],
+    [6, "opaque", "bool", "plain"],
+    [7, "parent", "sint32", "plain"],
+    [8, "depth", "uint32", "plain"],
+    [9, "count", "uint64", "plain"],
+    [10, "total_count", "uint64", "plain"],
+  ],
   ExportResponse: [
     [1, "coverage", "Coverage", "optional"],
     [2, "data", "bytes", "plain"],
+  ],
+  GetAllocationsResponse: [
+    [1, "coverage", "Coverage", "optional"],
+    [2, "rows", "AllocationRow", "repeated"],
+    [3, "total_rows", "uint32", "plain"],
+    [4, "estimated", "bool", "plain"],
+    [5, "count", "uint64", "plain"],
+    [6, "bytes", "uint64", "plain"],
+    [7, "live_bytes", "uint64", "optional"],
+    [8, "untracked_bytes", "uint64", "plain"],
   ],
   GetCallersResponse: [
     [1, "coverage", "Coverage", "optional"],
@@ -99,6 +156,14 @@ export const messages = {
     [6, "total_rows", "uint32", "plain"],
     [7, "greatest_growth_percent", "double", "plain"],
   ],
+  GetExceptionsResponse: [
+    [1, "coverage", "Coverage", "optional"],
+    [2, "rows", "ExceptionRow", "repeated"],
+    [3, "total_rows", "uint32", "plain"],
+    [4, "threads", "ExceptionRow", "repeated"],
+    [5, "tree", "ExceptionTreeRow", "repeated"],
+    [6, "points", "RatePoint", "repeated"],
+  ],
   GetFrozenResponse: [
     [1, "coverage", "Coverage", "optional"],
     [2, "rows", "Episode", "repeated"],
@@ -112,6 +177,14 @@ export const messages = {
     [1, "coverage", "Coverage", "optional"],
     [2, "rows", "GridRow", "repeated"],
     [3, "total_rows", "uint32", "plain"],
+  ],
+  GetProbesResponse: [
+    [1, "coverage", "Coverage", "optional"],
+    [2, "rows", "ProbeRow", "repeated"],
+    [3, "total_rows", "uint32", "plain"],
+    [4, "tables", "ProbeTable", "repeated"],
+    [5, "groups", "ProbeGroup", "repeated"],
+    [6, "total_groups", "uint32", "plain"],
   ],
   GetSessionResponse: [
     [1, "session", "Session", "optional"],
@@ -144,6 +217,7 @@ export const messages = {
     [1, "coverage", "Coverage", "optional"],
     [2, "rows", "TreeRow", "repeated"],
     [3, "total_rows", "uint32", "plain"],
+    [4, "cpu_unknown", "bool", "plain"],
   ],
   GridRow: [
     [1, "name", "string", "plain"],
@@ -157,6 +231,7 @@ export const messages = {
     [9, "calls", "uint64", "optional"],
     [10, "kind", "FrameKind", "plain"],
     [11, "opaque", "bool", "plain"],
+    [12, "dropped", "bool", "plain"],
   ],
   ListProcessesResponse: [
     [1, "processes", "ProcessEntry", "repeated"],
@@ -177,10 +252,37 @@ export const messages = {
     [4, "owner_name", "string", "plain"],
     [5, "deadlock", "bool", "plain"],
   ],
+  ProbeGroup: [
+    [1, "probe", "string", "plain"],
+    [2, "operation", "string", "plain"],
+    [3, "subject", "string", "plain"],
+    [4, "count", "uint64", "plain"],
+    [5, "total_ns", "uint64", "plain"],
+    [6, "max_ns", "uint64", "plain"],
+    [7, "amount", "uint64", "optional"],
+  ],
+  ProbeRow: [
+    [1, "probe", "string", "plain"],
+    [2, "operation", "string", "plain"],
+    [3, "subject", "string", "plain"],
+    [4, "outcome", "string", "plain"],
+    [5, "start", "Timestamp", "optional"],
+    [6, "duration_ns", "uint64", "plain"],
+    [7, "amount", "uint64", "optional"],
+    [8, "thread", "string", "plain"],
+    [9, "tid", "int32", "plain"],
+    [10, "pid", "int32", "plain"],
+    [11, "frames", "StackFrame", "repeated"],
+  ],
   ProbeStatus: [
     [1, "name", "string", "plain"],
     [2, "mode", "ProbeMode", "plain"],
     [3, "active", "bool", "plain"],
+  ],
+  ProbeTable: [
+    [1, "probe", "string", "plain"],
+    [2, "count", "uint64", "plain"],
+    [3, "dropped", "uint64", "plain"],
   ],
   Process: [
     [1, "pid", "int32", "plain"],
@@ -204,6 +306,12 @@ export const messages = {
     [8, "problem", "string", "plain"],
     [9, "session_id", "string", "plain"],
     [10, "recorded_since", "Timestamp", "optional"],
+  ],
+  RatePoint: [
+    [1, "time", "Timestamp", "optional"],
+    [2, "span_ns", "uint64", "plain"],
+    [3, "count", "uint64", "plain"],
+    [4, "per_second", "double", "plain"],
   ],
   RecordingStatus: [
     [1, "recording", "Recording", "plain"],
@@ -392,6 +500,8 @@ export const messages = {
     [12, "self_cpu_ns", "uint64", "plain"],
     [13, "total_cpu_ns", "uint64", "plain"],
     [14, "opaque", "bool", "plain"],
+    [15, "calls", "uint64", "optional"],
+    [16, "dropped", "bool", "plain"],
   ],
   Trigger: [
     [1, "event", "string", "plain"],
@@ -409,6 +519,12 @@ export const messages = {
 
 /** @type {Record<string, Record<number, string>>} */
 export const enums = {
+  Breakdown: {
+    0: "BREAKDOWN_UNSPECIFIED",
+    1: "BREAKDOWN_FUNCTION",
+    2: "BREAKDOWN_LINE",
+    3: "BREAKDOWN_TREE",
+  },
   Clock: {
     0: "CLOCK_UNSPECIFIED",
     1: "CLOCK_WALL",
@@ -436,12 +552,24 @@ export const enums = {
     1: "GROUPING_THREAD",
     2: "GROUPING_PROCESS",
   },
+  Measure: {
+    0: "MEASURE_UNSPECIFIED",
+    1: "MEASURE_BYTES",
+    2: "MEASURE_COUNT",
+    3: "MEASURE_LIVE_BYTES",
+  },
   ProbeMode: {
     0: "PROBE_MODE_UNSPECIFIED",
     1: "PROBE_MODE_OFF",
     2: "PROBE_MODE_ON",
     3: "PROBE_MODE_AUTO",
     4: "PROBE_MODE_DISABLED",
+  },
+  ProbeOrder: {
+    0: "PROBE_ORDER_UNSPECIFIED",
+    1: "PROBE_ORDER_TIME",
+    2: "PROBE_ORDER_DURATION",
+    3: "PROBE_ORDER_COUNT",
   },
   Recording: {
     0: "RECORDING_UNSPECIFIED",
@@ -520,5 +648,8 @@ export const replies = {
   GetCallers: "GetCallersResponse",
   GetLines: "GetLinesResponse",
   GetDiff: "GetDiffResponse",
+  GetAllocations: "GetAllocationsResponse",
+  GetExceptions: "GetExceptionsResponse",
+  GetProbes: "GetProbesResponse",
   Export: "ExportResponse",
 };
