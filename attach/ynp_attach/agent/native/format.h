@@ -15,7 +15,7 @@ enum {
 /* What the amounts of a node mean is told in records.py. */
 enum ynp_kind { YNP_TRACING, YNP_ALLOCATIONS, YNP_EXCEPTIONS, YNP_PROBES, YNP_KINDS };
 
-enum ynp_loss { YNP_NO_ROOM, YNP_LOSSES };
+enum ynp_loss { YNP_NO_ROOM, YNP_NOT_FOLLOWED, YNP_LOSSES };
 
 enum ynp_presence {
     YNP_ABSENT, YNP_SERVING, YNP_BUSY, YNP_FAILED, YNP_DISMISSED, YNP_ABANDONED, YNP_EXITING

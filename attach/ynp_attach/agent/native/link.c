@@ -10,15 +10,17 @@
 struct link *agent;
 struct ynp_agent_layout layout;
 
-void lock(void)
+void lock_at(uint32_t *word)
 {
-    for (unsigned tries = 0; __atomic_exchange_n(&agent->lock, 1, __ATOMIC_ACQUIRE); tries++)
+    for (unsigned tries = 0; __atomic_exchange_n(word, 1, __ATOMIC_ACQUIRE); tries++)
         if (tries > 100) { /* sleep, since a yield would starve a holder of lower priority */
             int before = errno;
             nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
             errno = before;
         }
 }
+
+void lock(void) { lock_at(&agent->lock); }
 
 void unlock(void) { STORE(agent->lock, 0); }
 

@@ -30,6 +30,8 @@ static inline size_t hash_word(uint64_t word)
 /* Hold it for a moment only, and never while calling Python: its holder must not need the GIL. */
 void lock(void);
 void unlock(void);
+/* The same for another lock, which a store of 0 releases. */
+void lock_at(uint32_t *word);
 
 /* Zeroed memory that a forked child finds zeroed again. NULL if there is none. */
 void *map_wiped(size_t size);

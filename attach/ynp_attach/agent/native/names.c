@@ -131,12 +131,24 @@ uint32_t name_add(struct name_key key, const struct naming *naming)
     return name;
 }
 
+/* A lookup by key may run a key's __eq__, or with no GIL wait for the dict's lock and so let a
+ * collection in, and an allocator can bear neither. A module's name is its first entry. */
+static object *module_name(object *globals)
+{
+    object *key, *value;
+    ssize_t position = 0;
+    while (position < 256 && PyDict_Next(globals, &position, &key, &value))
+        if (key == name_attribute)
+            return value;
+    return NULL;
+}
+
 struct naming naming_of_code(object *code, object *globals)
 {
     return (struct naming){
         .kind = KIND_PYTHON,
         .name.str = AT(object *, code, layout.code_name),
-        .module.str = globals ? PyDict_GetItem(globals, name_attribute) : NULL,
+        .module.str = globals ? module_name(globals) : NULL,
         .file.str = AT(object *, code, layout.code_filename),
         .line = AT(int, code, layout.code_first_line),
     };

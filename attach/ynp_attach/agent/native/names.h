@@ -6,7 +6,7 @@
 #define NAME_UNKNOWN UINT32_MAX
 #define NAME_HIDDEN (UINT32_MAX - 1) /* the agent's own code */
 
-enum frame_kind { KIND_PYTHON = 1, KIND_BUILTIN = 7, KIND_EXCEPTION = 8 };
+enum frame_kind { KIND_PYTHON = 1, KIND_MARKER = 2, KIND_BUILTIN = 7, KIND_EXCEPTION = 8 };
 
 /* Either a str, or else UTF-8, or else empty. */
 struct text {

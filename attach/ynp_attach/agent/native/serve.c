@@ -124,6 +124,7 @@ static enum ynp_presence serve(struct ynp_region *region)
             if (!done)
                 return YNP_FAILED;
             STORE(header->answered, answered = asked);
+            missed = 0; /* many requests may come within one beat */
             continue;
         }
         syscall(SYS_futex, &header->doorbell, FUTEX_WAIT, rung, &(struct timespec){.tv_nsec = BEAT_NS});

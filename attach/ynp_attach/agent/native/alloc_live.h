@@ -1,0 +1,28 @@
+/* Follows recorded blocks until they are freed, which gives the bytes that are still live. */
+#pragma once
+#include "tree.h"
+
+/* The columns of Kind.ALLOCATIONS in records.py. */
+enum { ALLOC_COUNT, ALLOC_BYTES, ALLOC_LIVE_BYTES, ALLOC_RECORDED };
+
+#define LIVE_MARKS (1 << 20)
+
+/* How many followed blocks have each mark. Neighbouring blocks share a cache line of it. */
+extern uint8_t live_marks[LIVE_MARKS] __attribute__((visibility("hidden")));
+
+static inline size_t live_mark(const void *block) { return (uintptr_t)block / 16 % LIVE_MARKS; }
+
+/* False only for a block that is not followed. It needs no lock. */
+static inline bool live_maybe(const void *block)
+{
+    return __atomic_load_n(&live_marks[live_mark(block)], __ATOMIC_RELAXED);
+}
+
+bool live_prepare(void);
+
+/* These need the lock. `bytes` is what the block stands for in its node. */
+void live_add(const void *block, struct tree *, int32_t node, int64_t bytes);
+/* Returns whether the block was followed. */
+bool live_remove(const void *block);
+/* The live bytes stay as they are. */
+void live_forget_all(void);
