@@ -29,6 +29,11 @@ class Summary:
     health: common_pb2.SamplingHealth
     size_bytes: int
 
+    @property
+    def lost(self) -> dict[str, int]:
+        """Ticks or, of the agent's recordings, what `samples` counts; by reason."""
+        return dict(self.health.lost_ticks)
+
 
 class SampleBuffer:
     """One recording, across its starts and stops. Any thread may call any method.

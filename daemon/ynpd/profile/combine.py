@@ -3,15 +3,16 @@
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 
 import numpy as np
 
 from ynp.v1.common_pb2 import Process, SamplingHealth
 from ynp.v1.episode_pb2 import Episode
 from ynpd.profile.cutting import cut
+from ynpd.profile.live_bytes import written_off
 from ynpd.profile.merge import merge
-from ynpd.profile.model import Profile, Recording, Samples, Ticks
+from ynpd.profile.model import ALLOC, Profile, Recording, Samples, Ticks
 from ynpd.profile.stacks import Mask
 from ynpd.profile.telemetry import Telemetry, joined
 
@@ -29,6 +30,7 @@ def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
         return parts[0][1]
     processes = {parts[0][0]: parts[0][1].processes[0]}
     recorded: dict[Recording, dict[Hashable, list[Samples]]] = defaultdict(dict)
+    data_sets: dict[Recording, Samples] = {}
     readings: dict[Hashable, list[Telemetry]] = defaultdict(list)
     episodes: dict[Hashable, list[Sequence[Episode]]] = defaultdict(list)
     for identity, profile in parts:
@@ -39,17 +41,17 @@ def combine(parts: Sequence[tuple[Hashable, Profile]]) -> Profile:
         if profile.telemetry or profile.episodes:
             processes.setdefault(identity, _abridged(profile.processes[0]))
         for recording, samples in profile.data_sets.items():
+            data_sets.setdefault(recording, samples)
             if len(samples.ticks):
                 processes.setdefault(identity, _abridged(profile.processes[0]))
                 recorded[recording].setdefault(identity, []).append(samples)
 
     numbers = {identity: number for number, identity in enumerate(processes)}
-    data_sets = dict(parts[0][1].data_sets)
     for recording, by_process in recorded.items():
         pieces = [
             replace(piece, threads=tuple(replace(t, process=numbers[key]) for t in piece.threads))
             for key, rivals in by_process.items()
-            for piece in _without_overlap(rivals)
+            for piece in (_in_turn if recording == ALLOC else _without_overlap)(rivals)
         ]
         pieces.sort(key=lambda piece: int(piece.ticks.time_ns.max()))
         # A wrapper has no ticks, but answers for those of children that have had to make room.
@@ -95,6 +97,14 @@ def _without_overlap(rivals: Sequence[Samples]) -> Iterator[Samples]:
             piece = samples if free.all() else _recounted(cut(samples, free))
             taken.append(piece.ticks)
             yield piece
+
+
+def _in_turn(rivals: Sequence[Samples]) -> Iterator[Samples]:
+    """A later recording of allocations does not see the frees of an earlier one's blocks."""
+    pieces = sorted(_without_overlap(rivals), key=lambda each: int(each.ticks.time_ns.max()))
+    for piece, following in pairwise(pieces):
+        yield written_off(piece, int(following.ticks.time_ns.min()))
+    yield pieces[-1]
 
 
 def _readings_once(rivals: Sequence[Telemetry]) -> Telemetry:

@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ynpd.profile.agent_runs import Allocated
+from ynpd.profile.live_bytes import carried_over
 from ynpd.profile.model import Samples, Ticks
 from ynpd.profile.stacks import Indexes, Mask
 
@@ -13,6 +15,8 @@ def cut(samples: Samples, keep: Mask) -> Samples:
     if keep.all():
         return samples
     ticks, runs = samples.ticks, samples.runs
+    if isinstance(runs, Allocated):
+        runs = carried_over(runs, ticks, keep)
     count = runs.sums(keep)
     inside = (count > 0) | keep[runs.first_tick]
     runs, count = runs.where(inside), count[inside]

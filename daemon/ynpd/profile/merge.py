@@ -1,6 +1,6 @@
 """Joins sets of samples into one whose tables hold each thing once, and nothing unused."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
 from typing import TypeVar
 
@@ -9,13 +9,14 @@ import numpy as np
 from ynpd.profile.model import Function, Runs, Samples, Thread, Ticks
 from ynpd.profile.stacks import NO_PARENT, Indexes, Stacks
 
-Table = TypeVar("Table", Stacks, Ticks, Runs)
+Table = TypeVar("Table", bound=Stacks | Ticks | Runs)
 
 
 def merge(parts: Sequence[Samples]) -> Samples:
     """Join samples of the same list of processes. Clock, health and names are the last part's."""
     functions: dict[Function, int] = {}
     threads: dict[tuple[int, int, int], tuple[int, Thread]] = {}
+    dropped: set[Function] = set()
     all_stacks, all_runs = [], []
     stack_base = tick_base = 0
     for part in parts:
@@ -24,6 +25,7 @@ def merge(parts: Sequence[Samples]) -> Samples:
         function_moved = np.zeros(len(part.functions), np.int32)
         for old in _used(stacks.function):
             function_moved[old] = functions.setdefault(part.functions[old], len(functions))
+        dropped.update(function for function in part.functions if function.dropped)
 
         thread_moved = np.zeros(len(part.threads), np.int32)
         for old in _used(part.runs.thread):
@@ -46,16 +48,24 @@ def merge(parts: Sequence[Samples]) -> Samples:
         stack_base += len(stacks)
         tick_base += len(part.ticks)
 
-    stacks, stack_moved = _joined(all_stacks).interned()
-    runs = _joined(all_runs)
+    stacks, stack_moved = joined(all_stacks).interned()
+    runs = joined(all_runs)
     return replace(
         parts[-1],
         threads=tuple(thread for _, thread in threads.values()),
-        functions=tuple(functions),
+        functions=marked_as_dropped(functions, dropped),
         stacks=stacks,
-        ticks=_joined([part.ticks for part in parts]),
+        ticks=joined([part.ticks for part in parts]),
         runs=replace(runs, stack=stack_moved[runs.stack]),
     )
+
+
+def marked_as_dropped(
+    functions: Iterable[Function], dropped: Collection[Function]
+) -> tuple[Function, ...]:
+    if not dropped:
+        return tuple(functions)
+    return tuple(replace(each, dropped=True) if each in dropped else each for each in functions)
 
 
 def _used(indexes: Indexes) -> list[int]:
@@ -63,8 +73,9 @@ def _used(indexes: Indexes) -> list[int]:
     return used
 
 
-def _joined(tables: Sequence[Table]) -> Table:
+def joined(tables: Sequence[Table]) -> Table:
     if len(tables) == 1:
         return tables[0]
     names = [column.name for column in fields(tables[0])]
-    return type(tables[0])(*(np.concatenate([getattr(t, name) for t in tables]) for name in names))
+    columns = {name: np.concatenate([getattr(t, name) for t in tables]) for name in names}
+    return replace(tables[0], **columns)

@@ -1,8 +1,8 @@
 """The profile that live sessions and snapshots both present. Nothing in it is changed once made."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields
-from typing import TypeAlias
+from dataclasses import dataclass, field, fields
+from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,10 @@ SAMPLING = common_pb2.RECORDING_SAMPLING
 RECORDER = common_pb2.RECORDING_RECORDER
 TELEMETRY = common_pb2.RECORDING_TELEMETRY
 TASKS = common_pb2.RECORDING_TASKS
+TRACING = common_pb2.RECORDING_TRACING
+ALLOC = common_pb2.RECORDING_ALLOC
+EXCEPTIONS = common_pb2.RECORDING_EXCEPTIONS
+PROBES = common_pb2.RECORDING_PROBES
 
 OLDEST_THREADS = "<Oldest finished threads>"  # the name of the thread that they merge into
 
@@ -31,6 +35,7 @@ class Function:
     line: int = 0  # where it is defined
     kind: int = common_pb2.FRAME_KIND_PYTHON
     opaque: bool = False  # it stands for the filtered calls below it too
+    dropped: bool = field(default=False, compare=False)  # tracing gave it up as short and hot
 
     @property
     def label(self) -> str:
@@ -84,11 +89,16 @@ class Runs:
     def __len__(self) -> int:
         return len(self.count)
 
-    def where(self, keep: Mask) -> "Runs":
+    @property
+    def samples(self) -> Indexes | Amounts:
+        """How many observations each run is made of."""
+        return self.count
+
+    def where(self, keep: Mask) -> Self:
         return self if keep.all() else self.take(np.flatnonzero(keep))
 
-    def take(self, rows: Amounts) -> "Runs":
-        return Runs(*(getattr(self, column.name)[rows] for column in fields(self)))
+    def take(self, rows: Amounts) -> Self:
+        return type(self)(*(getattr(self, column.name)[rows] for column in fields(self)))
 
     def sums(self, per_tick: Amounts | Mask) -> Amounts:
         """Add up a value of each tick over each run."""
@@ -112,7 +122,7 @@ class Samples:
 
     @property
     def count(self) -> int:
-        return int(self.runs.count.sum())
+        return int(self.runs.samples.sum())
 
     @property
     def span_ns(self) -> tuple[int, int] | None:

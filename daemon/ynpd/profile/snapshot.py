@@ -11,9 +11,31 @@ from google.protobuf import json_format
 from ynp.v1.snapshot_pb2 import SnapshotDataSet, SnapshotManifest
 from ynpd.profile import archive, columns
 from ynpd.profile import telemetry_members as more
-from ynpd.profile.model import RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
+from ynpd.profile.agent_runs import AGENT_RUNS
+from ynpd.profile.model import (
+    ALLOC,
+    EXCEPTIONS,
+    PROBES,
+    RECORDER,
+    SAMPLING,
+    TASKS,
+    TELEMETRY,
+    TRACING,
+    Profile,
+    Recording,
+    Runs,
+)
 
-FOLDERS = {SAMPLING: "sampling", RECORDER: "recorder", TASKS: "tasks"}
+# A listing describes the first of these that holds anything.
+FOLDERS = {
+    TRACING: "tracing",
+    SAMPLING: "sampling",
+    RECORDER: "recorder",
+    TASKS: "tasks",
+    ALLOC: "allocations",
+    EXCEPTIONS: "exceptions",
+    PROBES: "probes",
+}
 
 
 def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
@@ -43,7 +65,13 @@ def read_snapshot(path: Path, wanted: Collection[Recording] | None = None) -> Pr
     with archive.open_archive(path) as (zipped, manifest):
         processes = tuple(manifest.processes)
         data_sets = {
-            recording: columns.read_samples(zipped, name, manifest.data_sets[name], len(processes))
+            recording: columns.read_samples(
+                zipped,
+                name,
+                manifest.data_sets[name],
+                len(processes),
+                AGENT_RUNS.get(recording, Runs),
+            )
             for recording, name in FOLDERS.items()
             if name in manifest.data_sets and (wanted is None or recording in wanted)
         }
@@ -57,13 +85,16 @@ def read_snapshot(path: Path, wanted: Collection[Recording] | None = None) -> Pr
 
 def _manifest(profile: Profile) -> SnapshotManifest:
     data_sets = {
-        FOLDERS[recording]: SnapshotDataSet(samples=s.count, clock=s.clock, health=s.health)
+        FOLDERS[recording]: SnapshotDataSet(
+            samples=s.count, clock=s.clock, lost=s.health.lost_ticks
+        )
+        if recording in AGENT_RUNS
+        else SnapshotDataSet(samples=s.count, clock=s.clock, health=s.health)
         for recording, s in profile.data_sets.items()
     }
     for name, rows in (more.TELEMETRY, profile.telemetry), (more.EPISODES, profile.episodes):
         if rows:
             data_sets[name] = SnapshotDataSet(samples=len(rows))
-    # A listing describes what a view shows unless it is told otherwise.
     held = (profile.data_sets.get(recording) for recording in FOLDERS)
     main = next((samples for samples in held if samples and len(samples.ticks)), None)
     manifest = SnapshotManifest(

@@ -3,16 +3,21 @@
 from collections.abc import Callable, Collection
 
 from ynp.v1 import common_pb2
-from ynpd.profile.buffer import BUFFER_FULL, SampleBuffer
+from ynpd.profile.agent_buffer import AgentBuffer
+from ynpd.profile.agent_runs import AGENT_RUNS
+from ynpd.profile.buffer import BUFFER_FULL, SampleBuffer, Summary
 from ynpd.profile.buffer_pool import Buffer
-from ynpd.profile.model import RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
+from ynpd.profile.count_buffer import CountBuffer
+from ynpd.profile.event_buffer import EventBuffer
+from ynpd.profile.model import PROBES, RECORDER, SAMPLING, TASKS, TELEMETRY, Profile, Recording
 from ynpd.profile.telemetry_buffer import TelemetryBuffer
 from ynpd.sessions.episodes import EpisodeLog
 from ynpd.sessions.settings import SessionSettings
 
 PROFILED = (SAMPLING, TASKS)  # what somebody asked for, and which therefore is never just dropped
 ALWAYS_ON = (RECORDER, TELEMETRY)
-EVERYTHING = (*PROFILED, *ALWAYS_ON)
+OF_THE_AGENT = tuple(AGENT_RUNS)  # never just dropped either
+EVERYTHING = (*PROFILED, *OF_THE_AGENT, *ALWAYS_ON)
 
 
 class Holdings:
@@ -27,6 +32,17 @@ class Holdings:
     ) -> None:
         self.buffers = {
             each: SampleBuffer(limit_bytes, grew) for each in (SAMPLING, RECORDER, TASKS)
+        }
+        self.counts = {
+            each: CountBuffer(kind, limit_bytes, grew)
+            for each, kind in AGENT_RUNS.items()
+            if each != PROBES
+        }
+        self.events = EventBuffer(limit_bytes, grew)
+        self.agent_buffers: dict[Recording, AgentBuffer] = {**self.counts, PROBES: self.events}
+        self._data_sets: dict[Recording, SampleBuffer | AgentBuffer] = {
+            **self.buffers,
+            **self.agent_buffers,
         }
         self.telemetry = TelemetryBuffer(limit_bytes, grew)
         self.episodes = EpisodeLog()
@@ -45,15 +61,28 @@ class Holdings:
     ) -> Profile:
         unpacked = {each: self.buffers[each].samples() for each in self.buffers if each in wanted}
         data_sets = {k: v for k, v in unpacked.items() if k == SAMPLING or len(v.ticks)}
+        data_sets |= {
+            k: v.samples() for k, v in self.agent_buffers.items() if k in wanted and v.used
+        }
         telemetry = self.telemetry.telemetry() if TELEMETRY in wanted else None
         return Profile((process,), data_sets, telemetry or None, self.episodes.episodes())
 
     def load(self, profile: Profile) -> None:
         for recording, samples in profile.data_sets.items():
-            self.buffers[recording].load(samples)
+            self._data_sets[recording].load(samples)
         if profile.telemetry:
             self.telemetry.load(profile.telemetry)
         self.episodes.load(profile.episodes)
+
+    def summary(self, recording: Recording) -> Summary:
+        """The range, count and losses of a data set, without unpacking it."""
+        return self._data_sets[recording].summary()
+
+    def summaries(self) -> dict[Recording, Summary]:
+        return {recording: buffer.summary() for recording, buffer in self._data_sets.items()}
+
+    def clear(self, recording: Recording) -> None:
+        self._data_sets[recording].clear()
 
     def clear_profiled(self) -> None:
         for recording in PROFILED:
@@ -70,10 +99,15 @@ class Holdings:
             health = other.buffers[recording].summary().health
             buffer.count_faults({BUFFER_FULL: health.ticks}, {})
             buffer.count_faults(health.lost_ticks, {})
+        for recording, counted in self.agent_buffers.items():
+            summary = other.summary(recording)
+            counted.used |= other.agent_buffers[recording].used
+            counted.count_lost({BUFFER_FULL: summary.samples})
+            counted.count_lost(summary.lost)
 
     @property
     def all_buffers(self) -> list[Buffer]:
-        return [*self.buffers.values(), self.telemetry]
+        return [*self._data_sets.values(), self.telemetry]
 
     @property
     def size_bytes(self) -> int:
@@ -81,7 +115,7 @@ class Holdings:
 
     @property
     def profiled(self) -> bool:
-        return not all(self.buffers[recording].empty for recording in PROFILED)
+        return not all(self._data_sets[each].empty for each in (*PROFILED, *OF_THE_AGENT))
 
     @property
     def has_always_on(self) -> bool:
@@ -93,7 +127,7 @@ class Holdings:
 
     def extent(self) -> tuple[int, ...]:
         """The first and last time of each profiled data set that holds anything."""
-        spans = (self.buffers[recording].summary().span_ns for recording in PROFILED)
+        spans = (self.summary(each).span_ns for each in (*PROFILED, *OF_THE_AGENT))
         return tuple(time_ns for span in spans for time_ns in span or ())
 
     @property
