@@ -1,6 +1,6 @@
 """The arguments and options that several commands take, and their conversion from text."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated
 
 from typer import Argument, Option
@@ -88,7 +88,8 @@ Data = Annotated[
     Option(
         "--data",
         metavar="DATA",
-        help="sampling or recorder. Default: the finest that covers the range.",
+        help="tracing, sampling, recorder, alloc, exceptions or probes."
+        " Default: the finest of the first three that covers the range.",
     ),
 ]
 
@@ -103,6 +104,14 @@ def limit(text: str | None) -> int | None:
     if text is not None and not (text.isdecimal() and len(text) < 10):
         raise ynp.InvalidArgument(f"'{text}' is not a number of rows.", "Give one, or 0 for all.")
     return None if text is None else int(text)
+
+
+def one_of(flag: str, text: str, choices: Sequence[str]) -> str:
+    if (word := text.strip().lower()) not in choices:
+        raise ynp.InvalidArgument(
+            f"{flag} cannot be '{text}' here.", f"Choose from: {', '.join(choices)}."
+        )
+    return word
 
 
 def rate(text: str | None) -> float | None:

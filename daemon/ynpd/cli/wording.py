@@ -17,6 +17,11 @@ class _Enum(Protocol):
     def values(self) -> list[Any]: ...
 
 
+class Named(Protocol):
+    name: str
+    opaque: bool
+
+
 def enum_word(kind: _Enum, value: int) -> str:
     """A member's short name, as options take it: `gil_wait` for THREAD_STATE_GIL_WAIT."""
     if not value or value not in kind.values():
@@ -26,6 +31,15 @@ def enum_word(kind: _Enum, value: int) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def more(number: int, noun: str) -> list[str]:
+    """The line beneath a table that a limit has cut, if one has."""
+    return [f"and {count(number, f'more {noun}')}"] if number > 0 else []
+
+
+def marked(row: Named, dropped: bool = False) -> str:
+    return row.name + "*" * row.opaque + " [dropped]" * dropped
 
 
 def some(names: Sequence[str], most: int = 5) -> str:
@@ -42,6 +56,15 @@ def span(nanoseconds: int) -> str:
     if seconds >= 0.9995:
         return f"{seconds:,.{2 if seconds < 100 else 0}f} s"
     return f"{seconds * 1e3:.{1 if 0 < seconds < 0.01 else 0}f} ms"
+
+
+def fine_span(nanoseconds: int) -> str:
+    """For what was timed, which unlike a sample may be far below a millisecond."""
+    if nanoseconds >= 999_500:
+        return span(nanoseconds)
+    if nanoseconds < 1000:
+        return f"{nanoseconds} ns"
+    return f"{nanoseconds / 1e3:.{1 if nanoseconds < 10_000 else 0}f} us"
 
 
 def size(number: int) -> str:
@@ -79,6 +102,10 @@ def moment(time: Timestamp) -> str:
     return f"{local:%H:%M:%S}" if local.date() == date.today() else f"{local:%Y-%m-%d %H:%M:%S}"
 
 
+def instant(time: Timestamp) -> str:
+    return f"{moment(time)}.{time.nanos // 10**6:03}"
+
+
 def period(start: Timestamp, end: Timestamp) -> str:
     return f"{moment(start)} to {moment(end)} ({span(end.ToNanoseconds() - start.ToNanoseconds())})"
 
@@ -94,8 +121,8 @@ def health(sampler: SamplingHealth) -> Iterator[str]:
             f"Rate: {sampler.achieved_rate_hz:,.1f} Hz achieved, {sampler.requested_rate_hz:,g} Hz"
             f" asked for; {count(sampler.ticks, 'tick')}."
         )
-    yield from _losses("Lost ticks", sampler.lost_ticks)
-    yield from _losses("Failed reads", sampler.failed_reads)
+    yield from losses("Lost ticks", sampler.lost_ticks)
+    yield from losses("Failed reads", sampler.failed_reads)
     if sampler.retaken_samples > _RETAKEN_TOLERATED * sampler.ticks:
         yield (
             f"Retaken: {count(sampler.retaken_samples, 'sample')}, so very short calls may be"
@@ -103,7 +130,7 @@ def health(sampler: SamplingHealth) -> Iterator[str]:
         )
 
 
-def _losses(title: str, by_reason: Mapping[str, int]) -> Iterator[str]:
+def losses(title: str, by_reason: Mapping[str, int]) -> Iterator[str]:
     reasons = [f"{plain(reason)} {n:,}" for reason, n in sorted(by_reason.items()) if n]
     if reasons:
         yield f"{title}: {sum(by_reason.values()):,} ({', '.join(reasons)})."

@@ -9,10 +9,12 @@ import typer
 import ynp
 from ynp import requests
 from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
-from ynp.v1.common_pb2 import Clock
+from ynp.v1.common_pb2 import RECORDING_TRACING, Clock
 from ynpd.cli import filtering, parameters, selecting, wording
 from ynpd.cli.context import open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
+from ynpd.cli.views.coverage import counted
+from ynpd.cli.views.grid import dropped_lines
 from ynpd.cli.views.query import Query
 
 _COLUMNS = (
@@ -22,6 +24,9 @@ _COLUMNS = (
     Column("IN TOTAL", right=True),
     Column("FUNCTION", cut="start"),
     Column("WHERE", cut="start"),
+)
+_CALL_COLUMNS = tuple(
+    Column(f"{side} {what}", right=True) for what in ("CALLS", "AVG") for side in ("OLD", "NEW")
 )
 
 Command = filtering.Command
@@ -75,10 +80,14 @@ def _percent(text: str | None) -> float:
 
 
 def _lines(reply: GetDiffResponse) -> Iterator[str]:
-    yield from table(_COLUMNS, (_cells(row, reply) for row in reply.rows))
-    if reply.total_rows > len(reply.rows):
-        yield f"and {wording.count(reply.total_rows - len(reply.rows), 'more function')}"
+    traced = RECORDING_TRACING in (reply.old_coverage.data, reply.new_coverage.data)
+    columns = (*_COLUMNS[:4], *_CALL_COLUMNS, *_COLUMNS[4:]) if traced else _COLUMNS
+    yield from table(columns, (_cells(row, reply, traced) for row in reply.rows))
+    yield from wording.more(reply.total_rows - len(reply.rows), "function")
     yield ""
+    yield from dropped_lines(reply.rows)
+    if traced:
+        yield "CALLS are of the whole side, and AVG is the total time of one call."
     yield "Times are for each second recorded. Changes are in percent of the old whole."
     for name, coverage, elapsed_ns in (
         ("Old", reply.old_coverage, reply.old_elapsed_ns),
@@ -86,17 +95,27 @@ def _lines(reply: GetDiffResponse) -> Iterator[str]:
     ):
         clock = wording.enum_word(Clock, coverage.clock)
         yield (
-            f"{name}: {wording.count(coverage.samples, 'sample')} in {wording.span(elapsed_ns)};"
+            f"{name}: {counted(coverage)} in {wording.span(elapsed_ns)};"
             f" {wording.span(coverage.total_ns)} on the {clock} clock."
         )
 
 
-def _cells(row: DiffRow, reply: GetDiffResponse) -> tuple[str, ...]:
+def _cells(row: DiffRow, reply: GetDiffResponse, traced: bool) -> tuple[str, ...]:
     return (
         f"{row.self_change_percent:+z.1f}%",
         wording.span(row.old_self_ns * 10**9 // reply.old_elapsed_ns),
         wording.span(row.new_self_ns * 10**9 // reply.new_elapsed_ns),
         f"{row.total_change_percent:+z.1f}%",
-        row.name + "*" * row.opaque,
+        *(_call_cells(row) if traced else ()),
+        wording.marked(row, row.dropped),
         wording.place(row.module, row.file, row.line),
+    )
+
+
+def _call_cells(row: DiffRow) -> tuple[str, ...]:
+    return (
+        f"{row.old_calls:,}" if row.HasField("old_calls") else "-",
+        f"{row.new_calls:,}" if row.HasField("new_calls") else "-",
+        wording.fine_span(row.old_total_ns // row.old_calls) if row.old_calls else "-",
+        wording.fine_span(row.new_total_ns // row.new_calls) if row.new_calls else "-",
     )

@@ -1,5 +1,6 @@
 """`ynp report`: a view of a session or a snapshot."""
 
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
@@ -24,11 +25,19 @@ _VIEWS = (
     "telemetry",
     "frozen",
     "stalls",
+    "allocations",
+    "exceptions",
+    "probes",
 )
+# The recordings that have a view of their own. Its `lines` also takes the query.
+_VIEW_OF_DATA = {"alloc": "allocations", "exceptions": "exceptions", "probes": "probes"}
 _VIEWS_OF = {
     "--at": ["stacks"],
     "--follow": ["telemetry"],
-    "--by": ["tree"],
+    "--probe": ["probes"],
+    "--stacks": ["probes"],
+    "--sort": ["allocations", "probes"],
+    "--by": ["tree", "allocations", "exceptions", "probes"],
     "--of": ["callers", "lines"],
 }
 
@@ -58,7 +67,13 @@ def report(
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option("--by", metavar="GROUP", help="Split the tree by thread or by process."),
+        typer.Option(
+            "--by",
+            metavar="GROUP",
+            help="Split the tree by thread or process; allocations by function, line, stack,"
+            " thread or process; exceptions by class, thread, stack or time; probes by event or"
+            " subject.",
+        ),
     ] = None,
     of: Annotated[
         str | None,
@@ -67,21 +82,65 @@ def report(
     follow: Annotated[
         bool, typer.Option("--follow", help="Print a session's telemetry as it is taken.")
     ] = False,
+    sort: Annotated[
+        str | None,
+        typer.Option(
+            "--sort",
+            metavar="ORDER",
+            help="Allocations by bytes, count or live, which finds a leak. Probes by slowest, time"
+            " or count. Default: the first.",
+        ),
+    ] = None,
+    probes: Annotated[
+        list[str] | None,
+        typer.Option("--probe", metavar="PROBE", help="Only this probe, such as sql. Repeatable."),
+    ] = None,
+    stacks: Annotated[
+        bool, typer.Option("--stacks", help="Show the stack of each probe's event.")
+    ] = False,
     *,
     flags: selecting.Flags,
 ) -> None:
-    """Show where the time went, and what each thread did."""
-    name = _view(view, {"--at": at, "--follow": follow or None, "--by": by, "--of": of})
+    """Show where the time went, what each thread did, and what the agent recorded."""
+    given: dict[str, object] = {
+        "--at": at,
+        "--follow": follow or None,
+        "--probe": probes or None,
+        "--stacks": stacks or None,
+    }
+    given |= {"--sort": sort, "--by": by, "--of": of}
+    if view is None:
+        view = _VIEW_OF_DATA.get((flags.data or "").strip().lower())
+    name = _view(view, given)
+    module = import_module(f"ynpd.cli.views.{name}")
+    if by is not None:
+        by = parameters.one_of("--by", by, module.BY)
+    if sort is not None:
+        sort = parameters.one_of("--sort", sort, module.SORTS)
+    if stacks and by == "subject":
+        raise ynp.InvalidArgument("A subject has no one stack.", "Leave out --stacks or --by.")
+    if sort == "count" and name == "probes":
+        by = by or "subject"
     selectors = flags.selectors(context)
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for
-    query = Query(selectors, wants_json(context), parameters.limit(limit), at, by, of or "")
+    query = Query(
+        selectors,
+        wants_json(context),
+        parameters.limit(limit),
+        at,
+        by,
+        of or "",
+        sort,
+        tuple(probes or ()),
+        stacks,
+    )
     if follow:
         _follow(context, source, query)
         return
-    module = import_module(f"ynpd.cli.views.{name}")
+    lines = partial(module.lines, query=query) if name in _VIEW_OF_DATA.values() else module.lines
     with open_source(context, source) as opened:
-        show(context, module.fetch(opened, query), module.lines)
+        show(context, module.fetch(opened, query), lines)
 
 
 def _view(view: str | None, flags: dict[str, object]) -> str:

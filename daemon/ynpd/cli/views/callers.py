@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import ynp
 from ynp.v1.analysis_pb2 import GetCallersResponse
 from ynpd.cli.views.coverage import sample_lines
-from ynpd.cli.views.grid import function_table
+from ynpd.cli.views.grid import dropped_lines, function_table
 from ynpd.cli.views.query import Query
 
 
@@ -27,4 +27,5 @@ def lines(reply: GetCallersResponse) -> Iterator[str]:
             yield ""
             yield from [title, *function_table(rows, whole_ns)] if rows else [otherwise]
         yield ""
+        yield from dropped_lines([*reply.rows, *reply.callers, *reply.callees])
     yield from sample_lines(reply.coverage)

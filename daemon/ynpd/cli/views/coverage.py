@@ -2,24 +2,50 @@
 
 from collections.abc import Iterator
 
-from ynp.v1.common_pb2 import Clock, Recording
+from ynp.v1.common_pb2 import RECORDING_TRACING, Clock, Recording
 from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import wording
+
+# For each of the agent's recordings: what it counts, and a session option that starts it.
+_BY_AGENT = {
+    "tracing": ("call", "tracing"),
+    "alloc": ("recorded allocation", "alloc_each=1000"),
+    "exceptions": ("exception", "exceptions=on"),
+    "probes": ("event", "'probe_on=*'"),
+}
+
+
+def counted(coverage: Coverage) -> str:
+    """Its samples, or what the agent's recording has in their place."""
+    noun, _ = _BY_AGENT.get(wording.enum_word(Recording, coverage.data), ("sample", ""))
+    return wording.count(coverage.samples, noun)
 
 
 def sample_lines(coverage: Coverage) -> Iterator[str]:
     """For a view whose percentages are of the samples selected."""
-    if coverage.samples:
+    traced = coverage.data == RECORDING_TRACING
+    if coverage.samples or (traced and coverage.total_ns):
         clock = wording.enum_word(Clock, coverage.clock)
         yield (
-            f"{wording.count(coverage.samples, 'sample')}: {wording.span(coverage.total_ns)}"
+            f"{counted(coverage)}: {wording.span(coverage.total_ns)}"
             f" on the {clock} clock, summed over threads."
         )
     elif coverage.idle_samples:
         yield "Every sample is an idle wait."
     else:
-        yield "No samples are selected."
-    yield from data_lines(coverage)
+        yield f"No {'calls' if traced else 'samples'} are selected."
+    yield from agent_lines(coverage, RECORDING_TRACING) if traced else data_lines(coverage)
+
+
+def agent_lines(coverage: Coverage, recording: int) -> Iterator[str]:
+    """The range and losses of one of the agent's recordings, or else how to start it."""
+    if coverage.HasField("start_time"):
+        yield range_line(coverage)
+    else:
+        name = wording.enum_word(Recording, recording)
+        yield f"There is no {name} recording in that range. To make one, which loads the agent:"
+        yield f"`ynp start SESSION {name}`, or `ynp record PID -O {_BY_AGENT[name][1]}`."
+    yield from wording.losses("Not kept", coverage.lost)
 
 
 def data_lines(coverage: Coverage) -> Iterator[str]:

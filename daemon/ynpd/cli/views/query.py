@@ -15,6 +15,9 @@ class Query:
     at: str | None = None
     by: str | None = None
     of: str = ""
+    sort: str | None = None
+    probes: tuple[str, ...] = ()
+    stacks: bool = False
 
     @property
     def rows(self) -> int:
@@ -22,3 +25,11 @@ class Query:
         if self.limit is not None:
             return self.limit
         return 0 if self.json else ROWS
+
+    @property
+    def tree_rows(self) -> int:
+        """A row is one call, and a web framework's way to a handler alone can take 30."""
+        return 2 * self.rows if self.limit is None else self.limit
+
+
+PLAIN = Query({})

@@ -1,49 +1,58 @@
-"""The tree view: time and estimated CPU by chain of calls."""
+"""The tree view: time, with estimated CPU or traced calls, by chain of calls."""
 
 from collections.abc import Iterator
 
 import ynp
+from ynp.v1.agent_pb2 import AllocationRow, ExceptionTreeRow
+from ynp.v1.common_pb2 import RECORDING_TRACING
 from ynp.v1.view_pb2 import GetTreeResponse, TreeRow
 from ynpd.cli import wording
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views.coverage import sample_lines
+from ynpd.cli.views.grid import CALL_COLUMNS, call_cells, dropped_lines
 from ynpd.cli.views.query import Query
 
-_COLUMNS = (
-    Column("TOTAL%", right=True),
-    Column("TOTAL", right=True),
-    Column("SELF", right=True),
-    Column("CPU", right=True),
-    Column("FUNCTION", cut="end"),
-)
+BY = ("thread", "process")
+
+_TIMES = tuple(Column(title, right=True) for title in ("TOTAL%", "TOTAL", "SELF"))
+_FUNCTION = Column("FUNCTION", cut="end")
 # Indentation starts over at each multiple of this depth, so that deep calls stay on the screen.
 _LEVELS = 16
 
 
 def fetch(source: ynp.Source, query: Query) -> GetTreeResponse:
-    # A row is one call, and a web framework's way to a handler alone can take 30.
-    rows = 2 * query.rows if query.limit is None else query.limit
-    return source.tree(by=query.by, limit=rows, **query.selectors)
+    return source.tree(by=query.by, limit=query.tree_rows, **query.selectors)
 
 
 def lines(tree: GetTreeResponse) -> Iterator[str]:
     if tree.rows:
-        yield from table(_COLUMNS, (_cells(row, tree.coverage.total_ns) for row in tree.rows))
-        if tree.total_rows > len(tree.rows):
-            yield f"and {wording.count(tree.total_rows - len(tree.rows), 'more row')}"
+        traced = tree.coverage.data == RECORDING_TRACING
+        columns = (*_TIMES, *(CALL_COLUMNS if traced else [Column("CPU", right=True)]), _FUNCTION)
+        yield from table(
+            columns, (_cells(row, tree.coverage.total_ns, traced) for row in tree.rows)
+        )
+        yield from wording.more(tree.total_rows - len(tree.rows), "row")
         yield ""
-        yield "CPU includes callees, and is estimated from samples."
+        if not traced:
+            yield "CPU includes callees, and is estimated from samples."
+        yield from dropped_lines(tree.rows)
     yield from sample_lines(tree.coverage)
 
 
-def _cells(row: TreeRow, whole_ns: int) -> tuple[str, ...]:
+def branch(row: TreeRow | AllocationRow | ExceptionTreeRow, dropped: bool = False) -> str:
+    """The row's function and place, indented by its depth."""
     indent = row.depth % _LEVELS
     skipped = f"[+{row.depth - indent}] " if row.depth >= _LEVELS else ""
     place = wording.place(row.module, row.file, row.line)
+    return f"{skipped}{' ' * indent}{wording.marked(row, dropped)}" + f" ({place})" * bool(place)
+
+
+def _cells(row: TreeRow, whole_ns: int, traced: bool) -> tuple[str, ...]:
+    span = wording.fine_span if traced else wording.span
     return (
         wording.percent(row.total_ns, whole_ns),
-        wording.span(row.total_ns),
-        wording.span(row.self_ns),
-        wording.span(row.total_cpu_ns),
-        f"{skipped}{' ' * indent}{row.name}{'*' * row.opaque}" + (f" ({place})" if place else ""),
+        span(row.total_ns),
+        span(row.self_ns),
+        *(call_cells(row) if traced else [span(row.total_cpu_ns)]),
+        branch(row, row.dropped),
     )

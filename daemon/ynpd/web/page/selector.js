@@ -11,7 +11,16 @@ export const NO_SETS = "none";
 /** @type {Record<string, Selector["clock"]>} */
 const CLOCKS = { wall: "CLOCK_WALL", cpu: "CLOCK_CPU", gil: "CLOCK_GIL" };
 /** @type {Record<string, Selector["data"]>} */
-const DATA = { sampling: "RECORDING_SAMPLING", recorder: "RECORDING_RECORDER" };
+const DATA = { tracing: "RECORDING_TRACING", sampling: "RECORDING_SAMPLING", recorder: "RECORDING_RECORDER" };
+/** @type {Record<string, Selector["data"]>} */
+const DATA_OF_VIEW = { allocations: "RECORDING_ALLOC", exceptions: "RECORDING_EXCEPTIONS", probes: "RECORDING_PROBES" };
+/** @type {Record<string, Selector["measure"]>} */
+const MEASURES = { live: "MEASURE_LIVE_BYTES", count: "MEASURE_COUNT" };
+
+/** The recording that the present view is for, if it has its own. That has no clock and no idle waits. */
+export function dataOfView() {
+  return DATA_OF_VIEW[route.get("view") ?? ""];
+}
 
 /** @param {"from" | "to"} key @returns {number | undefined} epoch milliseconds */
 export function rangeEdge(key) {
@@ -22,13 +31,16 @@ export function rangeEdge(key) {
 /** Its filters are only those that the route spells out; `withFilters` completes them. @returns {Selector} */
 export function selector() {
   const [start, end] = [rangeEdge("from"), rangeEdge("to")].map((ms) => (ms === undefined ? ms : timePoint(ms)));
+  const own = dataOfView();
+  const data = own ?? DATA[route.get("data") ?? ""];
   return {
-    clock: CLOCKS[route.get("clock") ?? ""],
-    data: DATA[route.get("data") ?? ""],
+    clock: own ? undefined : CLOCKS[route.get("clock") ?? ""],
+    data,
+    measure: own === "RECORDING_ALLOC" ? MEASURES[route.get("measure") ?? ""] : undefined,
     start,
     end,
     threads: route.getAll("thread"),
-    no_idle: route.get("idle") !== "1",
+    no_idle: !own && data !== "RECORDING_TRACING" && route.get("idle") !== "1",
     filters: rules(setsInRoute() ?? []),
     unfiltered: route.get("filter") === "off",
   };

@@ -9,7 +9,7 @@ const HOT_SHARE = 0.25;
 /**
  * What a tree is weighed by, such as time or bytes.
  * @template Row
- * @typedef {{total: (row: Row) => number, self: (row: Row) => number, format: (amount: number) => string}} Weight
+ * @typedef {{total: (row: Row) => number, self: (row: Row) => number, format: (amount: number) => string, note?: (row: Row) => string}} Weight
  */
 
 /** @template {TreeNode} Row */
@@ -89,6 +89,23 @@ export class CallTree {
     const [depth, hash] = id.split("-").map((part, place) => parseInt(part, place ? 36 : 10));
     return this.rows.findIndex((row, index) => row.depth === depth && this.hashOf(index) === hash);
   }
+}
+
+/**
+ * The daemon also sends rows that weigh something only by another clock or measure, such as `<between samples>`.
+ * @template {TreeNode} Row
+ * @param {Row[]} rows @param {Weight<Row>} weight
+ */
+export function weighty(rows, weight) {
+  const moved = new Int32Array(rows.length);
+  /** @type {Row[]} */
+  const kept = [];
+  rows.forEach((row, index) => {
+    if (!weight.total(row)) return;
+    const parent = moved[row.parent] ?? -1;
+    moved[index] = kept.push(parent === row.parent ? row : { ...row, parent }) - 1;
+  });
+  return kept;
 }
 
 /** Two 32-bit hashes make 52 bits, since 32 would collide among 50,000 rows. @param {number} hash @param {string} key */

@@ -1,7 +1,7 @@
 // The columns of trees and grids, and the weight and columns of a profile by time.
 
 import { h } from "../dom.js";
-import { count, duration, percent } from "../format.js";
+import { UNKNOWN, count, duration, percent } from "../format.js";
 import { frameLabel, fullName } from "./frames.js";
 
 /**
@@ -11,15 +11,21 @@ import { frameLabel, fullName } from "./frames.js";
  * @property {string} title
  * @property {string} [hint]
  * @property {number} [width] in pixels; without it the column holds text and takes the room that is left
+ * @property {boolean} [words] it holds text, though it has a width
  * @property {(row: Row) => number | string} value what it is sorted by
  * @property {(row: Row) => Node | string} cell
  * @property {(row: Row) => string} text
  */
 
-/** @typedef {{total_ns: number, self_ns: number, self_samples: number}} Timed */
+/** @typedef {Called & {self_ns: number, self_samples: number}} Timed */
 
 /** @type {import("./calltree.js").Weight<Timed>} */
-export const TIME = { total: (row) => row.total_ns, self: (row) => row.self_ns, format: duration };
+export const TIME = {
+  total: (row) => row.total_ns,
+  self: (row) => row.self_ns,
+  format: duration,
+  note: (row) => (row.calls ? `Calls ${callsText(row)} · Average ${duration(average(row))}` : ""),
+};
 
 /** @type {Column<import("./frames.js").Frame>} */
 export const FUNCTION = {
@@ -27,8 +33,32 @@ export const FUNCTION = {
   title: "Function",
   value: (row) => row.name.toLowerCase(),
   cell: (row) => frameLabel(row),
-  text: (row) => fullName(row) + (row.opaque ? "*" : ""),
+  text: (row) => fullName(row) + (row.opaque ? "*" : "") + (row.dropped ? " [dropped]" : ""),
 };
+
+/** @type {Column<{file: string}>} */
+export const FILE = {
+  id: "file",
+  title: "File",
+  value: (row) => row.file,
+  text: (row) => row.file,
+  cell: (row) => h("span", { class: "path clip muted", title: row.file }, h("bdi", null, row.file)),
+};
+
+export const LINE = numberColumn({ id: "line", title: "Line", width: 60 }, (/** @type {{line: number}} */ row) => row.line, (line) => (line > 0 ? String(line) : UNKNOWN));
+
+/**
+ * @template Row
+ * @param {{id: string, title: string, width?: number}} head
+ * @param {(row: Row) => string} text
+ * @param {(row: Row) => string} [note] shown after it
+ * @returns {Column<Row>}
+ */
+export function textColumn(head, text, note = () => "") {
+  /** @param {Row} row */
+  const cell = (row) => h("span", { class: "frame", title: text(row) }, h("span", { class: "frame-name" }, text(row)), " ", h("span", { class: "frame-note" }, note(row)));
+  return { ...head, words: true, value: text, text, cell };
+}
 
 /**
  * @template Row
@@ -68,6 +98,29 @@ export function shareColumn(head, value, format, whole) {
   };
 }
 
+/** @typedef {{calls?: number, total_ns: number, dropped?: boolean}} Called */
+
+/** A call that was under way when tracing started has time, but no count and so no average. @param {Called} row */
+export function callsText({ calls, dropped }) {
+  return calls ? `${count(calls)}${dropped ? "+" : ""}` : UNKNOWN;
+}
+
+/** @param {Called} row */
+export function average({ calls, total_ns }) {
+  return calls ? total_ns / calls : 0;
+}
+
+/** Calls and their average time, if the data is traced. @param {import("../messages.js").Coverage | undefined} coverage @returns {Column<Called>[]} */
+export function callColumns(coverage) {
+  if (coverage?.data !== "RECORDING_TRACING") return [];
+  const hint = "A call that was under way when tracing started is not counted";
+  const calls = numberColumn({ id: "calls", title: "Calls", hint, width: 86 }, (/** @type {Called} */ row) => row.calls ?? 0, count);
+  return [
+    { ...calls, text: callsText, cell: callsText },
+    numberColumn({ id: "average", title: "Average", hint: "Total time for each call", width: 76 }, average, (ns) => (ns ? duration(ns) : UNKNOWN)),
+  ];
+}
+
 /** @param {number} whole nanoseconds */
 export function timeColumns(whole) {
   const total = { id: "total", title: "Total", hint: "Time in the function and in all that it calls" };
@@ -76,6 +129,7 @@ export function timeColumns(whole) {
   return {
     total: shareColumn(total, TIME.total, duration, whole),
     self: shareColumn(self, TIME.self, duration, whole),
+    totalAmount: numberColumn(total, TIME.total, duration),
     selfAmount: numberColumn(self, TIME.self, duration),
     samples: numberColumn(samples, (/** @type {Timed} */ row) => row.self_samples, count),
   };

@@ -2,11 +2,14 @@
 
 import { h } from "../dom.js";
 import { clockTime, count, counted, dateTime, duration, percent } from "../format.js";
+import { DROPPED } from "./frames.js";
 
 /** @typedef {import("../messages.js").Coverage} Coverage */
 
 /** @type {Record<string, string>} */
 const CLOCKS = { CLOCK_WALL: "wall time", CLOCK_CPU: "CPU time", CLOCK_GIL: "GIL time" };
+/** What the agent's recordings have in place of samples. @type {Record<string, string | undefined>} */
+const NOUNS = { RECORDING_TRACING: "call", RECORDING_ALLOC: "recorded allocation", RECORDING_EXCEPTIONS: "exception", RECORDING_PROBES: "event" };
 
 /** @param {Coverage} coverage */
 export function dataText({ data, other_data }) {
@@ -28,9 +31,9 @@ export function coverageText(coverage) {
   return [
     `${from} to ${sameDay ? clockTime(end, digits) : dateTime(end)}`,
     dataText(coverage),
-    counted(coverage.samples, "sample"),
-    `${duration(coverage.total_ns)} of ${CLOCKS[coverage.clock] ?? "time"}`,
-  ].join(" · ");
+    counted(coverage.samples, NOUNS[coverage.data] ?? "sample"),
+    CLOCKS[coverage.clock] && `${duration(coverage.total_ns)} of ${CLOCKS[coverage.clock]}`,
+  ].filter(Boolean).join(" · ");
 }
 
 /** @param {Coverage | undefined} coverage */
@@ -41,13 +44,15 @@ export function idleText(coverage) {
 }
 
 /**
- * @param {{coverage?: Coverage, rows?: unknown[], total_rows?: number}} reply
+ * @param {{coverage?: Coverage, rows?: object[], total_rows?: number, kept?: string}} reply `kept` says which rows a limit leaves
  * @param {string} [title]
  */
-export function coverageLine({ coverage, rows = [], total_rows = 0 }, title) {
+export function coverageLine({ coverage, rows = [], total_rows = 0, kept = "largest" }, title) {
   const reasons = [...(coverage?.health?.lost_ticks ?? [])].filter(([, ticks]) => ticks);
   const lost = lostTicks(coverage);
   const why = reasons.map(([reason, ticks]) => `${reason}: ${count(ticks)}`).join("\n");
+  const notKept = [...(coverage?.lost ?? [])].filter(([, n]) => n).map(([reason, n]) => `${count(n)} ${reason.replaceAll("_", " ")}`);
+  const dropped = coverage?.data === "RECORDING_TRACING" && rows.some((row) => "dropped" in row && row.dropped);
   return h(
     "div",
     { class: "coverage" },
@@ -55,6 +60,8 @@ export function coverageLine({ coverage, rows = [], total_rows = 0 }, title) {
     h("span", null, coverageText(coverage)),
     idleText(coverage) && h("span", null, idleText(coverage)),
     lost > 0 && h("span", { class: "warning", title: why }, `${counted(lost, "tick")} lost in the whole recording`),
-    total_rows > rows.length && h("span", { class: "warning" }, `Only the ${count(rows.length)} largest of ${count(total_rows)} rows`),
+    notKept.length > 0 && h("span", { class: "warning" }, `Not kept, in the whole recording: ${notKept.join(", ")}`),
+    dropped && h("span", { class: "warning", title: DROPPED }, "Short, hot functions were dropped, and have more calls than shown. Full tracing drops none"),
+    total_rows > rows.length && h("span", { class: "warning" }, `Only the ${count(rows.length)} ${kept} of ${count(total_rows)} rows`),
   );
 }

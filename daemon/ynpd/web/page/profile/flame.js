@@ -6,7 +6,7 @@ import { onThemeChange } from "../theme.js";
 import { Details } from "./details.js";
 import { FlameLayout } from "./flamelayout.js";
 import { LEVEL_HEIGHT, paint } from "./flamepaint.js";
-import { OPAQUE, frameGlob, frameLabel, isGroup, location } from "./frames.js";
+import { DROPPED, OPAQUE, frameGlob, frameLabel, isGroup, location } from "./frames.js";
 import { Search } from "./search.js";
 
 const HINT = "Click or Enter zooms to a frame, and Esc back out. Ctrl+wheel, + and − zoom. Drag or Shift+arrows pan. Arrow keys select.";
@@ -156,7 +156,7 @@ export class FlameGraph {
     tooltip.hidden = !row;
     this.#canvas.style.cursor = row ? "pointer" : "";
     if (!row) return;
-    const notes = [location(row), row.opaque ? OPAQUE : ""].filter(Boolean);
+    const notes = [location(row), row.opaque ? OPAQUE : "", row.dropped ? DROPPED : ""].filter(Boolean);
     tooltip.replaceChildren(
       frameLabel(row),
       h("div", {}, this.#amounts(row)),
@@ -172,7 +172,7 @@ export class FlameGraph {
     if (!this.#layout) return "";
     const { weight, whole } = this.#layout.tree;
     const [total, self] = [weight.total(row), weight.self(row)].map((n) => `${weight.format(n)} (${percent(n, whole)})`);
-    return `Total ${total} · Self ${self}`;
+    return [`Total ${total}`, `Self ${self}`, weight.note?.(row)].filter(Boolean).join(" · ");
   }
 
   /** @param {number} index */

@@ -69,7 +69,7 @@ export function paint(canvas, layout, { from, to, top, width, height, selected, 
       if (size >= LEAST_LABELLED) {
         const inset = row.opaque ? CORNER : 4;
         pen.fillStyle = matched && !found ? muted : text;
-        pen.fillText(fitted(pen, row.name, size - inset - 2), left + inset, y + LEVEL_HEIGHT / 2);
+        pen.fillText(fitted(pen, row.dropped ? `${row.name} [dropped]` : row.name, size - inset - 2), left + inset, y + LEVEL_HEIGHT / 2);
       }
     }
     for (let start = 0, x = 1; x <= width; x++) {

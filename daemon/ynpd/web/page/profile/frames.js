@@ -2,11 +2,12 @@
 
 import { h } from "../dom.js";
 
-/** @typedef {{name: string, module: string, file: string, line: number, kind: string, opaque: boolean}} Frame */
+/** @typedef {{name: string, module: string, file: string, line: number, kind: string, opaque: boolean, dropped?: boolean}} Frame */
 
 export const OPAQUE = "Opaque: it includes the filtered calls below it";
+export const DROPPED = "Dropped: tracing gave it up as short and hot. Its later calls are not counted, and their time is its callers'";
 
-/** @param {Frame} frame */
+/** @param {{name: string, module: string}} frame */
 export function fullName(frame) {
   return frame.module ? `${frame.module}.${frame.name}` : frame.name;
 }
@@ -21,7 +22,7 @@ export function frameKey(frame) {
   return `${frame.name}\0${frame.module}\0${frame.file}\0${frame.line}\0${frame.opaque}`;
 }
 
-/** The glob that names this function in a request. @param {Frame} frame */
+/** The glob that names this function in a request. @param {{name: string, module: string}} frame */
 export function frameGlob(frame) {
   return fullName(frame).replace(/[*?[]/g, "[$&]");
 }
@@ -42,14 +43,15 @@ export function matcher(search) {
 
 /** @param {Frame} frame @param {string} [note] shown after the name */
 export function frameLabel(frame, note = frame.module) {
-  const title = [fullName(frame), location(frame), frame.opaque ? OPAQUE : ""];
+  const title = [fullName(frame), location(frame), frame.opaque ? OPAQUE : "", frame.dropped ? DROPPED : ""];
   const code = frame.kind === "FRAME_KIND_PYTHON";
   return h(
     "span",
     { class: "frame", title: title.filter(Boolean).join("\n") },
     frame.opaque && h("span", { class: "opaque-corner", role: "img", "aria-label": "opaque" }),
-    h("span", { class: code ? "frame-name" : "frame-name frame-special" }, frame.name),
+    h("span", { class: code ? "frame-name" : frame.kind === "FRAME_KIND_EXCEPTION" ? "frame-name frame-exception" : "frame-name frame-special" }, frame.name),
     " ",
+    frame.dropped && h("span", { class: "dropped-mark" }, "dropped"),
     h("span", { class: "frame-note" }, note),
   );
 }

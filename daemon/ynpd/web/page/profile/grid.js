@@ -102,7 +102,7 @@ export class Grid {
 
   /** Numbers fall at the first click, and text rises. @param {import("./columns.js").Column<Row>} column */
   #header(column) {
-    const [first, second] = column.width ? [`-${column.id}`, column.id] : [column.id, `-${column.id}`];
+    const [first, second] = column.width && !column.words ? [`-${column.id}`, column.id] : [column.id, `-${column.id}`];
     const onclick = () => this.#options.onSort(this.#sort === first ? second : first);
     return tableHeader(column, h("button", { type: "button", onclick }, column.title));
   }

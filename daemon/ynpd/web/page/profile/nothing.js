@@ -5,8 +5,19 @@ import { counted } from "../format.js";
 import { route } from "../route.js";
 import { empty } from "../states.js";
 
+/**
+ * For one of the agent's recordings.
+ * @param {import("./coverage.js").Coverage | undefined} coverage @param {string} recording as `ynp start` names it @param {string} title
+ */
+export function notRecorded(coverage, recording, title) {
+  if (coverage?.start_time !== undefined) return empty(title, "The recording has none in this selection.");
+  const how = `Start it under “Trace and more” in a session, or with \`ynp start SESSION ${recording}\`. That loads the agent into the process.`;
+  return empty(title, route.get("from") || route.get("to") ? "This recording did not run in the selected range." : "This recording holds nothing here.", how);
+}
+
 /** @param {import("./coverage.js").Coverage | undefined} coverage */
 export function noSamples(coverage) {
+  if (route.get("data") === "tracing") return notRecorded(coverage, "tracing", "No traced calls");
   if (coverage?.idle_samples) {
     return empty(
       "Only idle waits",

@@ -6,6 +6,11 @@ const LEAST = 15;
 const MOST = 85;
 const STEP = 5;
 
+/** @param {string} title @param {string} meaning @param {HTMLElement} table */
+export function section(title, meaning, table) {
+  return h("section", { class: "profile-part" }, h("h3", { class: "part-title clip" }, title, h("span", { class: "muted" }, meaning)), table);
+}
+
 /** @param {HTMLElement} left @param {HTMLElement} right @param {number} percent the left pane's width */
 export function sideBySide(left, right, percent) {
   const bar = h("div", {

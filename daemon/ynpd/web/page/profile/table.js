@@ -140,12 +140,12 @@ export class Table {
   }
 }
 
-/** @param {{width?: number}} column @param {Node | string} content */
-export function tableCell({ width }, content) {
-  return h("div", { role: "gridcell", class: width ? "number" : "text" }, content);
+/** @param {{width?: number, words?: boolean}} column @param {Node | string} content */
+export function tableCell({ width, words }, content) {
+  return h("div", { role: "gridcell", class: width && !words ? "number" : "text" }, content);
 }
 
-/** @param {{width?: number, hint?: string}} column @param {Node | string} content */
-export function tableHeader({ width, hint = "" }, content) {
-  return h("div", { role: "columnheader", class: width ? "number" : "text", title: hint }, content);
+/** @param {{width?: number, words?: boolean, hint?: string}} column @param {Node | string} content */
+export function tableHeader({ width, words, hint = "" }, content) {
+  return h("div", { role: "columnheader", class: width && !words ? "number" : "text", title: hint }, content);
 }

@@ -4,7 +4,7 @@ import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { clockTime, duration } from "../format.js";
 import { route } from "../route.js";
-import { rangeEdge, selector } from "../selector.js";
+import { dataOfView, rangeEdge, selector } from "../selector.js";
 import { FilterButton } from "./filters.js";
 
 /** @typedef {[value: string, text: string][]} Options */
@@ -49,7 +49,7 @@ export function grouping() {
 
 export class Toolbar {
   #clock = new Choice("clock", "Clock", [["", "As recorded"], ["wall", "Wall"], ["cpu", "CPU"], ["gil", "GIL"]]);
-  #data = new Choice("data", "Data", [["", "Finest"], ["sampling", "Sampling"], ["recorder", "Recorder"]]);
+  #data = new Choice("data", "Data", [["", "Finest"], ["tracing", "Tracing"], ["sampling", "Sampling"], ["recorder", "Recorder"]]);
   #thread = new Choice("thread", "Thread", [["", "All"]]);
   #group = new Choice("group", "Group", [["", "Merged"], ["thread", "By thread"], ["process", "By process"]]);
   #idle = flag("idle");
@@ -78,11 +78,10 @@ export class Toolbar {
     this.element = h(
       "div",
       { class: "toolbar", role: "group", "aria-label": "Selection" },
-      this.#clock.element,
-      this.#data.element,
+      !dataOfView() && [this.#clock.element, this.#data.element],
       this.#thread.element,
       groups && this.#group.element,
-      h("label", { title: "Threads that wait for a lock, I/O or a timer" }, this.#idle, "Idle waits"),
+      !dataOfView() && h("label", { title: "Threads that wait for a lock, I/O or a timer" }, this.#idle, "Idle waits"),
       this.#filters.element,
       this.#range,
     );
@@ -91,6 +90,7 @@ export class Toolbar {
   sync() {
     for (const choice of [this.#clock, this.#data, this.#thread, this.#group]) choice.sync();
     this.#idle.checked = route.get("idle") === "1";
+    this.#idle.disabled = route.get("data") === "tracing";
     this.#follow.checked = route.get("refresh") === "1";
     this.refresher.hidden = !this.#context.live;
     const [from, to] = [rangeEdge("from"), rangeEdge("to")];
@@ -102,7 +102,8 @@ export class Toolbar {
   /** Fills in what only the server knows. @param {AbortSignal} signal */
   async complete(signal) {
     const { place, source } = this.#context;
-    const { start, end, data } = selector();
+    const { start, end } = selector();
+    const data = dataOfView() || route.get("data") === "tracing" ? undefined : selector().data;
     const [{ rows }] = await Promise.all([call(place, "GetThreads", { source, selector: { start, end, data } }, { signal }), this.#filters.sync()]);
     // Names, unlike ids, mean the same on both sides of a diff.
     const names = [...new Set(rows.map(({ name, tid }) => name || String(tid)))].sort(new Intl.Collator("en", { numeric: true }).compare);

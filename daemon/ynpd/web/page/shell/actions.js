@@ -11,7 +11,7 @@ export const readOnlyBadge = h("span", { class: "badge", title: WHY, hidden: tru
 
 /**
  * Enables a control that needs an operator, if the user may be one.
- * @template {HTMLButtonElement | HTMLInputElement} Control
+ * @template {HTMLButtonElement | HTMLInputElement | HTMLSelectElement} Control
  * @param {Control} control
  * @param {boolean} [possible]
  */

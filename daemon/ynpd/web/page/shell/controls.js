@@ -4,16 +4,17 @@ import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { counted, dateTime } from "../format.js";
 import { route } from "../route.js";
+import { prose } from "../states.js";
 import { actionButton, attempt, forOperator } from "./actions.js";
 import { confirmed } from "./dialogs.js";
-import { describe, healthDetails, trouble } from "./health.js";
+import { describe, healthDetails, hindrance, trouble } from "./health.js";
 import { link } from "./links.js";
 import { replaceIfChanged } from "./listing.js";
 import { dropdown } from "./menu.js";
 import { announce } from "./notices.js";
 import { Period } from "./period.js";
 import { pythonName } from "./process_text.js";
-import { isLive, isRunning, kindOf } from "./recordings.js";
+import { isActive, isLive, isRunning, kindOf } from "./recordings.js";
 
 /** @typedef {import("../messages.js").Session} Session */
 /** @typedef {import("../messages.js").RecordingStatus} RecordingStatus */
@@ -21,10 +22,11 @@ import { isLive, isRunning, kindOf } from "./recordings.js";
 
 /** @param {string} session_id @param {RecordingStatus} status @param {Refresh} refresh */
 function recordingControls(session_id, status, refresh) {
-  const { title, noun, about, hasPeriod } = kindOf(status);
+  const { title, noun, about, hasPeriod, byAgent, settings: makeSettings } = kindOf(status);
   const name = title.toLowerCase();
   const which = { session_id, recording: status.recording };
   const period = hasPeriod ? new Period(() => isRunning(status) && attempt(start)) : undefined;
+  const settings = makeSettings?.(() => isActive(status) && attempt(start));
 
   let last = Promise.resolve();
 
@@ -37,8 +39,10 @@ function recordingControls(session_id, status, refresh) {
 
   async function start() {
     const sampling = period?.settings();
+    const request = { ...which, sampling, ...settings?.request() };
     try {
-      await inTurn(() => call("daemon", "StartRecording", { ...which, sampling }));
+      await inTurn(() => call("daemon", "StartRecording", request));
+      settings?.settle();
     } finally {
       period?.settle(sampling);
       await refresh();
@@ -57,10 +61,11 @@ function recordingControls(session_id, status, refresh) {
     await refresh(true);
   }
 
-  const toggle = actionButton("Start", () => (isRunning(status) ? stop() : start()));
+  const toggle = actionButton("Start", () => (isActive(status) ? stop() : start()));
   const clearButton = actionButton("Clear", clear, { "aria-label": `Clear ${name}` });
   const label = h("strong", { class: "dot", title: about }, title);
   const holdings = h("span", { class: "holdings muted" });
+  const why = h("p", { class: "hindrance", role: "status" });
   const element = h(
     "div",
     { class: "recording", role: "group", "aria-label": title },
@@ -68,27 +73,57 @@ function recordingControls(session_id, status, refresh) {
     h("span", { class: "segmented" }, toggle, clearButton),
     period?.element,
     holdings,
+    settings?.element,
+    byAgent && why,
   );
 
   /** @param {RecordingStatus} latest @param {boolean} live */
   function show(latest, live) {
     status = latest;
     const running = isRunning(status);
-    const verb = running ? "Stop" : "Start";
+    const active = isActive(status);
+    const possible = live && !status.disabled_by;
+    const verb = active ? "Stop" : "Start";
     if (toggle.textContent !== verb) toggle.textContent = verb;
     toggle.ariaLabel = `${verb} ${name}`;
     toggle.classList.toggle("primary", live && !running && hasPeriod === true);
     label.classList.toggle("running", running);
-    forOperator(toggle, live);
+    label.classList.toggle("pending", active && !running);
+    forOperator(toggle, possible);
     forOperator(clearButton, running || status.samples > 0);
     period?.show(status.settings?.rate_hz, live);
+    settings?.show(status, { possible, active });
+    why.classList.toggle("failure", !active && !status.disabled_by);
+    if (why.dataset.text !== hindrance(status)) fill(why, prose((why.dataset.text = hindrance(status))));
     const worst = trouble(status);
-    const held = `${running ? "running" : "stopped"}, ${counted(status.samples, noun)}`;
+    const held = `${running ? "running" : active ? "pending" : status.disabled_by ? "disabled" : "stopped"}, ${counted(status.samples, noun)}`;
     const warning = worst && h("span", { class: status.failure ? "failure" : "warning", title: status.failure || null }, worst);
     fill(holdings, held, warning && ", ", warning);
   }
 
   return { element, show };
+}
+
+/** The agent's recordings share one panel, with a line in the bar that says which are on. */
+function agentMenu() {
+  const note = "These load an agent into the process, and slow it while they run. Sampling and the recorder only read it from outside.";
+  const panel = h("div", { class: "agent-panel", role: "group", "aria-label": "Agent" }, h("p", { class: "muted" }, note));
+  const summary = h("span", { class: "agent-summary muted clip" });
+  const element = h("div", { class: "agent-menu", hidden: true }, summary, dropdown("Trace and more", panel));
+
+  /** @param {RecordingStatus[]} recordings */
+  function show(recordings) {
+    element.hidden = !recordings.length;
+    const notable = recordings.filter((status) => isActive(status) || status.failure);
+    const marks = notable.map((status) => {
+      const state = isRunning(status) ? "running" : isActive(status) ? "pending" : "failed";
+      const look = state === "failed" ? "failure" : `dot ${state}`;
+      return h("span", { class: look, title: hindrance(status) || state }, kindOf(status).title, state !== "running" && ` ${state}`);
+    });
+    replaceIfChanged(summary, h("span", null, marks));
+  }
+
+  return { element, panel, show };
 }
 
 /** @param {Session} session */
@@ -105,7 +140,7 @@ function details({ id, process, start_time, end_time, end_reason, parent_id, rul
     ["Unit", process?.unit],
     ["Options", options.join(" ")],
   ]);
-  const used = recordings.filter((status) => !kindOf(status).isPart || status.samples || status.failure);
+  const used = recordings.filter((status) => !(kindOf(status).isPart || kindOf(status).byAgent) || status.samples || status.failure);
   return h("div", null, used.flatMap(healthDetails), general);
 }
 
@@ -139,7 +174,8 @@ export function sessionControls(session, refresh) {
 
   const leave = actionButton("Detach", () => (isLive(session) ? detach() : forget()));
   const facts = h("div", { class: "facts", role: "group", "aria-label": "Details" });
-  const bar = h("div", { id: "recordings" });
+  const agent = agentMenu();
+  const bar = h("div", { id: "recordings" }, agent.element);
   /** @type {Map<string, ReturnType<typeof recordingControls>>} */
   const groups = new Map();
 
@@ -150,10 +186,14 @@ export function sessionControls(session, refresh) {
     if (leave.textContent !== verb) leave.textContent = verb;
     for (const status of session.recordings.filter((each) => !kindOf(each).isPart)) {
       const group = groups.get(status.recording) ?? recordingControls(session_id, status, refresh);
-      if (!groups.has(status.recording)) bar.append(group.element);
+      if (!groups.has(status.recording)) {
+        if (kindOf(status).byAgent) agent.panel.append(group.element);
+        else agent.element.before(group.element);
+      }
       groups.set(status.recording, group);
       group.show(status, isLive(session));
     }
+    agent.show(session.recordings.filter((each) => kindOf(each).byAgent));
     // Text that is being selected would slip away.
     if (!facts.contains(getSelection()?.anchorNode ?? null) || getSelection()?.isCollapsed) replaceIfChanged(facts, details(session));
   }

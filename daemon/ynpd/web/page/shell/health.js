@@ -20,14 +20,22 @@ function hertz(rate) {
 }
 
 /** The worst that there is to say, if anything. @param {RecordingStatus} status */
-export function trouble({ failure, throttled_rate_hz, health, samples }) {
+export function trouble({ failure, throttled_rate_hz, health, samples, lost: notKept }) {
   const lost = total(health?.lost_ticks);
   const due = lost + (health?.ticks ?? 0);
   const failed = total(health?.failed_reads);
   if (failure) return "failed";
+  if (total(notKept)) return `${count(total(notKept))} not kept`;
   if (throttled_rate_hz) return `throttled to ${hertz(throttled_rate_hz)}`;
   if (lost > NOTABLE * due) return `${percent(lost, due)} of ticks lost`;
   return failed > NOTABLE * samples ? counted(failed, "failed read") : "";
+}
+
+/** Why a recording of the agent is not running as asked, if there is a reason. @param {RecordingStatus} status */
+export function hindrance({ state, pending_reason, pending_deadline, disabled_by, failure }) {
+  if (disabled_by) return `Disabled by the option ${disabled_by}.`;
+  if (state !== "RECORDING_STATE_PENDING") return failure;
+  return `Pending${pending_deadline ? ` until ${dateTime(pending_deadline)}` : ""}: ${pending_reason}`;
 }
 
 /** Terms and their values, for a description list. @param {RecordingStatus} status */
@@ -43,6 +51,7 @@ export function healthDetails(status) {
     ["Lost ticks", health?.ticks && byReason(health.lost_ticks)],
     ["Failed reads", health?.ticks && byReason(health.failed_reads)],
     ["Retaken", health?.retaken_samples && counted(health.retaken_samples, "sample")],
+    ["Not kept", total(status.lost) && byReason(status.lost)],
     ["Failure", status.failure],
   ];
   return describe(kindOf(status).title, facts);

@@ -20,7 +20,7 @@ function series(fields) {
 }
 
 /** @param {number} value */
-const rate = (value) => `${amount(value)}/s`;
+export const rate = (value) => `${amount(value)}/s`;
 /** @param {number} value */
 const flow = (value) => `${bytes(value)}/s`;
 

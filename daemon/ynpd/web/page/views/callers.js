@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
-import { FUNCTION, timeColumns } from "../profile/columns.js";
+import { FUNCTION, callColumns, timeColumns } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { Details } from "../profile/details.js";
 import { frameGlob } from "../profile/frames.js";
@@ -12,17 +12,12 @@ import { Grid } from "../profile/grid.js";
 import { noSamples } from "../profile/nothing.js";
 import { functionLinks, routeState } from "../profile/routed.js";
 import { mountContent } from "../profile/scaffold.js";
-import { sideBySide } from "../profile/splitter.js";
+import { section, sideBySide } from "../profile/splitter.js";
 import { route } from "../route.js";
 
 /** @typedef {import("../messages.js").GridRow} GridRow */
 
 const MOST_CHOSEN_IN_SIGHT = 5;
-
-/** @param {string} title @param {string} meaning @param {HTMLElement} table */
-function section(title, meaning, table) {
-  return h("section", { class: "profile-part" }, h("h3", { class: "part-title clip" }, title, h("span", { class: "muted" }, meaning)), table);
-}
 
 /** @type {import("./index.js").View} */
 export default {
@@ -45,7 +40,7 @@ export default {
         },
         onOpen: (row) => route.set({ function: frameGlob(row) }),
       });
-    const grids = [grid("Function"), grid("Callers", "Nothing calls it: it is a root."), grid("Callees", "No sample found it in a call.")];
+    const grids = [grid("Function"), grid("Callers", "Nothing calls it: it is a root."), grid("Callees", "It was not seen in a call.")];
     const [chosen, callers, callees] = grids;
     const several = h("span", { class: "muted" });
     chosen.element.classList.add("chosen-functions");
@@ -61,12 +56,13 @@ export default {
       fetch: (selector, signal) => call(place, "GetCallers", { source, selector, function: route.get("function") ?? "" }, { signal }),
       show(reply) {
         const { total, self } = timeColumns(reply.coverage?.total_ns ?? 0);
+        const calls = callColumns(reply.coverage);
         chosen.element.style.setProperty("--rows", String(Math.min(reply.rows.length, MOST_CHOSEN_IN_SIGHT)));
-        chosen.show(reply.rows, [total, self, FUNCTION]);
+        chosen.show(reply.rows, [total, self, ...calls, FUNCTION]);
         // A caller's row holds the chosen function's times, which a bare "Self" would pass off as the caller's.
         const [totalFrom, selfFrom] = [total, self].map((column) => ({ ...column, title: `Callee's ${column.id}`, hint: `${column.title} time of the function above, when called from here` }));
-        callers.show(reply.callers, [totalFrom, selfFrom, { ...FUNCTION, title: "Caller" }]);
-        callees.show(reply.callees, [total, self, { ...FUNCTION, title: "Callee" }]);
+        callers.show(reply.callers, [totalFrom, selfFrom, ...calls, { ...FUNCTION, title: "Caller" }]);
+        callees.show(reply.callees, [total, self, ...calls, { ...FUNCTION, title: "Callee" }]);
         several.textContent = reply.rows.length > 1 ? `${counted(reply.rows.length, "function")} match, and count as one` : "";
         details.show(undefined);
         return { status: [coverageLine(reply)], notice: !reply.rows.length && noSamples(reply.coverage) };

@@ -2,8 +2,8 @@
 
 import { call, overview } from "../api.js";
 import { fill, h } from "../dom.js";
-import { dateTime, duration } from "../format.js";
-import { FUNCTION, numberColumn } from "../profile/columns.js";
+import { UNKNOWN, count, dateTime, duration } from "../format.js";
+import { FUNCTION, average, numberColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { SearchedGrid } from "../profile/flat.js";
 import { frameGlob } from "../profile/frames.js";
@@ -50,6 +50,17 @@ function columns(part, reply) {
     { ...numberColumn({ id: `${part}_change`, title, hint: MEANING, width: 112 }, change, signed), cell },
     rate("old", `Old ${part}`),
     rate("new", `New ${part}`),
+  ];
+}
+
+/** @param {import("../messages.js").GetDiffResponse} reply @returns {import("../profile/columns.js").Column<DiffRow>[]} */
+function callColumns(reply) {
+  const sides = /** @type {const} */ ([["old", "Old"], ["new", "New"]]).filter(([side]) => reply[`${side}_coverage`]?.data === "RECORDING_TRACING");
+  /** @param {DiffRow} row @param {"old" | "new"} side */
+  const mean = (row, side) => average({ calls: row[`${side}_calls`], total_ns: row[`${side}_total_ns`] });
+  return [
+    ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 86 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`] ?? 0, count)),
+    ...sides.map(([side, title]) => numberColumn({ id: `${side}_average`, title: `${title} average`, width: 96 }, (/** @type {DiffRow} */ row) => mean(row, side), (ns) => (ns ? duration(ns) : UNKNOWN))),
   ];
 }
 
@@ -134,7 +145,7 @@ export default {
       },
       show(reply) {
         if (!reply) return { notice: nothingChosen() };
-        grid.show(reply.rows, [...columns("self", reply), ...columns("total", reply), FUNCTION], "");
+        grid.show(reply.rows, [...columns("self", reply), ...columns("total", reply), ...callColumns(reply), FUNCTION], "");
         return {
           status: [
             coverageLine({ coverage: reply.old_coverage }, `Old, ${duration(reply.old_elapsed_ns)}`),

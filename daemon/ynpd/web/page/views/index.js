@@ -27,4 +27,7 @@ export const views = [
   { id: "telemetry", title: "Telemetry", module: () => import("./telemetry.js") },
   { id: "timeline", title: "Timeline", module: () => import("./timeline.js") },
   { id: "hangs", title: "Hangs", module: () => import("./hangs.js") },
+  { id: "allocations", title: "Allocations", module: () => import("./allocations.js") },
+  { id: "exceptions", title: "Exceptions", module: () => import("./exceptions.js") },
+  { id: "probes", title: "Probes", module: () => import("./probes.js") },
 ];

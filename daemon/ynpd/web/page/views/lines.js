@@ -1,9 +1,7 @@
 // Time by line of source, for every function or for one.
 
 import { call } from "../api.js";
-import { h } from "../dom.js";
-import { UNKNOWN } from "../format.js";
-import { FUNCTION, numberColumn, timeColumns } from "../profile/columns.js";
+import { FILE, FUNCTION, LINE, timeColumns } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { SearchedGrid } from "../profile/flat.js";
 import { frameGlob } from "../profile/frames.js";
@@ -15,17 +13,6 @@ import { MOST_ROWS } from "../profile/timed.js";
 import { route } from "../route.js";
 
 /** @typedef {import("../messages.js").GridRow} GridRow */
-
-const LINE = numberColumn({ id: "line", title: "Line", width: 60 }, (/** @type {GridRow} */ row) => row.line, (line) => (line > 0 ? String(line) : UNKNOWN));
-
-/** @type {import("../profile/columns.js").Column<GridRow>} */
-const FILE = {
-  id: "file",
-  title: "File",
-  value: (row) => row.file,
-  text: (row) => row.file,
-  cell: (row) => h("span", { class: "path clip muted", title: row.file }, h("bdi", null, row.file)),
-};
 
 /** @type {import("./index.js").View} */
 export default {
