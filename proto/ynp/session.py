@@ -69,8 +69,9 @@ class Session(Source):
         count_only: bool | None = None,
         probes: Iterable[tuple[str, str]] = (),
     ) -> None:
-        """Start a recording, which adds to what it holds. A setting left out stays as it was.
+        """Start a recording, which adds to what it holds.
 
+        A setting left out stays as it was for sampling, and else comes from the session's options.
         `rate`, `blocking` and `tasks` are for sampling; `mode` ("dynamic" or "full"), `adaptive`,
         `no_inlining` and `concrete_classes` for tracing; `clock` for both; `each`, `size_limit` and
         `count_only` for alloc. `probes` has rules such as `("on", "sql")`. A recording of the

@@ -16,13 +16,15 @@ from ynp_attach.errors import AccessDenied, AttachError, NoSuchProcess
 from ynp_attach.process import info
 from ynp_attach.target import Target
 from ynpd.profile.model import RECORDER, Recording
+from ynpd.sessions.agent.recorder import AgentRecorder
 from ynpd.sessions.calls import Inbox, InboxClosed
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.flight_recorder import FlightRecorder
-from ynpd.sessions.holdings import PROFILED, Holdings
+from ynpd.sessions.holdings import OF_THE_AGENT, PROFILED, Holdings
 from ynpd.sessions.processes import describe, describe_info
 from ynpd.sessions.sampling import SamplingRecorder
 from ynpd.sessions.session_record import Ending, SessionRecord
+from ynpd.sessions.surroundings import Surroundings
 from ynpd.sessions.text import valid_text
 
 _log = logging.getLogger(__name__)
@@ -62,7 +64,7 @@ class Attachment:
         record: SessionRecord,
         target: Target | None,
         holdings: Holdings,
-        max_rate: float,
+        around: Surroundings,
         owner: Owner,
     ) -> None:
         self.process = record.process
@@ -73,7 +75,10 @@ class Attachment:
         self._inbox = Inbox()
         self.sampling = SamplingRecorder(record.sampling, holdings, self._inbox.ring)
         self.recorder = FlightRecorder(
-            record.telemetry, record.settings, max_rate, holdings, self._inbox.ring
+            record.telemetry, record.settings, around.settings.max_rate, holdings, self._inbox.ring
+        )
+        self.agent = AgentRecorder(
+            record, holdings, around.claims, lambda: self.sampling.state.running, self._inbox.ring
         )
         self._end_reason = record.ending.reason if record.ending else ""
         self._exit_reason = _EXITED
@@ -105,9 +110,12 @@ class Attachment:
         def work() -> None:
             if any(recording in wanted for recording in PROFILED):
                 self.sampling.flush()
+            if any(recording in wanted for recording in OF_THE_AGENT):
+                self.agent.flush()
             self.recorder.drain(flush=RECORDER in wanted)
 
-        if (self.sampling.state.running or self.recorder.running) and not self.ending:
+        recording = self.sampling.state.running or self.recorder.running or self.agent.at_work
+        if recording and not self.ending:
             with suppress(InboxClosed, TimeoutError):
                 self._inbox.call(work, PATIENCE_SECONDS)
 
@@ -124,6 +132,7 @@ class Attachment:
                 with refusing_attach_errors():
                     change()
             finally:
+                self.agent.tend()
                 self._owner.on_command()
 
         origin = self._origin
@@ -152,7 +161,7 @@ class Attachment:
         """Wait for the thread after `end`. If it is stuck, the session ends without it."""
         if not self._finished.wait(PATIENCE_SECONDS if timeout is None else timeout):
             self._finish()
-            threading.Thread(target=self._interrupt, daemon=True).start()
+            threading.Thread(target=self._abandon, daemon=True).start()
 
     @property
     def _at_work(self) -> bool:
@@ -162,12 +171,17 @@ class Attachment:
         self.sampling.interrupt()
         self.recorder.interrupt()
 
+    def _abandon(self) -> None:
+        self.agent.interrupt()
+        self._interrupt()
+
     def _use(self, target: Target | None) -> None:
         if not target:
             self._interrupt()  # so that they end together
         try:
             self.sampling.use(target)
         finally:
+            self.agent.use(target)
             self.recorder.use(target)
 
     def _run(self) -> None:
@@ -189,23 +203,30 @@ class Attachment:
         if self._target:
             self._poll.register(self._target.process.pidfd, select.POLLIN)
         while not self._end_reason:
-            before = self.sampling.state, self.recorder.failure
+            before = self._condition()
             self._inbox.silence()
             retired = self.sampling.tend() | self.recorder.tend()
             # A sampler at work reports an exec itself, by ending.
             if retired or not (self._at_work and self._target and self._target.process.alive()):
                 self._follow()
-            if (self.sampling.state, self.recorder.failure) != before and not self._end_reason:
+            if not self._end_reason:
+                self.agent.tend()
+            if self._condition() != before and not self._end_reason:
                 self._owner.on_change()
             self._inbox.answer()
             if not self._end_reason:
                 self._poll.poll(self._timeout_ms())
 
+    def _condition(self) -> tuple[object, ...]:
+        """What may change by itself."""
+        return self.sampling.state, self.recorder.failure, self.agent.wishes, self.agent.progress
+
     def _timeout_ms(self) -> float | None:
-        if self._at_work:
-            return None
-        left_ns = self.sampling.state.left_ns() if self.sampling.state.running else None
-        return _CHECK_PERIOD_MS if left_ns is None else min(max(left_ns / 1e6, 0), _CHECK_PERIOD_MS)
+        limits = [] if (period := self.agent.period) is None else [period * 1e3]
+        if not self._at_work:
+            left_ns = self.sampling.state.left_ns() if self.sampling.state.running else None
+            limits += [_CHECK_PERIOD_MS] if left_ns is None else [_CHECK_PERIOD_MS, left_ns / 1e6]
+        return max(min(limits), 0) if limits else None
 
     def _follow(self) -> None:
         """Go on sampling the target, in its new program if it called exec, or end the session."""
@@ -266,6 +287,7 @@ class Attachment:
     def _finish(self) -> None:
         with self._finishing:
             if not self.ending:
+                self.agent.conclude()
                 reason = valid_text(self._end_reason)
                 self.ending = Ending(time.time_ns(), reason, self._ended_by_exit)
                 self._owner.after_end(self.ending)

@@ -31,7 +31,7 @@ class ChildSearch:
     def period(self) -> float | None:
         if self.parent.ending:
             return None
-        return _SAMPLING_PERIOD_SECONDS if self.parent.sampling_rate() else _IDLE_PERIOD_SECONDS
+        return _SAMPLING_PERIOD_SECONDS if self.parent.is_profiling() else _IDLE_PERIOD_SECONDS
 
     def follows(self, stat: Stat) -> bool:
         return self.parent.settings.children and not self.parent.ending and stat in self._lineage

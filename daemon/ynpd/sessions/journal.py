@@ -1,8 +1,11 @@
 """Words the events of a session's life for its log."""
 
 import shlex
+from collections.abc import Mapping
 
 from ynp.v1 import common_pb2
+from ynpd.sessions.agent.kinds import TITLES, Recording
+from ynpd.sessions.agent.progress import Progress
 from ynpd.sessions.logs import SessionLog
 from ynpd.sessions.sampling_plan import SamplingState
 from ynpd.sessions.session_record import Ending, Origin
@@ -13,6 +16,7 @@ class Journal:
         self._log = log
         self._sampling = SamplingState()
         self._telemetry = True, ""
+        self._agent = dict.fromkeys(TITLES, Progress())
 
     def attached(self, origin: Origin, process: common_pb2.Process) -> None:
         why = f", by the rule {origin.rule}" if origin.rule else ""
@@ -42,6 +46,22 @@ class Journal:
             self._log.error(f"The recorder failed. {' '.join(failure.splitlines())}")
         elif running != before[0]:
             self._log.info(f"Telemetry {'started' if running else 'stopped'}.")
+
+    def agent(self, progress: Mapping[Recording, Progress]) -> None:
+        for recording, now in progress.items():
+            before, title = self._agent[recording], TITLES[recording]
+            if now.stopping:
+                continue
+            self._agent[recording] = now
+            if now.failure and now.failure != before.failure:
+                self._log.error(f"{title} failed. {' '.join(now.failure.splitlines())}")
+            elif now.pending and now.deadline_ns and now.reason != before.reason:
+                self._log.info(f"{title} is pending. {now.reason}")
+            elif now.running and now != before:
+                names = f": {', '.join(now.probes)}" if now.probes else ""
+                self._log.info(f"{title} {'changed' if before.running else 'started'}{names}.")
+            elif now.state != before.state and not (now.running or now.pending):
+                self._log.info(f"{title} stopped.")
 
     def ended(self, ending: Ending) -> None:
         self._log.info(f"The session ended: {ending.reason}.")

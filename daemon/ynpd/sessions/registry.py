@@ -12,6 +12,7 @@ from ynp_attach.process.procfs import Stat, boot_id, peek
 from ynp_attach.target import Target
 from ynpd.profile.buffer_pool import BufferPool
 from ynpd.sessions import restart
+from ynpd.sessions.agent.options import applied, check_allowed, started_by
 from ynpd.sessions.automation import Automation
 from ynpd.sessions.child_search import ChildSearch
 from ynpd.sessions.detached import RULES, Detached
@@ -57,7 +58,7 @@ class Registry(Roster):
     def start(self) -> None:
         """Go on with the last daemon's sessions, and then look for what the rules match."""
         self.detached.restore()
-        for session in restart.stored_sessions(self._around):
+        for session in restart.stored_sessions(self._around, self._defaults):
             _raise_open_file_limit()
             self._sessions[session.id] = session
             session.start()
@@ -102,13 +103,14 @@ class Registry(Roster):
         stat = peek(pid) if shared else None
         session = stat and self._shared_session(pid, stat.birth)
         if not session:
-            settings = replace(self._defaults, **options)
             self._check_room()
             self._check_options(self._defaults, options)
+            settings = applied(self._defaults, options)
             process = open_root(pid, wait, settings.children)
             session, begun = self._begin(process, settings, None, shared, while_watched)
             if begun:
                 self._set_going(session)
+                self._confirm(session, options)
                 return session
         self.configure(session, options)
         return session
@@ -145,6 +147,7 @@ class Registry(Roster):
                 member.try_to_remember()
         self._seek_children(session, wait=True)
         session.remember()
+        session.agent.confirm(started_by(options))
 
     def detach(self, session: "Session", *, discard: bool) -> library_pb2.Snapshot | None:
         if not discard:
@@ -218,8 +221,9 @@ class Registry(Roster):
             )
             sampling = replace(parent.sampling_state, failure="") if parent else SamplingState()
             telemetry = parent.telemetry_running if parent else True
+            wishes = parent.agent.recorder.wishes if parent else {}
             record = SessionRecord(
-                origin, process.description, settings, sampling, telemetry=telemetry
+                origin, process.description, settings, sampling, telemetry=telemetry, wishes=wishes
             )
             session = Session(record, process.target, parent, self._around)
             session.start()
@@ -231,6 +235,7 @@ class Registry(Roster):
         try:
             if session.settings.sampling:
                 session.configure({"sampling": True})
+            session.agent.start_by_options()
         except Refusal:
             self._discard(session)
             raise
@@ -238,6 +243,14 @@ class Registry(Roster):
         self._seek_children(session, wait=True)
         self._notice(session)
         session.remember()
+
+    def _confirm(self, session: "Session", options: Mapping[str, Any]) -> None:
+        """What the daemon's own options have started may fail: its status says so."""
+        try:
+            session.agent.confirm(started_by(options))
+        except Refusal:
+            self._discard(session)
+            raise
 
     def _discard(self, session: "Session") -> None:
         session.end("detached")
@@ -262,7 +275,9 @@ class Registry(Roster):
         if rate_hz > max_rate:
             cause = f"Cannot record at {rate_hz:g} Hz: the daemon's max_rate is {max_rate:g}."
             raise Refusal(Reason.LIMIT_EXCEEDED, cause, "Ask for a lower recorder_rate.")
-        self._automation.check(replace(before, **options))
+        after = applied(before, options)
+        check_allowed(after, started_by(options))
+        self._automation.check(after)
 
     def _check_room(self) -> None:
         if self.closed:

@@ -10,9 +10,11 @@ from ynp_attach.errors import AttachError, NoSuchProcess
 from ynp_attach.process.procfs import boot_id
 from ynp_attach.target import Target
 from ynpd.profile.errors import ProfileError
+from ynpd.sessions.agent.options import applied, bans
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.processes import open_process
 from ynpd.sessions.saving import rescue
+from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.surroundings import Surroundings
 
 if TYPE_CHECKING:
@@ -39,7 +41,7 @@ def put_away(sessions: Sequence["Session"], around: Surroundings) -> None:
         raise Refusal(Reason.STORAGE, cause, "The lines above say why.")
 
 
-def stored_sessions(around: Surroundings) -> Iterator["Session"]:
+def stored_sessions(around: Surroundings, defaults: SessionSettings) -> Iterator["Session"]:
     """Yield each session, not started yet, and a parent before its children."""
     records = around.store.read_sessions(_parse)
     if not records:
@@ -62,7 +64,7 @@ def stored_sessions(around: Surroundings) -> Iterator["Session"]:
                         why_not = "the process exited while the daemon was down"
                 except AttachError as error:
                     why_not = f"the process can no longer be read: {error.cause.rstrip('.')}"
-            record = _ended(record, why_not) if why_not else _limited(record, around)
+            record = _ended(record, why_not) if why_not else _limited(record, around, defaults)
         session = sessions[origin.id] = Session(record, target, parent, around)
         if profile := around.store.read_buffers(origin.id):
             session.holdings.load(profile)
@@ -97,7 +99,10 @@ def _ended(record: "SessionRecord", reason: str) -> "SessionRecord":
     return replace(record, ending=Ending(time.time_ns(), reason))
 
 
-def _limited(record: "SessionRecord", around: Surroundings) -> "SessionRecord":
-    """This daemon's max_rate may be lower than the last one's."""
+def _limited(
+    record: "SessionRecord", around: Surroundings, defaults: SessionSettings
+) -> "SessionRecord":
+    """This daemon's max_rate may be lower than the last one's, and it may disable more."""
     plan = record.sampling.plan.within(around.settings.max_rate)
-    return replace(record, sampling=replace(record.sampling, plan=plan))
+    settings = applied(record.settings, bans(defaults))
+    return replace(record, settings=settings, sampling=replace(record.sampling, plan=plan))

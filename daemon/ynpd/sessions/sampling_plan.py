@@ -7,7 +7,7 @@ from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.sampler import MAX_RATE_HZ, MIN_RATE_HZ
 from ynpd.sessions.errors import Reason, Refusal
 
-_MAX_DURATION_NS = 3650 * 86400 * 10**9
+MAX_DURATION_NS = 3650 * 86400 * 10**9
 _CLOCKS = (common_pb2.CLOCK_WALL, common_pb2.CLOCK_CPU, common_pb2.CLOCK_GIL)
 
 
@@ -35,7 +35,7 @@ class SamplingPlan:
         if plan.clock not in _CLOCKS:
             cause = f"There is no clock number {plan.clock}."
             raise Refusal(Reason.INVALID_ARGUMENT, cause, "Use the wall, cpu or gil clock.")
-        if plan.duration_ns is not None and not 0 < plan.duration_ns <= _MAX_DURATION_NS:
+        if plan.duration_ns is not None and not 0 < plan.duration_ns <= MAX_DURATION_NS:
             raise Refusal(
                 Reason.INVALID_ARGUMENT,
                 f"Cannot sample for {plan.duration_ns / 1e9:g} s.",

@@ -1,32 +1,33 @@
 """One process under the daemon's watch. What is asked of a session holds for its children too."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from typing import Any
 
 from ynp.v1 import common_pb2, library_pb2, session_pb2
 from ynp_attach.target import Target
-from ynpd.profile.model import SAMPLING, TELEMETRY, Profile, Recording
-from ynpd.profile.telemetry import Telemetry
+from ynpd.profile.model import Profile, Recording
 from ynpd.sessions import saving
+from ynpd.sessions.agent.commands import AgentCommands, wished_by
+from ynpd.sessions.agent.options import applied
+from ynpd.sessions.agent.status import agent_statuses
 from ynpd.sessions.attachment import Attachment
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.family import PARENT_ONLY, Family
 from ynpd.sessions.feed import Feed, Followers
-from ynpd.sessions.holdings import ALWAYS_ON, EVERYTHING, PROFILED, Holdings
+from ynpd.sessions.holdings import EVERYTHING, Holdings
 from ynpd.sessions.journal import Journal
+from ynpd.sessions.sampling_commands import SamplingCommands
 from ynpd.sessions.sampling_plan import SamplingState
-from ynpd.sessions.sampling_settings import parse_sampling_settings
 from ynpd.sessions.session_record import DAEMON_STOPPED, Ending, SessionRecord
-from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.status import SessionStatus, summed
 from ynpd.sessions.surroundings import Surroundings
+from ynpd.sessions.telemetry_commands import TelemetryCommands
 from ynpd.sessions.text import valid_text
 
 _OWN_OPTIONS = (*PARENT_ONLY, "sampling")
-_FOLLOWER_PAUSE_SECONDS = 0.05, 0.5
 
 
 class Session:
@@ -51,7 +52,10 @@ class Session:
         self.episodes = self.holdings.episodes
 
         self._around = around
-        self._attachment = Attachment(record, target, self.holdings, around.settings.max_rate, self)
+        self._attachment = Attachment(record, target, self.holdings, around, self)
+        self.sampling = SamplingCommands(self, self._attachment, around.settings.max_rate)
+        self.telemetry = TelemetryCommands(self, self._attachment)
+        self.agent = AgentCommands(self, self._attachment)
         self._recorder = self._attachment.recorder
         self._sampling = self._attachment.sampling
         self._sampling.share_cpu = self.settings.share_cpu
@@ -116,7 +120,8 @@ class Session:
 
     def _own_statuses(self) -> list[session_pb2.RecordingStatus]:
         ended = bool(self.ending)
-        return [self._sampling.status(ended), *self._recorder.statuses(ended)]
+        of_agent = agent_statuses(self.agent.recorder, self.holdings, self.settings, ended)
+        return [self._sampling.status(ended), *self._recorder.statuses(ended), *of_agent]
 
     def watch(self) -> Feed[SessionStatus]:
         """The status now and after each change, until the session ends or the feed is closed."""
@@ -130,24 +135,15 @@ class Session:
         self._attachment.flush(wanted)
         return self.holdings.profile(self.process, wanted)
 
-    def follow_telemetry(self, after_ns: int, cancelled: threading.Event) -> Iterator[Telemetry]:
-        """Yield its own process's readings later than a time, as they come, until the end.
-
-        A follower reads the ring from a place of its own, so nobody waits for it.
-        """
-        while not cancelled.is_set():
-            ended = bool(self.ending)
-            self._attachment.flush([TELEMETRY])
-            if news := self.holdings.telemetry.telemetry(after_ns):
-                after_ns = int(news.columns["time_ns"][-1])
-                yield news
-            if ended:
-                return
-            least, most = _FOLLOWER_PAUSE_SECONDS
-            cancelled.wait(min(max(self.settings.telemetry_period / 2, least), most))
-
     def is_recording(self) -> bool:
-        return not self.ending and (self.sampling_state.running or self.telemetry_running)
+        return self.is_profiling() or (not self.ending and self.telemetry_running)
+
+    def is_profiling(self) -> bool:
+        """Whether anything that somebody has asked for is still growing."""
+        agent = self.agent.recorder
+        return not self.ending and bool(
+            self.sampling_state.running or agent.wishes or agent.at_work
+        )
 
     def sampling_rate(self) -> float | None:
         """The rate asked for, while it samples."""
@@ -161,85 +157,43 @@ class Session:
     # Commands
 
     def configure(self, options: Mapping[str, Any]) -> None:
-        """Set fields of the settings, and start what they ask for."""
+        """Set fields of the settings, and start what they ask for, without waiting for an agent."""
+        wishes = wished_by(options, applied(self.settings, options))
+        self.take_options(options)
+        self.agent.want(wishes)
+
+    def take_options(self, options: Mapping[str, Any]) -> None:
+        """Like `configure`, but it starts none of the agent's recordings."""
 
         def apply() -> None:
-            settings = replace(self.settings, **options)
+            settings = applied(self.settings, options)
             self._sampling.share_cpu = settings.share_cpu
             state = self.sampling_state
             if options.get("sampling") and (not state.running or state.deadline_ns):
-                self._start(settings, session_pb2.SamplingSettings())
+                self.sampling.start_here(settings, session_pb2.SamplingSettings())
             self.settings = settings
             self.holdings.configure(settings)
             self._recorder.configure(settings)
+            self.agent.recorder.configure(settings)
             self._attachment.wake()
 
         self._attachment.change(apply)
         if inherited := {
             name: value for name, value in options.items() if name not in _OWN_OPTIONS
         }:
-            self.family.command(lambda child: child.configure(inherited))
+            self.family.command(lambda child: child.take_options(inherited))
         if options.get("sampling"):
-            self._lead()
+            self.sampling.lead()
 
     def join(self, parent: "Session", options: Mapping[str, Any]) -> None:
         """Become a child of `parent`, and record as it does."""
-        self.configure(options)
-        self._switch_telemetry(parent.telemetry_running)
+        self.take_options(options)
+        self.telemetry.switch(parent.telemetry_running)
         self.origin = replace(self.origin, parent_id=parent.id)
         self.parent = parent
         parent.family.add(self)
-        self._try_to_obey(parent.sampling_state)
-
-    def start_recording(self, kind: Recording, settings: session_pb2.SamplingSettings) -> None:
-        if _is_sampling(kind):
-            return self.start_sampling(settings)
-        if settings.ListFields():
-            raise Refusal(
-                Reason.INVALID_ARGUMENT,
-                "Telemetry and the recorder take no sampling settings.",
-                f"Use options: `ynp attach {self.pid} recorder_rate=HZ telemetry_period=MS`.",
-            )
-        return self._switch_telemetry(True)
-
-    def stop_recording(self, kind: Recording) -> None:
-        return self.stop_sampling() if _is_sampling(kind) else self._switch_telemetry(False)
-
-    def clear_recording(self, kind: Recording) -> None:
-        return self.clear_sampling() if _is_sampling(kind) else self._clear_telemetry()
-
-    def start_sampling(
-        self, asked: session_pb2.SamplingSettings, *, unless_running: bool = False
-    ) -> None:
-        def start() -> None:
-            if not (unless_running and self.sampling_state.running):
-                self._start(self.settings, asked)
-
-        self._attachment.change(start)
-        self._lead()
-        self.remember()
-
-    def stop_sampling(self) -> None:
-        self._attachment.change(self._sampling.stop, once_ended=lambda: None)
-        self._lead()
-        self.remember()
-
-    def clear_sampling(self) -> None:
-        self._attachment.change(self._sampling.clear, once_ended=self.holdings.clear_profiled)
-        self.family.begin_afresh()
-        self.family.command(Session.clear_sampling, ended_too=True)
-        self._around.store.remove_buffers(self.id, PROFILED)
-
-    def _switch_telemetry(self, running: bool) -> None:
-        once_ended = None if running else lambda: None
-        self._attachment.change(lambda: self._recorder.switch(running), once_ended)
-        self.family.command(lambda child: child._switch_telemetry(self.telemetry_running))
-        self.remember()
-
-    def _clear_telemetry(self) -> None:
-        self._attachment.change(self._recorder.clear, once_ended=self.holdings.clear_always_on)
-        self.family.command(Session._clear_telemetry, ended_too=True)
-        self._around.store.remove_buffers(self.id, ALWAYS_ON)
+        self.sampling.try_to_obey(parent.sampling_state)
+        self.agent.try_to_want(parent.agent.recorder.wishes)
 
     def throttle(self, rate_hz: float | None) -> None:
         self._sampling.throttle_hz = rate_hz
@@ -273,8 +227,9 @@ class Session:
         """Save, then end, so that a failure to save changes nothing. A repeat saves nothing."""
         with self._saving, ExitStack() as unless_saved:
             before = self.sampling_state
-            unless_saved.callback(self._try_to_obey, before)
-            self._try_to_obey(before.stopped())  # a stuck target must not keep its session
+            unless_saved.callback(self.sampling.try_to_obey, before)
+            self.sampling.try_to_obey(before.stopped())  # a stuck target must not keep its session
+            unless_saved.callback(self.agent.suspend())
             if not self._detach_snapshot and any(m.holdings.extent() for m in self.members()):
                 self._detach_snapshot = self.capture()
             unless_saved.pop_all()
@@ -291,23 +246,6 @@ class Session:
     def wait_ended(self, timeout: float | None = None) -> None:
         self._attachment.wait_ended(timeout)
 
-    def _start(self, settings: SessionSettings, asked: session_pb2.SamplingSettings) -> None:
-        file = settings.sampling_settings_path
-        from_file = parse_sampling_settings(file) if file else session_pb2.SamplingSettings()
-        max_rate = self._around.settings.max_rate
-        self._sampling.start(self.sampling_state.started(from_file, asked, max_rate))
-        self.family.begin_afresh()
-
-    def _lead(self) -> None:
-        """Have the children sample as this session does by the time that it is their turn."""
-        self.family.command(lambda child: child._try_to_obey(self.sampling_state))
-
-    def _try_to_obey(self, state: SamplingState) -> None:
-        with suppress(Refusal):
-            self._attachment.change(lambda: self._sampling.obey(state), once_ended=lambda: None)
-        self._lead()
-        self.try_to_remember()
-
     # The state directory
 
     def record(self) -> SessionRecord:
@@ -323,6 +261,7 @@ class Session:
             ending,
             saved,
             self.telemetry_running,
+            self.agent.recorder.wishes,
         )
 
     def remember(self) -> None:
@@ -335,6 +274,9 @@ class Session:
     def try_to_remember(self) -> None:
         with suppress(Refusal):  # the store has reported it
             self.remember()
+
+    def forget_stored(self, recordings: Collection[Recording]) -> None:
+        self._around.store.remove_buffers(self.id, recordings)
 
     def forget(self) -> None:
         if self.parent:
@@ -355,6 +297,7 @@ class Session:
     def on_command(self) -> None:
         self._journal.sampling(self.sampling_state)
         self._journal.telemetry(self.telemetry_running, self._recorder.failure)
+        self._journal.agent(self.agent.recorder.progress)
         self._followers.publish()
         self._tell_parent()
         self._around.on_change(self)
@@ -371,6 +314,7 @@ class Session:
         self.family.close(reason)
 
     def after_end(self, ending: Ending) -> None:
+        self._journal.agent(self.agent.recorder.progress)
         self._journal.ended(ending)
         try:
             self.remember()
@@ -388,11 +332,3 @@ class Session:
             if not parent.sampling_rate():
                 parent._followers.publish()
                 parent._tell_parent()
-
-
-def _is_sampling(kind: Recording) -> bool:
-    """Or else it is telemetry, with the recorder."""
-    if kind != SAMPLING and kind not in ALWAYS_ON:
-        cause = "The request names no recording that can be started, stopped or cleared."
-        raise Refusal(Reason.INVALID_ARGUMENT, cause, "Name sampling, telemetry or recorder.")
-    return kind == SAMPLING

@@ -9,6 +9,8 @@ from typing import Any, Self
 from google.protobuf import json_format
 
 from ynp.v1 import common_pb2
+from ynpd.sessions.agent.kinds import NAMES, Recording
+from ynpd.sessions.agent.wishes import Wish
 from ynpd.sessions.sampling_plan import SamplingPlan, SamplingState
 from ynpd.sessions.settings import SessionSettings
 
@@ -50,6 +52,7 @@ class SessionRecord:
     ending: Ending | None = None
     saved: tuple[int, ...] = ()  # the extent of the data when a snapshot last held all of it
     telemetry: bool = True  # whether it runs, and with it the recorder
+    wishes: Mapping[Recording, Wish] = field(default_factory=dict)  # for the agent
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -60,6 +63,7 @@ class SessionRecord:
             "ending": self.ending and asdict(self.ending),
             "saved": self.saved,
             "telemetry": self.telemetry,
+            "agent": {NAMES[each]: wish.to_json() for each, wish in self.wishes.items()},
         }
 
     @classmethod
@@ -67,7 +71,7 @@ class SessionRecord:
         """Fields that a later release has added are skipped."""
         sampling = stored["sampling"]
         plans = {name: _build(SamplingPlan, sampling[name]) for name in ("plan", "chosen")}
-        process = common_pb2.Process()
+        process, agent = common_pb2.Process(), stored.get("agent", {})
         return cls(
             origin=_build(Origin, stored["origin"]),
             process=json_format.ParseDict(stored["process"], process, ignore_unknown_fields=True),
@@ -76,6 +80,7 @@ class SessionRecord:
             ending=stored["ending"] and _build(Ending, stored["ending"]),
             saved=tuple(stored["saved"]),
             telemetry=stored.get("telemetry", True),
+            wishes={each: Wish.from_json(agent[n]) for each, n in NAMES.items() if n in agent},
         )
 
 

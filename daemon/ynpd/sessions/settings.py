@@ -10,6 +10,7 @@ from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.text import valid_text
 
 MAX_FILE_BYTES = 256 * 1024
+SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,6 +109,22 @@ class SessionSettings:
     on_exit: bool = False
     triggers: TextFile | None = None
     sampling_settings_path: TextFile | None = None
+    target_interpreter: int | None = None
+    tracing: str = "off"  # or dynamic or full
+    tracing_settings_path: TextFile | None = None
+    concrete_classes: bool = False
+    no_inlining: bool = False
+    alloc_each: int | None = None
+    alloc_size_limit: int | None = None
+    alloc_count: bool = False
+    exceptions: str = "off"  # or on or disable
+    probe_rules: tuple[str, ...] = ()  # the probe_on= and like items, in order
+    probe_table_length_limit: int = 20_000
+    agent_timeout: float = 60.0
+    disable_alloc: bool = False
+    disable_tracing: bool = False
+    disable_all: bool = False
+    disable_agent: bool = False
 
     def to_json(self) -> dict[str, Any]:
         """Return a value for `json.dumps`."""

@@ -1,10 +1,11 @@
 """What all the sessions of a host share."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from ynpd.profile.buffer_pool import BufferPool
+from ynpd.sessions.agent.claims import Claims
 from ynpd.sessions.library import Library
 from ynpd.sessions.logs import SessionLogs
 from ynpd.sessions.settings import HostSettings
@@ -22,3 +23,4 @@ class Surroundings:
     store: Store
     pool: BufferPool
     on_change: Callable[["Session"], None]  # must not wait
+    claims: Claims = field(default_factory=Claims)

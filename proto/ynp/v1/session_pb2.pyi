@@ -96,7 +96,7 @@ class _ProbeModeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ProbeMode.V
     PROBE_MODE_AUTO: _ProbeMode.ValueType  # 3
     """It records only while sampling or tracing runs."""
     PROBE_MODE_DISABLED: _ProbeMode.ValueType  # 4
-    """Off, and no later rule changes that."""
+    """Off, and no later request changes that."""
 
 class ProbeMode(_ProbeMode, metaclass=_ProbeModeEnumTypeWrapper): ...
 
@@ -106,7 +106,7 @@ PROBE_MODE_ON: ProbeMode.ValueType  # 2
 PROBE_MODE_AUTO: ProbeMode.ValueType  # 3
 """It records only while sampling or tracing runs."""
 PROBE_MODE_DISABLED: ProbeMode.ValueType  # 4
-"""Off, and no later rule changes that."""
+"""Off, and no later request changes that."""
 Global___ProbeMode: _TypeAlias = ProbeMode  # noqa: Y015
 
 @_typing.final
@@ -219,7 +219,9 @@ class RecordingStatus(_message.Message):
     throttled_rate_hz: _builtins.float
     """The rate that the CPU budget holds the recording to, while that is below the one asked for."""
     pending_reason: _builtins.str
-    """While it is pending: what it waits for, and when it will give up."""
+    """While it is pending: what it waits for, and when it will give up. With `children`, these are
+    set while any process is pending, and there is no deadline while no process runs Python.
+    """
     disabled_by: _builtins.str
     """The option that makes it unavailable, such as `disable_alloc`. Empty if it can be started."""
     @_builtins.property
@@ -306,7 +308,7 @@ Global___ProbeStatus: _TypeAlias = ProbeStatus  # noqa: Y015
 
 @_typing.final
 class TracingSettings(_message.Message):
-    """An unset field keeps the value of the settings file, or else the session's."""
+    """They hold for one start. An unset field comes from the settings file, or else the options."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -369,7 +371,7 @@ Global___TracingSettings: _TypeAlias = TracingSettings  # noqa: Y015
 
 @_typing.final
 class AllocSettings(_message.Message):
-    """An unset field keeps the session's value."""
+    """They hold for one start. An unset field comes from the session's options."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -415,8 +417,8 @@ class ProbeSettings(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def rules(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProbeRule]:
-        """They follow the session's rules, and the last match wins. If no rule has ever turned a probe
-        on or to auto, a start turns on all that no rule names.
+        """They follow the session's rules, and the last match wins. If none of either has a probe on or
+        on auto, a start turns on all that no rule names.
         """
 
     def __init__(

@@ -193,9 +193,9 @@ def test_a_follower_resumes_without_a_gap_or_a_repeat(launch, tmp_path):
     try:
         session, seen = host.registry.attach(target.pid, {}), []
         for _ in range(3):
-            part = next(session.follow_telemetry(max(seen, default=0), threading.Event()))
+            part = next(session.telemetry.follow(max(seen, default=0), threading.Event()))
             seen += part.columns["time_ns"].tolist()
-        follower = session.follow_telemetry(max(seen), threading.Event())
+        follower = session.telemetry.follow(max(seen), threading.Event())
         seen += next(follower).columns["time_ns"].tolist()
         target.kill()
         seen += [ns for part in follower for ns in part.columns["time_ns"].tolist()]

@@ -51,25 +51,25 @@ def test_max_sessions_counts_the_live_ones(open_host, launch):
 def test_max_rate_refuses_a_request_and_lowers_the_default(open_host, launch):
     session = open_host(max_rate=50).registry.attach(launch("obedient.py").pid, {"sampling": True})
     faster = SamplingSettings(rate_hz=51)
-    assert "max_rate" in refused(Reason.LIMIT_EXCEEDED, session.start_sampling, faster)
+    assert "max_rate" in refused(Reason.LIMIT_EXCEEDED, session.sampling.start, faster)
     assert session.sampling_rate() == 50
 
 
 def test_a_full_buffer_drops_the_oldest_and_says_so(open_host, launch):
     session = open_host(buffer_limit=16 << 10).registry.attach(launch("obedient.py").pid, {})
-    session.start_sampling(SamplingSettings(rate_hz=5000))
+    session.sampling.start(SamplingSettings(rate_hz=5000))
     until(lambda: recording(session).health.lost_ticks.get("buffer_full"))
 
 
 def test_past_the_total_the_largest_recording_gives_way(open_host, launch):
     registry = open_host(buffer_limit=64 << 10, total_buffer_limit=80 << 10).registry
     light, *heavy = (registry.attach(launch("obedient.py").pid, {}) for _ in range(3))
-    light.start_sampling(SamplingSettings(rate_hz=10))
+    light.sampling.start(SamplingSettings(rate_hz=10))
     for session in heavy:
-        session.start_sampling(SamplingSettings(rate_hz=5000))
+        session.sampling.start(SamplingSettings(rate_hz=5000))
     until(lambda: all(recording(each).health.lost_ticks.get("buffer_full") for each in heavy))
     for session in heavy:
-        session.stop_sampling()
+        session.sampling.stop()
     assert sum(each.holdings.size_bytes for each in (light, *heavy)) <= 80 << 10
     assert "buffer_full" not in recording(light).health.lost_ticks
 
@@ -79,7 +79,7 @@ def test_throttling_shows_and_leaves_the_rate_asked_for(open_host, launch):
     spent_ns = until(session.sampler_cpu_ns)
     session.throttle(10)
     assert (recording(session).throttled_rate_hz, session.sampling_rate()) == (10, 100)
-    session.clear_sampling()
+    session.sampling.clear()
     assert until(lambda: recording(session).health.achieved_rate_hz) <= 21
     session.throttle(None)
     assert not recording(session).HasField("throttled_rate_hz")
@@ -93,7 +93,7 @@ def test_sampling_settings_are_read_at_each_start(open_host, launch, tmp_path):
 
     def start(text, **asked):
         path.write_text(text)
-        session.start_sampling(SamplingSettings(**asked))
+        session.sampling.start(SamplingSettings(**asked))
         return recording(session).settings.rate_hz, recording(session).settings.clock
 
     assert start("sampling_period_ms=5\ntime=cpu") == (200, CLOCK_CPU)

@@ -1,13 +1,10 @@
 """The commands that begin, steer, show and end a running daemon's sessions."""
 
-import shlex
-import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
-import ynp
 from ynp import requests
 from ynp.v1 import session_pb2 as pb
 from ynp.v1.common_pb2 import (
@@ -15,18 +12,22 @@ from ynp.v1.common_pb2 import (
     RECORDING_SAMPLING,
     RECORDING_TASKS,
     RECORDING_TELEMETRY,
-    Clock,
     Recording,
 )
-from ynpd.cli import parameters, terminal, wording
+from ynpd.cli import parameters, session_status, starting, terminal, wording
 from ynpd.cli.context import running_daemon, show
 from ynpd.cli.tables import Column, table
 
 RecordingName = Annotated[
-    str, typer.Argument(metavar="RECORDING", help="sampling, or telemetry with its recorder.")
+    str,
+    typer.Argument(
+        metavar="RECORDING",
+        help="sampling, tracing, alloc, exceptions, probes, or telemetry with its recorder.",
+    ),
 ]
 
 _ALWAYS_ON = (RECORDING_TELEMETRY, RECORDING_RECORDER)
+_SAMPLED = (RECORDING_SAMPLING, RECORDING_TASKS)
 
 _COLUMNS = (
     Column("ID"),
@@ -56,6 +57,7 @@ def attach(
     items, files = parameters.session_options([*(options or []), *["children"] * children])
     with running_daemon(context) as client:
         session = client.attach(number, items, shared=True, files=files)
+    _note(session.info.recordings)
     show(context, pb.AttachResponse(session=session.info), lambda _: [session.id])
 
 
@@ -70,7 +72,8 @@ def status(context: typer.Context, session: parameters.SessionId) -> None:
     """Show a session, and what it has recorded."""
     with running_daemon(context) as client:
         info = client.session(session).info
-    show(context, pb.GetSessionResponse(session=info), lambda _: map(terminal.plain, _status(info)))
+    lines = map(terminal.plain, session_status.lines(info))
+    show(context, pb.GetSessionResponse(session=info), lambda _: lines)
 
 
 def start(
@@ -82,22 +85,46 @@ def start(
     clock: parameters.Clock = None,
     blocking: parameters.Blocking = False,
     tasks: parameters.Tasks = False,
+    mode: starting.Mode = None,
+    adaptive: starting.Adaptive = None,
+    no_inlining: starting.NoInlining = False,
+    concrete_classes: starting.ConcreteClasses = False,
+    each: starting.Each = None,
+    size_limit: starting.SizeLimit = None,
+    count_only: starting.CountOnly = False,
+    on: starting.On = None,
+    auto: starting.Auto = None,
+    off: starting.Off = None,
 ) -> None:
-    """Start a recording, which adds to what it holds."""
-    hertz = parameters.rate(rate)
-    is_sampling = requests.recording(recording) == RECORDING_SAMPLING
-    if not is_sampling and any((duration, rate, clock, blocking, tasks)):
-        raise ynp.InvalidArgument(
-            "-d, -r, --clock, --blocking and --tasks are for sampling only.",
-            "Set the recorder's rate with `ynp attach PID recorder_rate=HZ`.",
-        )
+    """Start a recording, which adds to what it holds.
+
+    Tracing, alloc, exceptions and probes load the agent into the process.
+    """
+    hertz, kind = parameters.rate(rate), requests.recording(recording)
+    starting.check_flags(kind, context.params)
+    # The flags are asked for at each start, never inherited from an earlier one.
+    is_sampling = kind == RECORDING_SAMPLING
+    rules = {"on": on, "auto": auto, "off": off}
+    numbers = starting.number("alloc_each", each), starting.number("alloc_size_limit", size_limit)
     with running_daemon(context) as client:
         handle = client.session(session)
-        if is_sampling:
-            # The flags are asked for at each start, never inherited from an earlier one.
-            handle.start(duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks)
-        else:
-            handle.start(recording)
+        handle.start(
+            recording,
+            duration=duration,
+            rate=hertz,
+            clock=clock,
+            blocking=blocking if is_sampling else None,
+            tasks=tasks if is_sampling else None,
+            mode=mode,
+            adaptive=adaptive,
+            no_inlining=no_inlining or None,
+            concrete_classes=concrete_classes or None,
+            each=numbers[0],
+            size_limit=numbers[1],
+            count_only=count_only or None,
+            probes=[(word, glob) for word, globs in rules.items() for glob in globs or ()],
+        )
+    _note(each for each in handle.info.recordings if each.recording == kind)
     show(context, pb.StartRecordingResponse(session=handle.info), lambda _: ())
 
 
@@ -136,17 +163,17 @@ def detach(
 
 
 def _cells(session: pb.Session) -> tuple[object, ...]:
-    running = [each for each in session.recordings if each.state == pb.RECORDING_STATE_RUNNING]
+    running = [each for each in session.recordings if each.state != pb.RECORDING_STATE_STOPPED]
     # The recorder is named only when it is all that runs.
     asked_for = [each for each in running if each.recording not in _ALWAYS_ON]
-    profiled = [each for each in session.recordings if each.recording not in _ALWAYS_ON]
+    sampled = [each for each in session.recordings if each.recording in _SAMPLED]
     return (
         session.id,
         session.pid,
         wording.enum_word(pb.SessionState, session.state),
         wording.moment(session.start_time),
         ",".join(map(_running_word, asked_for)) or ("telemetry" if running else "-"),
-        f"{sum(each.samples for each in profiled):,}",
+        f"{sum(each.samples for each in sampled):,}",
         session.parent_id or session.rule or "-",
         session.app_name,
     )
@@ -155,58 +182,11 @@ def _cells(session: pb.Session) -> tuple[object, ...]:
 def _running_word(recording: pb.RecordingStatus) -> str:
     throttled = recording.throttled_rate_hz
     name = wording.enum_word(Recording, recording.recording)
+    if recording.state == pb.RECORDING_STATE_PENDING:
+        return f"{name} (pending)"
     return f"{name} (throttled to {throttled:,g} Hz)" if throttled else name
 
 
-def _status(session: pb.Session) -> Iterator[str]:
-    process = session.process
-    yield f"Session {session.id}: {session.app_name}"
-    if session.state == pb.SESSION_STATE_ENDED:
-        yield f"Ended at {wording.moment(session.end_time)}: {session.end_reason}"
-    else:
-        yield f"Attached since {wording.moment(session.start_time)}"
-    yield f"Process {session.pid}: {shlex.join(process.command)}"
-    python = wording.python(process.python_version, process.python_flavor)
-    program = f"Python {python}" if process.python_version else "Not Python"
-    yield f"{program}, user {process.user}" + (f", unit {process.unit}" if process.unit else "")
-    if session.parent_id:
-        yield f"Child of session {session.parent_id}"
-    if session.rule:
-        yield f"Begun by the rule auto_attach={session.rule}"
-    options = f"Options: {shlex.join(session.options)}"
-    yield from textwrap.wrap(
-        options,
-        terminal.width() or len(options),
-        subsequent_indent="  ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-    for recording in session.recordings:
-        if recording.recording != RECORDING_TASKS or recording.samples or recording.failure:
-            yield ""
-            yield _headline(recording)
-            yield from (f"  {line}" for line in _holdings(recording))
-
-
-def _headline(recording: pb.RecordingStatus) -> str:
-    settings = recording.settings
-    facts = [wording.enum_word(pb.RecordingState, recording.state)]
-    if settings.rate_hz and recording.recording != RECORDING_TELEMETRY:
-        facts.append(f"{settings.rate_hz:,g} Hz")
-    if recording.recording == RECORDING_SAMPLING:
-        facts.append(f"{wording.enum_word(Clock, settings.clock)} clock")
-        facts += ["blocking"] * settings.blocking + ["with tasks"] * settings.tasks
-    return f"{wording.enum_word(Recording, recording.recording).capitalize()}: {', '.join(facts)}"
-
-
-def _holdings(recording: pb.RecordingStatus) -> Iterator[str]:
-    yield from recording.failure.splitlines()
-    if recording.throttled_rate_hz:
-        yield f"Throttled to {recording.throttled_rate_hz:,g} Hz, to fit the daemon's cpu_budget."
-    noun = "reading" if recording.recording == RECORDING_TELEMETRY else "sample"
-    if recording.samples:
-        period = wording.period(recording.start_time, recording.end_time)
-        yield f"{wording.count(recording.samples, noun)}, {period}."
-    else:
-        yield f"No {noun}s."
-    yield from wording.health(recording.health)
+def _note(recordings: Iterable[pb.RecordingStatus]) -> None:
+    for line in session_status.notes(recordings):
+        terminal.note(line)

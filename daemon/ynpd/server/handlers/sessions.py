@@ -10,6 +10,7 @@ from ynp.v1 import (
 from ynpd.server.handlers.area import Area
 from ynpd.server.messages import session_message
 from ynpd.server.splitting import split
+from ynpd.sessions import recordings
 
 
 class Sessions(Area):
@@ -63,21 +64,21 @@ class Sessions(Area):
         self, request: session_pb2.StartRecordingRequest, context: ServicerContext
     ) -> session_pb2.StartRecordingResponse:
         session = self._registry.get(request.session_id)
-        session.start_recording(request.recording, request.sampling)
+        recordings.start(session, request)
         return session_pb2.StartRecordingResponse(session=session_message(session.status()))
 
     def StopRecording(
         self, request: session_pb2.StopRecordingRequest, context: ServicerContext
     ) -> session_pb2.StopRecordingResponse:
         session = self._registry.get(request.session_id)
-        session.stop_recording(request.recording)
+        recordings.stop(session, request.recording)
         return session_pb2.StopRecordingResponse(session=session_message(session.status()))
 
     def ClearRecording(
         self, request: session_pb2.ClearRecordingRequest, context: ServicerContext
     ) -> session_pb2.ClearRecordingResponse:
         session = self._registry.get(request.session_id)
-        session.clear_recording(request.recording)
+        recordings.clear(session, request.recording)
         return session_pb2.ClearRecordingResponse(session=session_message(session.status()))
 
     def Capture(

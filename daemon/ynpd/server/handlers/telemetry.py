@@ -28,5 +28,5 @@ class Telemetry(Area):
 
         session = self._registry.get(request.session_id)
         after_ns = min(max(request.after.seconds * 10**9 + request.after.nanos, 0), 2**62)
-        readings = session.follow_telemetry(after_ns, cancellation(context))
+        readings = session.telemetry.follow(after_ns, cancellation(context))
         yield from news(readings, after_ns, session.process)

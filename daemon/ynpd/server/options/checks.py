@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ynpd.server.options.syntax import OptionError
 from ynpd.server.options.table import DaemonSettings
+from ynpd.sessions.agent.tracing_settings import parse_tracing_settings
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.sampling_settings import parse_sampling_settings
 from ynpd.sessions.settings import HostSettings, SessionSettings
@@ -20,6 +21,8 @@ def check_session_files(host: HostSettings, defaults: SessionSettings) -> None:
     try:
         if file := defaults.triggers:
             parse_triggers(file.read(), file.name)
+        if file := defaults.tracing_settings_path:
+            parse_tracing_settings(file)
         if file := defaults.sampling_settings_path:
             rate_hz = parse_sampling_settings(file).rate_hz
             if rate_hz > host.max_rate:

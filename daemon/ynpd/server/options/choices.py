@@ -45,7 +45,12 @@ def choose(items: Iterable[Item], *, session_only: bool) -> list[Choice]:
         chosen[name].items.append(replace(item, name=option.name))
         if not repeatable or value is not None:
             chosen[name].values.append(value)
-    _check_together(chosen)
+    by_name = {
+        item.name: replace(choice, items=[item])
+        for choice in chosen.values()
+        for item in choice.items
+    }
+    _check_together(by_name)
     return list(chosen.values())
 
 

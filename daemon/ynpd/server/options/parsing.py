@@ -11,6 +11,7 @@ from ynpd.server.options.choices import choose
 from ynpd.server.options.files import MAX_ITEMS, read_items, read_text
 from ynpd.server.options.syntax import INCLUDE, Item, OptionError, key
 from ynpd.server.options.table import SESSION_OPTIONS, DaemonSettings, Kind
+from ynpd.sessions.agent.options import applied
 from ynpd.sessions.settings import HostSettings, SessionSettings, TextFile
 from ynpd.sessions.text import valid_text
 
@@ -32,11 +33,12 @@ def parse_daemon_options(arguments: Iterable[str]) -> tuple[DaemonSettings, Sess
         "cpu_budget": 0.5,
         "triggers": TextFile.at(state / "triggers.txt", optional=True),
         "sampling_settings_path": TextFile.at(state / "sampling.txt", optional=True),
+        "tracing_settings_path": TextFile.at(state / "tracing.txt", optional=True),
         **chosen,
     }
     host = HostSettings(**_fields_of(HostSettings, given))
     daemon = DaemonSettings(host=host, **_fields_of(DaemonSettings, given))
-    return daemon, SessionSettings(**_fields_of(SessionSettings, given))
+    return daemon, applied(SessionSettings(), _fields_of(SessionSettings, given))
 
 
 def read_session_options(arguments: Iterable[str]) -> tuple[list[str], dict[str, str]]:
@@ -78,16 +80,15 @@ def parse_session_options(
 
 def session_items(settings: SessionSettings) -> list[str]:
     """The options in force, as items."""
-    items = list(settings.filters)
+    items = [*settings.filters, *settings.probe_rules]
     for option in SESSION_OPTIONS:
-        value = None if option.field == "filters" else getattr(settings, option.field, None)
-        for one in value if isinstance(value, tuple) else [value]:
-            if isinstance(one, TextFile):
-                items.append(f"{option.name}={one.name}")
-            elif option.value and one is not None:
-                items.append(f"{option.name}={option.show(one)}")
-            elif one:
-                items.append(option.name)
+        value = None if option.kind is Kind.REPEATABLE else getattr(settings, option.field, None)
+        if isinstance(value, TextFile):
+            items.append(f"{option.name}={value.name}")
+        elif option.value and value is not None:
+            items.append(f"{option.name}={option.show(value)}")
+        elif value:
+            items.append(option.name)
     return items
 
 
@@ -101,6 +102,10 @@ def _check_contents(given: Mapping[str, Any]) -> None:
         from ynpd.sessions.sampling_settings import parse_sampling_settings
 
         parse_sampling_settings(file)
+    if file := given.get("tracing_settings_path"):
+        from ynpd.sessions.agent.tracing_settings import parse_tracing_settings
+
+        parse_tracing_settings(file)
 
 
 def _request_items(items: Iterable[str]) -> Iterable[Item]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from ynpd.server.options import values
 from ynpd.server.options.syntax import INCLUDE, key
+from ynpd.sessions.agent import probe_rules
 from ynpd.sessions.settings import HostSettings, SessionSettings
 
 
@@ -78,7 +79,9 @@ def _path(name: str, value: str, default: str, meaning: str, kind: Kind = Kind.P
 
 
 def _globs(name: str, meaning: str) -> Option:
-    return Option(name, "PATTERN", str, "none", meaning, Kind.REPEATABLE)
+    """All four go to one field, since their order among each other matters."""
+    parse = partial(values.probe_rule, name)
+    return Option(name, "GLOB", parse, "none", meaning, Kind.REPEATABLE, stored_as="probe_rules")
 
 
 def _filter(name: str, meaning: str) -> Option:
@@ -284,11 +287,24 @@ SESSION_OPTIONS = (
         "50",
         "How many finished threads stay apart. Older ones merge, and keep their time.",
     ),
-    Option("tracing", "[=dynamic|full]", values.tracing, "off", "Start tracing at once."),
-    _filter(
-        "include", "By default, views show these modules, functions or built-in @sets in full."
+    Option(
+        "tracing",
+        "[=dynamic|full]",
+        values.tracing,
+        "off",
+        "Start tracing at once. dynamic times Python functions outside the filters, and adapts."
+        " full times every Python and C function.",
     ),
-    _filter("exclude", "By default, views collapse the calls into these. The last match wins."),
+    _filter(
+        "include",
+        "Dynamic tracing times these modules, functions or built-in @sets, and by default views"
+        " show them in full.",
+    ),
+    _filter(
+        "exclude",
+        "Dynamic tracing skips these, and by default views collapse the calls into them."
+        " The last match wins.",
+    ),
     _flag("concrete_classes", "Name a traced method by the class that it was called on."),
     _path(
         "tracing_settings_path",
@@ -297,29 +313,52 @@ SESSION_OPTIONS = (
         "The tracing settings, read again each time that tracing starts.",
         Kind.FILE,
     ),
-    _flag("no_inlining", "Fold no traced function into its caller."),
-    Option("target_interpreter", "ID", values.integer(0), "all", "Record one sub-interpreter."),
-    Option("alloc_each", "N", values.integer(0), "none", "Record each Nth allocation."),
+    _flag("no_inlining", "Fold no traced function into its caller: exact counts at a higher cost."),
+    Option(
+        "target_interpreter",
+        "ID|all",
+        values.interpreter,
+        "all",
+        "Read the stacks of one interpreter only. The main one is 0: the agent records no other.",
+    ),
+    Option(
+        "alloc_each",
+        "N",
+        values.integer(0),
+        "1000, once started",
+        "Start recording each Nth allocation. 0 leaves only alloc_size_limit.",
+    ),
     Option(
         "alloc_size_limit",
         "SIZE",
         values.size("0"),
         "none",
-        "Record every allocation of at least this size.",
+        "Start recording allocations, and all of at least this size.",
     ),
-    _flag("alloc_count", "Count allocations, without stacks."),
+    _flag("alloc_count", "Start counting allocations, without stacks."),
     Option(
         "exceptions",
         "on|off|disable",
         values.choice("on", "off", "disable"),
         "off",
-        "Record exceptions. After disable, that cannot be turned on.",
+        "Start or stop recording exceptions. After disable, that cannot be turned on.",
     ),
-    _globs("probe_on", "Turn these probes on."),
+    _globs(
+        "probe_on", f"Turn these probes on. The last match wins. There are {probe_rules.LISTED}."
+    ),
     _globs("probe_off", "Turn these probes off."),
-    _globs("probe_auto", "Let these probes record only during CPU profiling."),
-    _globs("probe_disable", "Make these probes unavailable."),
-    Option("probe_table_length_limit", "N", values.integer(1), "20000", "Rows in a probe's table."),
+    _globs("probe_auto", "Let these probes record only while sampling or tracing runs."),
+    _globs("probe_disable", "Make these probes unavailable from now on."),
+    Option(
+        "probe_table_length_limit",
+        "N",
+        values.integer(1),
+        "20000",
+        "The rows that a probe's table holds. Older ones are dropped, and counted.",
+    ),
+    _duration(
+        "agent_timeout", "s", "100ms", "1h", "60s", "How long a recording may wait for the agent."
+    ),
     Option(
         "used_mem",
         "SIZE|PERCENT%|off",
@@ -337,7 +376,7 @@ SESSION_OPTIONS = (
     _flag("disable_tracing", "Make tracing unavailable.", values.final_switch),
     _flag(
         "disable_all",
-        "The three above, with exceptions=off and probe_disable=*.",
+        "The three above, with probe_disable=* and exceptions off for good.",
         values.final_switch,
     ),
     _flag("disable_agent", "Never load anything into a target.", values.final_switch),

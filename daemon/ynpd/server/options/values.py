@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from ynpd.sessions.agent import probe_rules
 from ynpd.sessions.naming import MACRO, SNAPSHOT_MACROS
-from ynpd.sessions.settings import Rule
+from ynpd.sessions.settings import SWITCH, Rule
 
 _T = TypeVar("_T")
 
@@ -17,17 +18,16 @@ _MAX_NAME_LENGTH = 200
 _MAX_PATH_LENGTH = 4095
 _LARGEST = 10**12
 _NUMBER = r"(\d{1,20}(?:\.\d*)?|\.\d+)"
-_SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
 
 
 def switch(text: str) -> bool:
-    if text.lower() not in _SWITCH:
+    if text.lower() not in SWITCH:
         raise ValueError("Use on or off.")
-    return _SWITCH[text.lower()]
+    return SWITCH[text.lower()]
 
 
 def final_switch(text: str) -> bool:
-    if not _SWITCH.get(text.lower()):
+    if not SWITCH.get(text.lower()):
         raise ValueError("Give it with no value. Once given, it cannot be turned off.")
     return True
 
@@ -50,7 +50,18 @@ def on_exit(text: str) -> bool:
 
 
 def tracing(text: str) -> str:
-    return "dynamic" if text == "on" else choice("dynamic", "full", "off")(text)
+    if text.lower() in SWITCH:
+        return "dynamic" if switch(text) else "off"
+    return choice("dynamic", "full", "off")(text)
+
+
+def interpreter(text: str) -> int | None:
+    return None if text.lower() == "all" else integer(0)(text)
+
+
+def probe_rule(mode: str, text: str) -> str:
+    probe_rules.matching(text)
+    return f"{mode}={text}"
 
 
 def integer(least: int, most: int = _LARGEST) -> Callable[[str], int]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ynp.v1 import session_pb2
+from ynpd.sessions.agent.kinds import NAMES, Recording
 from ynpd.sessions.triggers import values
 from ynpd.sessions.triggers.model import Action, Form
 
@@ -30,7 +31,7 @@ class StartSampling(Action):
     def perform(self, stage: "Stage") -> None:
         state = stage.session.sampling_state
         if not state.running or state.deadline_ns:
-            stage.session.start_sampling(_settings())
+            stage.session.sampling.start(_settings())
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,28 @@ class StopSampling(Action):
     needs_target = True
 
     def perform(self, stage: "Stage") -> None:
-        stage.session.stop_sampling()
+        stage.session.sampling.stop()
+
+
+@dataclass(frozen=True)
+class StartAgent(Action):
+    """With the session's options. One that is on already goes on as it is."""
+
+    recording: Recording
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        if not stage.session.agent.is_on(self.recording):
+            stage.session.agent.start(session_pb2.StartRecordingRequest(recording=self.recording))
+
+
+@dataclass(frozen=True)
+class StopAgent(Action):
+    recording: Recording
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        stage.session.agent.stop([self.recording])
 
 
 @dataclass(frozen=True)
@@ -79,7 +101,7 @@ def _start_until(stage: "Stage", deadline: float) -> bool:
             return False
         settings = _settings()
         settings.duration.FromNanoseconds(left_ns)
-        stage.session.start_sampling(settings, unless_running=True)
+        stage.session.sampling.start(settings, unless_running=True)
         return True
 
 
@@ -96,10 +118,16 @@ def _profile_for(text: str) -> Action:
     return ProfileFor(values.seconds(text, _SHORTEST_PROFILE_SECONDS))
 
 
+def _plain(words: str, action: Action) -> Form[Action]:
+    return Form(words, "", lambda _: action)
+
+
 ACTIONS: tuple[Form[Action], ...] = (
     Form("log", "TEXT", _log),
     Form("start sampling", "", lambda _: StartSampling()),
     Form("stop sampling", "", lambda _: StopSampling()),
+    *(_plain(f"start {name}", StartAgent(recording)) for recording, name in NAMES.items()),
+    *(_plain(f"stop {name}", StopAgent(recording)) for recording, name in NAMES.items()),
     Form("profile for", "DURATION", _profile_for),
     Form("capture", "", lambda _: Capture()),
 )

@@ -1,0 +1,1 @@
+"""The recordings that need the agent. Only `run` loads any of its code."""
