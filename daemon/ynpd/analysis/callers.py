@@ -26,7 +26,7 @@ def callers(selection: Selection, pattern: str) -> GetCallersResponse:
         if pattern:
             raise no_such_function(pattern)
         return reply
-    add_rows(reply.rows.add, own, chosen, functions.__getitem__)
+    add_rows(reply.rows.add, own, chosen, functions.__getitem__, selection.traced)
 
     group = np.arange(len(functions), dtype=np.int32)
     group[chosen] = focus = chosen[0]
@@ -35,9 +35,11 @@ def callers(selection: Selection, pattern: str) -> GetCallersResponse:
     made = calls.seen()
     made = made[np.argsort(-calls.total_ns[made], kind="stable")]
     into = made[(callee[made] == focus) & (caller[made] != NO_PARENT)]
-    add_rows(reply.callers.add, calls, into, lambda call: functions[caller[call]])
+    add_rows(reply.callers.add, calls, into, lambda call: functions[caller[call]], selection.traced)
     out_of = made[caller[made] == focus]
-    add_rows(reply.callees.add, calls, out_of, lambda call: functions[callee[call]])
+    add_rows(
+        reply.callees.add, calls, out_of, lambda call: functions[callee[call]], selection.traced
+    )
     return reply
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from ynp.v1.analysis_pb2 import GetDiffResponse
 from ynpd.analysis.grid import naming
 from ynpd.profile.errors import BadRequest
-from ynpd.profile.model import Function, Ticks
+from ynpd.profile.model import Function
 from ynpd.profile.selection import Selection
 from ynpd.profile.tallies import Tally, tally
 
@@ -30,6 +30,7 @@ def diff(old: Selection, new: Selection, limit: int = 0) -> GetDiffResponse:
             raise BadRequest(f"The {name} side has no samples.", "Widen its range or selectors.")
     known = {_key(function): function for function in old.samples.functions + new.samples.functions}
     numbers, functions = {key: n for n, key in enumerate(known)}, list(known.values())
+    dropped = {_key(f) for side in (old, new) for f in side.samples.functions if f.dropped}
     before, after = _side(old, numbers), _side(new, numbers)
 
     # Scaled so that the old side's whole is 100 a second.
@@ -50,8 +51,18 @@ def diff(old: Selection, new: Selection, limit: int = 0) -> GetDiffResponse:
         greatest_growth_percent=max(self_change.max(), total_change.max()),
     )
     for number in order[: limit or None].tolist():
+        function = functions[number]
+        old_calls, new_calls = (
+            int(side.amounts.self_samples[number])
+            if selection.traced and function.is_code
+            else None
+            for selection, side in ((old, before), (new, after))
+        )
         reply.rows.add(
-            **naming(functions[number]),
+            **naming(function),
+            old_calls=old_calls,
+            new_calls=new_calls,
+            dropped=_key(function) in dropped,
             old_self_ns=int(before.amounts.self_ns[number]),
             new_self_ns=int(after.amounts.self_ns[number]),
             old_total_ns=int(before.amounts.total_ns[number]),
@@ -72,13 +83,4 @@ def _side(selection: Selection, numbers: dict[_Key, int]) -> _Side:
     number_of = np.array([numbers[_key(function)] for function in samples.functions], np.int32)
     groups = number_of[samples.stacks.function]
     amounts = tally(samples.stacks, groups, len(numbers), *selection.by_stack())
-    return _Side(amounts, max(_elapsed_ns(samples.ticks), 1))
-
-
-def _elapsed_ns(ticks: Ticks) -> int:
-    """Pauses are left out, and time in which several processes were sampled counts once."""
-    start_ns = ticks.time_ns - ticks.weight_ns
-    order = np.argsort(start_ns, kind="stable")
-    reach = np.maximum.accumulate(ticks.time_ns[order])
-    covered = np.concatenate((start_ns[order[:1]], reach[:-1]))
-    return int((reach - np.maximum(start_ns[order], covered)).sum())
+    return _Side(amounts, max(samples.ticks.elapsed_ns, 1))

@@ -8,6 +8,7 @@ import numpy as np
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import FilterRule
 from ynpd.analysis.patterns import SETS, split_patterns
+from ynpd.profile.agent_runs import Traced
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Function, Samples
 from ynpd.profile.stacks import NO_PARENT, Indexes, Mask, Stacks
@@ -20,8 +21,11 @@ def filtered(samples: Samples, rules: Sequence[FilterRule]) -> Samples:
         return samples
     stacks, judge = samples.stacks, _Judge(rules)
     hidden = np.array([judge.hides(function) for function in samples.functions], np.bool_)
-    inside = hidden[stacks.function]
     is_root = stacks.parent == NO_PARENT
+    # A function written in C belongs to the code that called it.
+    kinds = np.array([function.kind for function in samples.functions], np.int32)[stacks.function]
+    in_c = (kinds == common_pb2.FRAME_KIND_BUILTIN) & ~is_root
+    inside = hidden[stacks.function][_absorbers(stacks.parent, in_c)]
     absorbed = inside & inside[stacks.parent] & ~is_root
 
     # A function can be a root, which is never marked, and be opaque elsewhere.
@@ -42,7 +46,13 @@ def filtered(samples: Samples, rules: Sequence[FilterRule]) -> Samples:
     moved = (np.cumsum(~absorbed) - 1).astype(np.int32)[_absorbers(stacks.parent, absorbed)]
     parent = np.where(is_root[kept], np.int32(NO_PARENT), moved[stacks.parent[kept]])
     merged, merged_as = Stacks(parent, function[kept], stacks.line[kept]).interned()
-    runs = replace(samples.runs, stack=merged_as[moved][samples.runs.stack])
+    runs = samples.runs
+    if isinstance(
+        runs, Traced
+    ):  # an opaque frame takes the time of filtered calls, not their count
+        own = ~absorbed[runs.stack]
+        runs = replace(runs, wall_calls=runs.wall_calls * own, cpu_calls=runs.cpu_calls * own)
+    runs = replace(runs, stack=merged_as[moved][runs.stack])
     return replace(samples, functions=tuple(numbers), stacks=merged, runs=runs)
 
 

@@ -19,7 +19,11 @@ def grid(selection: Selection, limit: int = 0) -> GetGridResponse:
     seen = amounts.seen()
     reply = GetGridResponse(coverage=selection.coverage, total_rows=len(seen))
     add_rows(
-        reply.rows.add, amounts, by_self_time(amounts, seen)[: limit or None], functions.__getitem__
+        reply.rows.add,
+        amounts,
+        by_self_time(amounts, seen)[: limit or None],
+        functions.__getitem__,
+        selection.traced,
     )
     return reply
 
@@ -33,9 +37,15 @@ def add_rows(
     amounts: Tally,
     groups: Indexes,
     function: Callable[[int], Function],
+    traced: bool = False,
 ) -> None:
     for group, row in zip(groups.tolist(), amounts.rows(groups), strict=True):
-        add(**naming(function(group)), **row)
+        named = function(group)
+        if traced:
+            calls = row.pop("self_samples")
+            del row["total_samples"]
+            row |= {"calls": calls} if named.is_code else {}
+        add(**naming(named), **row, dropped=named.dropped)
 
 
 def naming(function: Function) -> dict[str, Any]:

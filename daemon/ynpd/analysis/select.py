@@ -6,9 +6,11 @@ import numpy as np
 
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Coverage, Selector
+from ynpd.analysis.agent_weights import select_recorded
 from ynpd.analysis.choice import Choice, Purpose, choose
 from ynpd.analysis.filters import filtered
 from ynpd.analysis.matching import IDLE_STATES, in_states, matching_runs
+from ynpd.profile.agent_runs import AGENT_RUNS
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Clock, Profile, Runs, Samples, Ticks
 from ynpd.profile.selection import Selection
@@ -30,6 +32,8 @@ def select(
 def select_from(
     profile: Profile, choice: Choice, selector: Selector, purpose: Purpose
 ) -> Selection:
+    if choice.data[0] in AGENT_RUNS:
+        return select_recorded(profile, choice.data[0], choice.samples, selector)
     samples, whole = choice.samples, profile.data_sets[choice.data[0]]
     asked = common_pb2.CLOCK_WALL if purpose is Purpose.THREADS else selector.clock
     clock = _clock(profile, whole, asked or samples.clock)

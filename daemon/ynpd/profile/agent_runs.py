@@ -16,6 +16,7 @@ from ynpd.profile.stacks import Amounts, Indexes
 Texts = NDArray[np.object_]
 
 NO_AMOUNT = -1
+TABLE_FULL = "_table_full"  # after a probe's name: the reason for the events that made room
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +66,10 @@ class Allocated(AgentRuns):
         return self.recorded
 
     @property
+    def only_counted(self) -> bool:
+        return bool(self.unwatched.any() and not self.live_change.any())
+
+    @property
     def live_change(self) -> Amounts:
         """Its sum up to a tick is what is known to be live then."""
         return self.growth_bytes + self.carried_bytes - self.untracked_bytes
@@ -100,8 +105,3 @@ AGENT_RUNS: Mapping[Recording, type[AgentRuns]] = {
     EXCEPTIONS: Raised,
     PROBES: Events,
 }
-
-
-def table_full(probe: str) -> str:
-    """The reason under which the events are counted that made room in a probe's table."""
-    return f"{probe}_table_full"

@@ -92,7 +92,7 @@ def _without_overlap(rivals: Sequence[Samples]) -> Iterator[Samples]:
     for samples in sorted(rivals, key=lambda each: -each.health.achieved_rate_hz):
         free = np.ones(len(samples.ticks), np.bool_)
         for ticks in taken:
-            free &= ~_overlapping(samples.ticks, ticks)
+            free &= ~overlapping(samples.ticks, ticks)
         if free.any():
             piece = samples if free.all() else _recounted(cut(samples, free))
             taken.append(piece.ticks)
@@ -112,7 +112,7 @@ def _readings_once(rivals: Sequence[Telemetry]) -> Telemetry:
     taken, *others = sorted(rivals, key=len, reverse=True)
     for other in others:
         spans = (Ticks(each.columns["time_ns"], each.columns["span_ns"]) for each in (other, taken))
-        taken = joined([taken, other.where(~_overlapping(*spans))])
+        taken = joined([taken, other.where(~overlapping(*spans))])
     return taken.in_order() if others else taken
 
 
@@ -124,7 +124,7 @@ def _episodes_once(rivals: Sequence[Sequence[Episode]]) -> Iterator[Episode]:
         for episode in episodes:
             groups[episode.kind, episode.tid].append(episode)
         for key, group in groups.items():
-            taken[key] += compress(group, ~_overlapping(_stretches(group), _stretches(taken[key])))
+            taken[key] += compress(group, ~overlapping(_stretches(group), _stretches(taken[key])))
     return chain.from_iterable(taken.values())
 
 
@@ -134,16 +134,14 @@ def _stretches(episodes: Sequence[Episode]) -> Ticks:
     return Ticks(starts + lengths, lengths)
 
 
-def _overlapping(ticks: Ticks, others: Ticks) -> Mask:
+def overlapping(ticks: Ticks, others: Ticks) -> Mask:
     """A tick stands for the time that its weight reaches back."""
     order = np.argsort(others.time_ns)
     ends = others.time_ns[order]
     earliest_start = np.minimum.accumulate((ends - others.weight_ns[order])[::-1])[::-1]
     first_later = np.searchsorted(ends, ticks.time_ns - ticks.weight_ns, side="right")
-    overlapping: Mask = (
-        np.append(earliest_start, np.iinfo(np.int64).max)[first_later] < ticks.time_ns
-    )
-    return overlapping
+    found: Mask = np.append(earliest_start, np.iinfo(np.int64).max)[first_later] < ticks.time_ns
+    return found
 
 
 def _recounted(samples: Samples) -> Samples:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ynp.v1 import common_pb2
 from ynpd.profile.agent_buffer import AgentBuffer
-from ynpd.profile.agent_runs import EVENT_TEXTS, Events, table_full
+from ynpd.profile.agent_runs import EVENT_TEXTS, TABLE_FULL, Events
 from ynpd.profile.merge import merge
 from ynpd.profile.model import Samples, Thread, Ticks
 from ynpd.profile.numbering import Numbering
@@ -97,7 +97,7 @@ class EventBuffer(AgentBuffer):
         for _ in range(count):
             event = table.popleft()
             self._held_bytes -= event.size_bytes
-            self._lost[table_full(event.probe)] += 1
+            self._lost[event.probe + TABLE_FULL] += 1
 
     def _span_ns(self) -> tuple[int, int] | None:
         if not (held := [table for table in self._tables.values() if table]):

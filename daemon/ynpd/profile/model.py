@@ -43,6 +43,11 @@ class Function:
         return self.name + "*" * self.opaque
 
     @property
+    def is_code(self) -> bool:
+        """Whether it is something that can be called."""
+        return self.kind in (common_pb2.FRAME_KIND_PYTHON, common_pb2.FRAME_KIND_BUILTIN)
+
+    @property
     def full_name(self) -> str:
         return f"{self.module}.{self.name}" if self.module else self.name
 
@@ -69,6 +74,15 @@ class Ticks:
 
     def __len__(self) -> int:
         return len(self.time_ns)
+
+    @property
+    def elapsed_ns(self) -> int:
+        """Pauses are left out, and time in which several processes were sampled counts once."""
+        start_ns = self.time_ns - self.weight_ns
+        order = np.argsort(start_ns, kind="stable")
+        reach = np.maximum.accumulate(self.time_ns[order])
+        covered = np.concatenate((start_ns[order[:1]], reach[:-1]))
+        return int((reach - np.maximum(start_ns[order], covered)).sum())
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ynp.v1 import view_pb2
-from ynpd.profile.model import Samples
+from ynpd.profile.model import TRACING, Samples
 from ynpd.profile.stacks import Amounts, sum_by
 
 
@@ -12,12 +12,18 @@ class Selection:
     """Samples cut to a range, threads and states, and weighed on one clock.
 
     The clock removes no run from `samples`: one that is nothing on it has count and weight 0.
+    What the agent records counts calls, allocations, exceptions or events. Allocations weigh their
+    measure, and exceptions their count, in place of nanoseconds.
     """
 
     samples: Samples
     counts: Amounts  # by run
     weights_ns: Amounts  # by run
     coverage: view_pb2.Coverage
+
+    @property
+    def traced(self) -> bool:
+        return self.coverage.data == TRACING
 
     def by_stack(self) -> tuple[Amounts, Amounts]:
         """Return the count and the weight of the samples that show exactly each stack."""

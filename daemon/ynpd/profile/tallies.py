@@ -16,9 +16,10 @@ class Tally:
     total_samples: Amounts
     self_ns: Amounts
     total_ns: Amounts
+    primitive_samples: Amounts  # those of `self_samples` that are in no recursion
 
     def rows(self, groups: Indexes) -> Iterator[dict[str, int]]:
-        columns = vars(self)
+        columns = {name: each for name, each in vars(self).items() if name != "primitive_samples"}
         for values in zip(*(column[groups].tolist() for column in columns.values()), strict=True):
             yield dict(zip(columns, values, strict=True))
 
@@ -37,7 +38,8 @@ def tally(
         inclusive = stacks.subtree_sums(by_stack) * grouped.outermost
         return sum_by(groups, by_stack, size), sum_by(groups, inclusive, size)
 
-    return Tally(*self_and_total(counts), *self_and_total(weights_ns))
+    primitive = sum_by(groups, counts * grouped.outermost, size)
+    return Tally(*self_and_total(counts), *self_and_total(weights_ns), primitive)
 
 
 def tally_calls(

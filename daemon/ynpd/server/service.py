@@ -1,6 +1,7 @@
 """ProfilerService, put together from the handlers of each area."""
 
 from ynp.v1.service_pb2_grpc import ProfilerServiceServicer
+from ynpd.server.handlers.agent_views import AgentViews
 from ynpd.server.handlers.processes import Processes
 from ynpd.server.handlers.profiles import Profiles
 from ynpd.server.handlers.sessions import Sessions
@@ -11,6 +12,7 @@ from ynpd.server.handlers.triggers import Triggers
 
 
 class Service(
+    AgentViews,
     Processes,
     Profiles,
     Sessions,

@@ -25,11 +25,14 @@ def analyse(path: Path) -> dict[str, bytes]:
     from ynpd.analysis.grid import grid
     from ynpd.analysis.select import select
     from ynpd.analysis.tree import tree
+    from ynpd.profile.agent_runs import AGENT_RUNS
+    from ynpd.profile.model import TRACING
     from ynpd.profile.snapshot import read_snapshot
 
     profile = read_snapshot(path)
     replies = GetTreeResponse(), GetGridResponse()
-    if profile.data_sets:
+    traced = profile.data_sets.get(TRACING)
+    if profile.data_sets.keys() - AGENT_RUNS.keys() or (traced and len(traced.ticks)):
         selection = select(profile, Selector())
         replies = tree(selection, MAX_TREE_ROWS), grid(selection)
     return {

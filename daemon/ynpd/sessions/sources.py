@@ -7,6 +7,7 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Selector
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.library import Library
@@ -22,6 +23,12 @@ if TYPE_CHECKING:
 
 _KINDS = "A source is a session id, a snapshot id, pid:N, app:NAME or unit:NAME."
 _MAX_LISTED = 10
+_OF_THREADS = (common_pb2.RECORDING_SAMPLING, common_pb2.RECORDING_RECORDER)
+_OWN_VIEWS = {
+    common_pb2.RECORDING_ALLOC: "allocations",
+    common_pb2.RECORDING_EXCEPTIONS: "exceptions",
+    common_pb2.RECORDING_PROBES: "probes",
+}
 
 
 class Sources:
@@ -37,11 +44,35 @@ class Sources:
         self._files[source] = path.absolute()
         return source
 
-    def select(self, source: str, selector: Selector) -> "Selection":
+    def select(self, source: str, selector: Selector, traced: bool = True) -> "Selection":
+        """Select for a view of time, which may be `traced` or else must be sampled."""
+        from ynpd.analysis.choice import Purpose
         from ynpd.analysis.select import select
 
-        profile, now_ns = self.profile(source)
-        return select(profile, self.with_default_filters(source, selector), now_ns)
+        if selector.measure or selector.data in _OWN_VIEWS:
+            view = _OWN_VIEWS.get(selector.data, "allocations")
+            cause = f"This view shows where time went, which {view} do not tell."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, f"Use the view `{view}`.")
+        profile, now_ns = self.profile(source, set(common_pb2.Recording.values()) - set(_OWN_VIEWS))
+        selector = self.with_default_filters(source, selector)
+        return select(profile, selector, now_ns, Purpose.STACKS if traced else Purpose.SAMPLES)
+
+    def select_of(
+        self, data: "Recording", source: str, selector: Selector
+    ) -> tuple["Profile", "Selection"]:
+        """Select for the view of allocations, exceptions or probes."""
+        from ynpd.analysis.ranges import has_range
+        from ynpd.analysis.select import select
+
+        if selector.data not in (data, common_pb2.RECORDING_UNSPECIFIED):
+            cause = f"The view `{_OWN_VIEWS[data]}` shows no other data."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Select no data, or use another view.")
+        selector = copy(self.with_default_filters(source, selector))
+        selector.data = data
+        # Samples tell when the source ends, and which threads were still there.
+        more = _OF_THREADS if has_range(selector) or selector.HasField("live") else ()
+        profile, now_ns = self.profile(source, {data, *more})
+        return profile, select(profile, selector, now_ns)
 
     def with_default_filters(self, source: str, selector: Selector) -> Selector:
         """Several sessions have default filters only if they all have the same."""

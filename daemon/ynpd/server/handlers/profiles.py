@@ -1,6 +1,8 @@
 """Handles the views of where the time went, and exports."""
 
 from collections.abc import Iterator
+from copy import copy
+from typing import TYPE_CHECKING
 
 from grpc import ServicerContext
 
@@ -11,6 +13,9 @@ from ynp.v1 import (
 )
 from ynpd.server.handlers.area import Area
 from ynpd.server.splitting import split_coverage, split_view
+
+if TYPE_CHECKING:
+    from ynpd.profile.selection import Selection
 
 
 class Profiles(Area):
@@ -44,7 +49,7 @@ class Profiles(Area):
     ) -> Iterator[analysis_pb2.GetLinesResponse]:
         from ynpd.analysis.lines import lines
 
-        selection = self._sources.select(request.source, request.selector)
+        selection = self._sources.select(request.source, request.selector, traced=False)
         return split_view(lines(selection, request.function, request.limit))
 
     def GetDiff(
@@ -54,9 +59,19 @@ class Profiles(Area):
 
         # Filters that only one side has by default would show up as changes.
         request.old_selector.unfiltered = request.new_selector.unfiltered = True
-        old = self._sources.select(request.old_source, request.old_selector)
-        request.new_selector.clock = request.new_selector.clock or old.coverage.clock
-        new = self._sources.select(request.new_source, request.new_selector)
+
+        def sides(traced: bool) -> tuple["Selection", "Selection"]:
+            old = self._sources.select(request.old_source, request.old_selector, traced)
+            selector = copy(request.new_selector)
+            selector.clock = selector.clock or old.coverage.clock
+            return old, self._sources.select(request.new_source, selector, traced)
+
+        old, new = sides(traced=True)
+        # So would what tracing costs.
+        if old.traced != new.traced and not (
+            request.old_selector.data or request.new_selector.data
+        ):
+            old, new = sides(traced=False)
         return split_view(diff(old, new, request.limit))
 
     def Export(
