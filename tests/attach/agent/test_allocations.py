@@ -173,3 +173,26 @@ def test_other_builtin_allocators_count_once(open_target, monkeypatch, allocator
     target.run("sys.modules['allocating'].LARGE = 470; alternate(50_000)")
     assert target.of("small")["count"] == near(50_000)
     assert target.of("large")["count"] == near(50_000)
+
+
+def test_numpy_arrays_are_seen(open_target):
+    target = open_target(interpreters.Interpreter("own", sys.executable))
+    target.run("import numpy")
+    for _ in range(2):
+        target.start(LARGE_ONLY)
+    target.run("a, b = numpy.zeros(10**6), numpy.empty(10**5); b.resize(10**6, refcheck=False)")
+    assert target.of("<module>")["bytes"] == 16_800_000
+    target.run("del a")
+    assert target.of("<module>")["live_bytes"] == 8_000_000
+    target.stop()
+    target.run("del b; assert numpy.ones(10**6).sum() == 10**6")
+
+
+def test_blocks_past_the_limit_are_counted_as_not_followed(open_target):
+    target = open_target(interpreters.require("3.13"))
+    target.start(EXACT)
+    target.run("keep(1_600_000, 2)")
+    assert target.of("keep")["count"] > 1_600_000
+    assert target.lost["not followed to their free"] > 1_600_000 - 1_572_864
+    target.run("kept.clear()")
+    assert target.of("keep")["live_bytes"] < 1000

@@ -1,11 +1,11 @@
-/* Puts hooks on Python's three allocators, and takes them off where that is safe.
+/* Puts hooks on Python's three allocators and on NumPy's, and takes them off where that is safe.
  *
  * Threads without our GIL allocate while CPython copies an allocator in, word by word. So ours has
  * the same context as the one beneath, which makes every mix of the two valid, and what is beneath
  * is always CPython's own and never forgotten. */
 #include "alloc_record.h"
 
-enum domain { RAW, MEMORY, OBJECTS, DOMAINS };
+enum domain { RAW, MEMORY, OBJECTS, DOMAINS, ARRAYS = DOMAINS };
 
 struct allocator {
     void *context;
@@ -19,9 +19,21 @@ API void PyMem_GetAllocator(int domain, struct allocator *);
 API void PyMem_SetAllocator(int domain, struct allocator *);
 API const char *_PyMem_GetCurrentAllocatorName(void); /* NULL unless all three are CPython's */
 
+API void *PyCapsule_GetPointer(object *capsule, const char *name);
+
+/* Places in NumPy's table of functions, which never move. The handler came with NumPy 1.22. */
+enum { NUMPY_API_VERSION = 211, NUMPY_DEFAULT_HANDLER = 306, NUMPY_1_22 = 15 };
+
+struct numpy_handler {
+    char name[127];
+    uint8_t version;
+    struct allocator allocator; /* but its `free` also takes the size */
+};
+typedef void sized_free(void *, void *, size_t);
+
 #define SLOW __attribute__((noinline))
 
-static struct allocator beneath[DOMAINS];
+static struct allocator beneath[ARRAYS + 1];
 
 static __thread struct calls {
     bool nested; /* pymalloc is passing on a block that one of our hooks will record */
@@ -109,6 +121,46 @@ static const struct allocator hooks[DOMAINS] = {
     {NULL, malloc_OBJECTS, calloc_OBJECTS, realloc_OBJECTS, free_OBJECTS},
 };
 
+static void *malloc_array(void *context, size_t size) { return noted_malloc(context, size, ARRAYS); }
+
+static void *calloc_array(void *context, size_t count, size_t size)
+{
+    return noted_calloc(context, count, size, ARRAYS);
+}
+
+static void *realloc_array(void *context, void *old, size_t size)
+{
+    return noted_realloc(context, old, size, ARRAYS);
+}
+
+static void free_array(void *context, void *block, size_t size)
+{
+    if (live_maybe(block))
+        alloc_forget(block);
+    ((sized_free *)(void *)beneath[ARRAYS].free)(context, block, size);
+}
+
+static struct allocator *hooked_arrays;
+
+/* alloc_hook_numpy(_ARRAY_API). A NumPy that has no handler that we know stays unseen. */
+NATIVE(alloc_hook_numpy)
+{
+    void **api = hooked_arrays ? NULL : PyCapsule_GetPointer(arguments[0], NULL);
+    struct numpy_handler *handler = NULL;
+    if (api && ((unsigned (*)(void))api[NUMPY_API_VERSION])() >= NUMPY_1_22)
+        handler = PyCapsule_GetPointer(*(object **)api[NUMPY_DEFAULT_HANDLER], "mem_handler");
+    PyErr_Clear();
+    if (handler && handler->version == 1) {
+        hooked_arrays = &handler->allocator;
+        beneath[ARRAYS] = *hooked_arrays;
+        STORE(hooked_arrays->free, (void *)free_array);
+        STORE(hooked_arrays->realloc, realloc_array);
+        STORE(hooked_arrays->calloc, calloc_array);
+        STORE(hooked_arrays->malloc, malloc_array);
+    }
+    return new_none();
+}
+
 static struct allocator on_top(enum domain domain)
 {
     struct allocator top;
@@ -144,6 +196,8 @@ NATIVE(alloc_hook)
 /* Hooks that lie beneath another tool's stay, since it will put them back. The next start uses them. */
 NATIVE(alloc_unhook)
 {
+    if (hooked_arrays && hooked_arrays->malloc == malloc_array)
+        *hooked_arrays = beneath[ARRAYS], hooked_arrays = NULL;
     for (enum domain domain = 0; domain < DOMAINS; domain++)
         if (on_top(domain).malloc != hooks[domain].malloc)
             return new_none();

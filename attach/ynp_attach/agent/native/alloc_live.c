@@ -1,14 +1,12 @@
 #include "alloc_live.h"
 
 #include <errno.h>
-#include <string.h>
 #include <sys/mman.h>
 
 #define FIRST_SLOTS 4096
 #define MOST_SLOTS (1 << 21)
 
-uint8_t live_marks[LIVE_MARKS];
-static bool marked;
+uint8_t live_marks[LIVE_MARKS] __attribute__((aligned(4096)));
 
 struct followed {
     const void *block;
@@ -31,7 +29,6 @@ static void mark(const void *block, int change)
     uint8_t *count = &live_marks[live_mark(block)];
     if (*count < UINT8_MAX)
         STORE(*count, (uint8_t)(*count + change));
-    marked = true;
 }
 
 static size_t home_of(const void *block) { return hash_word((uintptr_t)block / 16) & (table->slot_count - 1); }
@@ -112,7 +109,5 @@ void live_forget_all(void)
     if (table->slots)
         munmap(table->slots, table->slot_count * sizeof *table->slots);
     *table = (struct table){0};
-    if (marked)
-        memset(live_marks, 0, sizeof live_marks);
-    marked = false;
+    madvise(live_marks, sizeof live_marks, MADV_DONTNEED); /* a mark that stays only costs time */
 }

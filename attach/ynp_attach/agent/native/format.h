@@ -6,6 +6,8 @@ enum {
     YNP_MAILBOX_BYTES = 1048576,
     YNP_NAME_BYTES = 16777216,
     YNP_EVENT_BYTES = 4194304,
+    YNP_EVENT_STACKS = 65536,
+    YNP_THREAD_NAMES = 8192,
     YNP_BLOCKS = 32768,
     YNP_BLOCK_NODES = 84,
     YNP_AMOUNTS = 4,
@@ -32,7 +34,7 @@ struct ynp_agent_layout {
     int32_t frame_instruction, frame_owner, frame_tlbc_index, frame_locals;
     int32_t owner_generator, owner_first_shim;
     int32_t code_name, code_filename, code_first_line, code_first_traceable, code_bytecode;
-    int32_t code_tlbc, tlbc_entries;
+    int32_t code_tlbc, tlbc_entries, code_line_table, object_size, bytes_data;
     int32_t object_type, type_name;
     int32_t str_length, str_state, str_kind_shift, str_compact_shift, str_ascii_shift;
     int32_t str_ascii_data, str_compact_data;
@@ -58,6 +60,7 @@ struct ynp_header {
     uint32_t blocks_used;
     uint64_t names_written;
     uint64_t events_written;
+    uint64_t thread_names_written;
     uint64_t lost[YNP_KINDS][YNP_LOSSES];
 };
 
@@ -66,6 +69,12 @@ struct ynp_name {
     uint32_t size; /* of the whole record, a multiple of 4 */
     int32_t kind;  /* a FrameKind */
     int32_t line;
+};
+
+struct ynp_thread_name {
+    uint64_t pthread;
+    int32_t tid;
+    char name[116]; /* UTF-8, padded with NULs */
 };
 
 enum ynp_node_flag { YNP_DROPPED = 1 };
@@ -79,7 +88,7 @@ struct ynp_tree_node {
     int64_t amounts[YNP_AMOUNTS]; /* running totals, of this stack alone */
 };
 
-/* The agent takes a free block and later finishes it. The daemon reads it once more and frees it. */
+/* The agent takes a free block and later finishes it. The daemon reads it again and frees it. */
 enum ynp_block_state { YNP_FREE, YNP_IN_USE, YNP_FINISHED };
 
 struct ynp_block {
@@ -94,10 +103,27 @@ struct ynp_block {
     struct ynp_tree_node nodes[YNP_BLOCK_NODES];
 };
 
+/* Followed by its frames, outermost first, and then by the probe, the operation, the subject and
+ * the outcome, with a NUL after each. Each frame extends `stack`, and takes the next number. */
+struct ynp_event {
+    uint32_t size; /* of the whole record */
+    int32_t tid;
+    uint64_t pthread;
+    int64_t start_ns, duration_ns, amount; /* a negative amount is unknown */
+    int32_t stack;                         /* the part that earlier events have told of */
+    uint32_t stacks_before, frames, unused;
+};
+
+struct ynp_event_frame {
+    uint32_t name;
+    int32_t line;
+};
+
 struct ynp_region {
     struct ynp_header header;
     char mailbox[YNP_MAILBOX_BYTES];
     char names[YNP_NAME_BYTES];
     char events[YNP_EVENT_BYTES]; /* a ring */
+    struct ynp_thread_name thread_names[YNP_THREAD_NAMES]; /* a ring that overwrites */
     struct ynp_block blocks[YNP_BLOCKS];
 };

@@ -1,14 +1,13 @@
 #include "frames.h"
 
 #include "names.h"
-
-/* From 3.14 a frame's reference to its code carries tags in the low bits. */
-#define TAG_BITS ((uintptr_t)3)
+#include "thread_name.h"
 
 void *own_tstate(void)
 {
     void *tstate = (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)();
-    return tstate && AT(void *, tstate, layout.tstate_interp) == PyInterpreterState_Main() ? tstate : NULL;
+    void *interpreter = tstate ? AT(void *, tstate, layout.tstate_interp) : NULL;
+    return interpreter == PyInterpreterState_Main() ? tstate : NULL;
 }
 
 void *top_frame(void *tstate)
@@ -48,16 +47,40 @@ void frames_capture(struct thread *thread)
 {
     void *tstate = own_tstate(), *frame = tstate ? top_frame(tstate) : NULL;
     uint32_t depth = 0;
+    if (!thread->named)
+        thread_name_tell(thread);
     for (; frame && depth < DEPTH_MAX; frame = AT(void *, frame, layout.frame_previous))
         depth += describe(frame, &thread->stack[depth]);
     if (frame || !depth)
-        thread->stack[depth++] = (struct captured){.name = frame ? YNP_NAME_TRUNCATED : YNP_NAME_NO_FRAME};
+        thread->stack[depth++] =
+            (struct captured){.name = frame ? YNP_NAME_TRUNCATED : YNP_NAME_NO_FRAME};
     thread->depth = depth;
+}
+
+struct address_range {
+    int start, end, line;
+    struct {
+        int computed_line;
+        const char *next, *limit;
+    } reading;
+};
+API int _PyCode_CheckLineNumber(int offset, struct address_range *);
+
+/* Early free-threaded releases of 3.14 lock the code in PyCode_Addr2Line. To wait for that under
+ * our lock, or in an allocator, could stop the process for good. */
+static int line_at(object *code, int offset)
+{
+    if (layout.code_tlbc < 0 || offset < 0)
+        return PyCode_Addr2Line(code, offset);
+    const char *bytes = AT(const char *, code, layout.code_line_table), *table = bytes + layout.bytes_data;
+    struct address_range range = {
+        -1, 0, -1, {AT(int, code, layout.code_first_line), table, table + AT(size_t, bytes, layout.object_size)}};
+    return _PyCode_CheckLineNumber(offset, &range);
 }
 
 int32_t frames_line(const struct captured *frame)
 {
-    int line = frame->code ? PyCode_Addr2Line(frame->code, frame->offset) : 0;
+    int line = frame->code ? line_at(frame->code, frame->offset) : 0;
     return line < 0 ? 0 : line;
 }
 
@@ -67,7 +90,9 @@ int32_t frames_node(const struct thread *thread, struct tree *tree)
     for (uint32_t i = thread->depth; i-- && node != NO_NODE;) {
         const struct captured *frame = &thread->stack[i];
         int32_t found = tree_find(tree, node, frame->name, frame->offset);
-        node = found != NO_NODE ? found : tree_add(tree, node, frame->name, frame->offset, frames_line(frame));
+        if (found == NO_NODE)
+            found = tree_add(tree, node, frame->name, frame->offset, frames_line(frame));
+        node = found;
     }
     return node;
 }

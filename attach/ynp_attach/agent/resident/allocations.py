@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import TYPE_CHECKING
 
 from ynp_attach.agent.resident import native
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _KIND = 1
+_NUMPY_CORES = ("numpy._core._multiarray_umath", "numpy.core._multiarray_umath")
 _LARGEST = 2**63 - 1
 
 
@@ -23,6 +25,9 @@ def start(settings: dict[str, Any]) -> None:
             "hooks unnoticed when it stops.",
             "Stop it in the process, or start recording allocations before it starts.",
         )
+    for name in _NUMPY_CORES:
+        if api := getattr(sys.modules.get(name), "__dict__", {}).get("_ARRAY_API"):
+            native.alloc_hook_numpy(api)
     native.switch(_KIND, True)
 
 
