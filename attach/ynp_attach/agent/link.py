@@ -9,6 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from ynp_attach.agent.events import Events
 from ynp_attach.agent.harvest import Names, Trees
 from ynp_attach.agent.records import AgentBatch, Kind, Plan
 from ynp_attach.agent.region import Region, constants
@@ -25,7 +26,7 @@ _LOSSES = ("no room", "not followed to their free")  # in the order of enum ynp_
 _ENDINGS = {
     constants.YNP_BUSY: ("Another session is using the agent in {}.", "Stop its recordings first."),
     constants.YNP_ABANDONED: ("The agent in {} heard nothing for 5 s, and left.", "Start again."),
-    constants.YNP_EXITING: ("The interpreter in {} is exiting.", ""),
+    constants.YNP_EXITING: ("The interpreter in {} is exiting, or dropped its exit handlers.", ""),
 }
 
 
@@ -41,8 +42,9 @@ class Link:
         self._pid = target.process.pid
         self._region = Region(fd, target.runtime)
         self._names = Names(self._region)
-        self._threads = Threads(target)
+        self._threads = Threads(target, self._region)
         self._trees = Trees(self._region, self._names, self._threads.number)
+        self._events = Events(self._region, self._names, self._threads.number)
         self._lost = {kind: [0] * len(_LOSSES) for kind in Kind}
         self._requests: deque[tuple[bytes, Future[str]]] = deque()
         self._changed = threading.Condition()
@@ -66,9 +68,13 @@ class Link:
         """This works after the agent has left, or the process has died, too."""
         now_ns = time.time_ns()
         rows, dropped = self._trees.read()
+        events, damaged = self._events.read()
+        lost = self._losses()
+        if damaged:
+            lost[Kind.PROBES]["damaged"] = damaged
         functions, stacks = self._names.take_news()
         threads = self._threads.take_news()
-        return AgentBatch(now_ns, functions, stacks, threads, rows, dropped, [], self._losses())
+        return AgentBatch(now_ns, functions, stacks, threads, rows, dropped, events, lost)
 
     def close(self) -> None:
         """Have the agent remove its hooks and leave, without waiting for that."""

@@ -1,0 +1,48 @@
+"""Statements sent through sqlite3, psycopg and psycopg2. The daemon takes their literals out."""
+
+from ynp_attach.agent.resident.native import probe_size
+from ynp_attach.agent.resident.probes.rules import GENERATOR, SHORTCUT, Watch, argument, own, result
+
+_SQL = [argument(1, "query")]
+_METHODS = ("execute", "executemany", "executescript")
+
+# psycopg's blocking and async classes drive the same private generators.
+_PSYCOPG = [
+    ("psycopg._cursor_base", "BaseCursor._execute_gen", "execute"),
+    ("psycopg._cursor_base", "BaseCursor._executemany_gen_pipeline", "executemany"),
+    ("psycopg._cursor_base", "BaseCursor._executemany_gen_no_pipeline", "executemany"),
+    ("psycopg._server_cursor_base", "ServerCursorMixin._declare_gen", "declare"),
+]
+
+WATCHES = [
+    *(Watch("_sqlite3", f"Cursor.{m}", m, _SQL, amount=own("rowcount")) for m in _METHODS[:2]),
+    Watch("_sqlite3", "Cursor.executescript", "executescript", _SQL),
+    *(
+        Watch("_sqlite3", f"Connection.{m}", m, _SQL, amount=result("rowcount"), role=SHORTCUT)
+        for m in _METHODS
+    ),
+    # SQLite does most of a query's work as the rows are fetched.
+    Watch("_sqlite3", "Cursor.fetchall", "fetch", amount=result(probe_size)),
+    Watch("_sqlite3", "Cursor.fetchmany", "fetch", amount=result(probe_size)),
+    Watch("_sqlite3", "Connection.commit", "commit"),
+    Watch("_sqlite3", "Connection.rollback", "rollback"),
+    Watch("_sqlite3", "Connection.__exit__", "end transaction", role=SHORTCUT),
+    *(
+        Watch(
+            *where,
+            _SQL,
+            late_subject=[result("_query", "query")],  # one that was composed
+            amount=own("_rowcount"),
+            role=GENERATOR,
+        )
+        for where in _PSYCOPG
+    ),
+    Watch("psycopg._connection_base", "BaseConnection._commit_gen", "commit", role=GENERATOR),
+    Watch("psycopg._connection_base", "BaseConnection._rollback_gen", "rollback", role=GENERATOR),
+    *(
+        Watch("psycopg2._psycopg", f"cursor.{m}", m, _SQL, amount=own("rowcount"))
+        for m in _METHODS[:2]
+    ),
+    Watch("psycopg2._psycopg", "connection.commit", "commit"),
+    Watch("psycopg2._psycopg", "connection.rollback", "rollback"),
+]
