@@ -15,19 +15,24 @@ _RUN = struct.Struct("<12xIIIB?6x")  # the count, thread, stack, state and holds
 
 
 def dump(
-    target: Target, blocking: bool = False, share_cpu: bool = True, locals: bool = False
+    target: Target,
+    blocking: bool = False,
+    share_cpu: bool = True,
+    locals: bool = False,
+    interpreter: int | None = None,
 ) -> list[ThreadStack]:
     """Return the stacks, the main thread's first."""
+    settings = SamplerSettings(None, blocking, share_cpu=share_cpu, interpreter=interpreter)
     if not locals:
-        return _stacks(target, blocking, share_cpu)
+        return _stacks(target, settings)
     from ynp_attach.variables import Variables  # a plain dump starts sooner without it
 
     variables = Variables(target)
-    return variables.add_to(_stacks(target, blocking, share_cpu))
+    return variables.add_to(_stacks(target, settings))
 
 
-def _stacks(target: Target, blocking: bool, share_cpu: bool) -> list[ThreadStack]:
-    batch = _one_tick(target, SamplerSettings(None, blocking, share_cpu=share_cpu))
+def _stacks(target: Target, settings: SamplerSettings) -> list[ThreadStack]:
+    batch = _one_tick(target, settings)
     sources = SourceReader(target.process)
     threads = []
     for count, number, stack, state, holds_gil in _RUN.iter_unpack(batch.runs):

@@ -54,6 +54,7 @@ class SamplerSettings:
     # Book CPU time that no running sample saw at once, as a run of count 0. Otherwise it waits for
     # the thread's next running sample, which at a low rate may be minutes away.
     date_cpu: bool = False
+    interpreter: int | None = None  # the id of the only one whose frames are wanted
 
 
 class Ending(Enum):
@@ -125,6 +126,7 @@ class Sampler:
             "reading_period_ns": settings.reading_period_ns or 0,
             "period_ns": round(1e9 / settings.rate_hz) if settings.rate_hz else 0,
             "duration_ns": 0 if settings.duration_ns is None else max(settings.duration_ns, 1),
+            "interpreter": -1 if settings.interpreter is None else settings.interpreter,
             "seed": int.from_bytes(os.urandom(8)),
         }
         core = lib.ynp_sampler_start(ffi.new("struct ynp_settings *", fields))

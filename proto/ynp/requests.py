@@ -19,6 +19,7 @@ from ynp.v1.common_pb2 import (
 )
 from ynp.v1.session_pb2 import (
     PROBE_MODE_DISABLED,
+    TRACING_MODE_UNSPECIFIED,
     AllocSettings,
     ProbeMode,
     ProbeRule,
@@ -123,7 +124,9 @@ def tracing(
     concrete_classes: bool | None,
 ) -> TracingSettings:
     return TracingSettings(
-        mode=None if mode is None else _named("tracing mode", TracingMode.items(), mode),
+        mode=TRACING_MODE_UNSPECIFIED
+        if mode is None
+        else _named("tracing mode", TracingMode.items(), mode),
         clock=_clock(clock),
         adaptive=adaptive,
         no_inlining=no_inlining,

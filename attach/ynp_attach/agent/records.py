@@ -7,6 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from ynp_attach.probe_names import PROBES as PROBES
 from ynp_attach.records import Function, Thread
 
 
@@ -61,8 +62,6 @@ class ProbesPlan:
 
 
 Plan = TracingPlan | AllocationsPlan | ExceptionsPlan | ProbesPlan
-
-PROBES = ("files", "sockets", "subprocesses", "threads", "sql", "http", "requests")
 
 
 @dataclass(frozen=True, slots=True, eq=False)

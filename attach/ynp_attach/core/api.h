@@ -3,7 +3,7 @@
 /* The fields of cpython/layout.py that the core uses, under the same names. */
 struct ynp_layout {
     int32_t runtime_interpreters_head, runtime_gil;
-    int32_t interp_next, interp_threads_head, interp_next_thread_id, interp_gil;
+    int32_t interp_next, interp_id, interp_threads_head, interp_next_thread_id, interp_gil;
     int32_t gil_size, gil_last_holder, gil_locked, gil_switch_number, gil_enabled;
     int32_t gil_cond, gil_switch_cond;
     int32_t runtime_gc, interp_gc, gc_collecting, gc_stats, gc_stat_size, gc_stat_collections;
@@ -42,6 +42,7 @@ struct ynp_settings {
     int64_t reading_period_ns; /* 0 for no readings */
     int64_t period_ns;   /* 0 for a single tick */
     int64_t duration_ns; /* 0 for no end */
+    int64_t interpreter; /* the id of the one whose frames are wanted, or -1 for all */
     uint64_t seed;
 };
 

@@ -71,6 +71,7 @@ static bool list_all(struct runtime *runtime, struct ynp_buffer *interpreters,
         struct interpreter found = {.address = address,
                                     .gil_address = runtime->address + (uint64_t)l->runtime_gil};
         if (count == INTERPRETERS_MAX ||
+            !read_word(runtime, address, l->interp_id, &found.id) ||
             !read_word(runtime, address, l->interp_next_thread_id, &found.next_thread_id) ||
             (present(l->interp_gil) &&
              !read_word(runtime, address, l->interp_gil, &found.gil_address)) ||

@@ -10,7 +10,7 @@ struct gil {
 };
 
 struct interpreter {
-    uint64_t address, gil_address, next_thread_id;
+    uint64_t address, id, gil_address, next_thread_id;
     struct gil gil;
 };
 

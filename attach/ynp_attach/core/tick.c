@@ -35,6 +35,7 @@ bool observer_start(struct observer *o, const struct ynp_settings *settings, str
                    .tracer_fd = settings->tracer_fd},
         .trie = {.outbox = outbox},
         .stop_fd = settings->stop_fd,
+        .interpreter = settings->interpreter,
         .detail = settings->detail,
         .eager = settings->period_ns < EAGER_PERIOD,
     };
@@ -156,7 +157,9 @@ static void number_stacks(struct observer *o)
         if (task && task->stack_changed) {
             task->has_tstate = true;
             task->attached |= tstate->stack.attached;
-            task->stack = tstate->unread ? NO_ROOM : add_frames(&o->trie, task->stack, &tstate->stack);
+            uint64_t id = ITEMS(struct interpreter, o->runtime.interpreters)[tstate->interpreter].id;
+            if (o->interpreter < 0 || id == (uint64_t)o->interpreter)
+                task->stack = tstate->unread ? NO_ROOM : add_frames(&o->trie, task->stack, &tstate->stack);
         }
     }
 }

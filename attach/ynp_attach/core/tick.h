@@ -12,6 +12,7 @@ struct observer {
     struct steady steady;
     struct trie trie;
     int stop_fd;
+    int64_t interpreter; /* as in the settings */
     enum ynp_detail detail;
     bool eager; /* poll every thread whenever any may have run Python */
 };

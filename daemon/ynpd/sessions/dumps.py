@@ -9,6 +9,7 @@ from ynp_attach.discovery import python_descendants
 from ynp_attach.records import ThreadStack
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.processes import describe, describe_info, open_root, open_target
+from ynpd.sessions.settings import SessionSettings
 
 if TYPE_CHECKING:
     from ynp_attach.tasks import TaskStack
@@ -26,7 +27,7 @@ class Dump:
 def dump_process(
     pid: int,
     blocking: bool,
-    share_cpu: bool,
+    options: SessionSettings,
     birth: int | None = None,
     *,
     locals: bool = False,
@@ -37,7 +38,8 @@ def dump_process(
     with open_target(pid) as target, refusing_attach_errors():
         if birth not in (None, target.info.birth):
             raise Refusal(Reason.NO_SUCH_PROCESS, f"Process {pid} has exited.", "")
-        taken = Dump(describe(target), time.time_ns(), dump(target, blocking, share_cpu, locals))
+        asked = blocking, options.share_cpu, locals, options.target_interpreter
+        taken = Dump(describe(target), time.time_ns(), dump(target, *asked))
         if tasks:
             from ynp_attach.tasks import dump_tasks
 
@@ -46,7 +48,7 @@ def dump_process(
 
 
 def dump_family(
-    pid: int, blocking: bool, share_cpu: bool, *, locals: bool = False, tasks: bool = False
+    pid: int, blocking: bool, options: SessionSettings, *, locals: bool = False, tasks: bool = False
 ) -> list[Dump]:
     """The process, which need not be Python, and then its Python descendants by rising PID."""
     root = open_root(pid, 0, wrapper=True)
@@ -59,7 +61,7 @@ def dump_family(
 
     def attempt(process: common_pb2.Process, birth: int) -> Dump:
         try:
-            return dump_process(process.pid, blocking, share_cpu, birth, locals=locals, tasks=tasks)
+            return dump_process(process.pid, blocking, options, birth, locals=locals, tasks=tasks)
         except Refusal as refusal:
             return Dump(process, time.time_ns(), [], refusal.cause)
 

@@ -134,6 +134,7 @@ class FlightRecorder:
             share_cpu=settings.share_cpu,
             reading_period_ns=round(settings.telemetry_period * 1e9),
             date_cpu=True,
+            interpreter=settings.target_interpreter,
         )
         if settings.disable_stack_telemetry:
             return replace(wanted, detail=Detail.NOTHING)

@@ -16,6 +16,7 @@ from ynpd.sessions.holdings import PROFILED, Holdings
 from ynpd.sessions.intake import feed
 from ynpd.sessions.sampler_run import SamplerRun
 from ynpd.sessions.sampling_plan import SamplingState
+from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.status import recording_status
 from ynpd.sessions.task_run import TaskRun
 from ynpd.sessions.text import valid_text
@@ -24,12 +25,12 @@ from ynpd.sessions.text import valid_text
 class SamplingRecorder:
     """Any thread may read it, and may call `interrupt`. Only the session's own changes it.
 
-    The exceptions are `share_cpu` and `throttle_hz`, which take effect at the next `tend`.
+    The exceptions are `options` and `throttle_hz`, which take effect at the next `tend`.
     """
 
     def __init__(self, state: SamplingState, holdings: Holdings, wake: Callable[[], None]) -> None:
         self.state = state
-        self.share_cpu = True
+        self.options = SessionSettings()
         self.throttle_hz: float | None = None
         self._holdings = holdings
         self._buffer = holdings.buffers[SAMPLING]
@@ -153,7 +154,12 @@ class SamplingRecorder:
     def _wanted(self, state: SamplingState) -> SamplerSettings:
         plan = state.plan
         rate_hz = min(plan.rate_hz, max(self.throttle_hz or plan.rate_hz, MIN_RATE_HZ))
-        return SamplerSettings(rate_hz, plan.blocking, share_cpu=self.share_cpu)
+        return SamplerSettings(
+            rate_hz,
+            plan.blocking,
+            share_cpu=self.options.share_cpu,
+            interpreter=self.options.target_interpreter,
+        )
 
     def _launch(self, state: SamplingState, duration_ns: int | None) -> None:
         if self._target:

@@ -58,7 +58,7 @@ class Session:
         self.agent = AgentCommands(self, self._attachment)
         self._recorder = self._attachment.recorder
         self._sampling = self._attachment.sampling
-        self._sampling.share_cpu = self.settings.share_cpu
+        self._sampling.options = self.settings
         self._followers = Followers(self.status)
         self._saving = threading.RLock()
         self._storing = threading.Lock()
@@ -167,7 +167,7 @@ class Session:
 
         def apply() -> None:
             settings = applied(self.settings, options)
-            self._sampling.share_cpu = settings.share_cpu
+            self._sampling.options = settings
             state = self.sampling_state
             if options.get("sampling") and (not state.running or state.deadline_ns):
                 self.sampling.start_here(settings, session_pb2.SamplingSettings())

@@ -22,7 +22,7 @@ class Processes(Area):
     def Dump(
         self, request: process_pb2.DumpRequest, context: ServicerContext
     ) -> Iterator[process_pb2.DumpResponse]:
-        asked = request.pid, request.blocking, self._host.defaults.share_cpu
+        asked = request.pid, request.blocking, self._host.defaults
         if request.children:
             return dump_messages(dump_family(*asked, locals=request.locals, tasks=request.tasks))
         return dump_messages([dump_process(*asked, locals=request.locals, tasks=request.tasks)])
