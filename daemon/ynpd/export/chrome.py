@@ -3,7 +3,9 @@
 import json
 from collections.abc import Iterator
 
+from ynpd.export.events import intervals
 from ynpd.export.sequence import Calls, Track, tracks
+from ynpd.profile.model import PROBES
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT
 
@@ -27,12 +29,37 @@ def write(selection: Selection) -> Iterator[bytes]:
         titles = {"process_name": track.process.app_name, "thread_name": track.thread.name}
         events = (json.dumps({"name": k, "args": {"name": v}, **place}) for k, v in titles.items())
         yield ("," * bool(number) + ",".join(events)).encode()
+        if selection.coverage.data == PROBES:
+            yield from _events(selection, track, ids, origin_ns)
+            continue
         for time_ns, stack in _moves(selection, track):
             stamp = f'"pid":{ids[0]},"tid":{ids[1]},"ts":{(time_ns - origin_ns) / 1000:.3f}'
             for phase, functions in zip("EB", calls.move_to(stack), strict=True):
                 for function in functions:
                     yield f',\n{{"ph":"{phase}",{stamp},{names[function][1:]}'.encode()
     yield b"]}"
+
+
+def _events(
+    selection: Selection, track: Track, ids: tuple[int, int], origin_ns: int
+) -> Iterator[bytes]:
+    """Those of coroutines may overlap without nesting, which only async events are allowed to."""
+    open_ends: list[int] = []
+    for number, each in enumerate(intervals(selection, track)):
+        while open_ends and open_ends[-1] <= each.start_ns:
+            open_ends.pop()
+        start_us, end_us = (
+            (time_ns - origin_ns) / 1000 for time_ns in (each.start_ns, each.end_ns)
+        )
+        head = {"name": each.title, "cat": each.probe, "pid": ids[0], "tid": ids[1]}
+        if open_ends and each.end_ns > open_ends[-1]:
+            head["id"] = f"{ids[0]}.{ids[1]}.{number}"
+            phases = [{"ph": "b", "ts": start_us}, {"ph": "e", "ts": end_us}]
+        else:
+            open_ends.append(each.end_ns)
+            phases = [{"ph": "X", "ts": start_us, "dur": (each.end_ns - each.start_ns) / 1000}]
+        for phase in phases:
+            yield f",\n{json.dumps(head | phase | {'args': each.details})}".encode()
 
 
 def _moves(selection: Selection, track: Track) -> Iterator[tuple[int, int]]:

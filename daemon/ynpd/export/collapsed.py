@@ -13,7 +13,11 @@ _SAFE = str.maketrans({";": ","} | dict.fromkeys("\n\r\v\f\x1c\x1d\x1e\x85\u2028
 
 
 def write(selection: Selection) -> Iterator[bytes]:
-    """Yield a line for each stack, ending in its samples or, on the CPU clock, microseconds."""
+    """Yield a line for each stack, ending in its samples.
+
+    On the CPU clock and for tracing it ends in microseconds, and for allocations and exceptions in
+    their weight.
+    """
     # Functions that print alike must share their lines.
     labels: dict[str, int] = {}
     label_of = [
@@ -25,7 +29,9 @@ def write(selection: Selection) -> Iterator[bytes]:
     stacks, moved = labelled.interned()
 
     counts, weights_ns = selection.by_stack()
-    if selection.coverage.clock == common_pb2.CLOCK_CPU:
+    if selection.unit != "nanoseconds":
+        values = sum_by(moved, weights_ns, len(stacks))
+    elif selection.traced or selection.coverage.clock == common_pb2.CLOCK_CPU:
         # Rounding the running total keeps the sum of many small stacks right.
         running_us = (np.cumsum(sum_by(moved, weights_ns, len(stacks))) + 500) // 1000
         values = np.diff(running_us, prepend=0)

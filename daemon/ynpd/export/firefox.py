@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ynp.v1 import common_pb2
+from ynpd.export.events import intervals
 from ynpd.export.sequence import Track, tracks
+from ynpd.profile.agent_runs import AgentRuns, Events
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import NO_PARENT, Amounts, Indexes
+from ynpd.profile.stacks import NO_PARENT, Amounts, Indexes, sum_by
 
 _GECKO_VERSION, _PROCESSED_VERSION = 27, 47
 _MAX_SAMPLES = 2_000_000  # past it a whole run is one sample, or a browser could not open the file
@@ -18,6 +20,23 @@ _CATEGORIES = [
     for name, color in {"Other": "grey", "Python": "yellow", "GC": "orange"}.items()
 ]
 _CATEGORY_OF: dict[int, int] = {common_pb2.FRAME_KIND_PYTHON: 1, common_pb2.FRAME_KIND_GC: 2}
+_WEIGHTS = {"nanoseconds": ("tracing-ms", 1e6), "bytes": ("bytes", 1), "count": ("samples", 1)}
+_INTERVAL = 1  # a marker's phase
+_PROBE_SCHEMA = {
+    "name": "Probe",
+    "display": ["marker-chart", "marker-table", "timeline-overview"],
+    **dict.fromkeys(
+        ("chartLabel", "tableLabel", "tooltipLabel"),
+        "{marker.data.operation} {marker.data.subject}",
+    ),
+    "data": [
+        *(
+            {"key": key, "label": key.title(), "format": "string", "searchable": True}
+            for key in ("operation", "subject", "outcome")
+        ),
+        {"key": "amount", "label": "Bytes or rows", "format": "integer"},
+    ],
+}
 
 
 def write(selection: Selection) -> Iterator[bytes]:
@@ -35,7 +54,7 @@ def write(selection: Selection) -> Iterator[bytes]:
         "symbolicated": True,
         "usesOnlyOneStackType": True,
         "categories": _CATEGORIES,
-        "markerSchema": [],
+        "markerSchema": [_PROBE_SCHEMA] * isinstance(selection.samples.runs, Events),
     }
     yield f'{{"meta":{json.dumps(meta)},"libs":[],"pages":[],"threads":['.encode()
     for number, track in enumerate(all_tracks):
@@ -60,6 +79,8 @@ def _thread(selection: Selection, track: Track, origin_ns: int) -> dict[str, Any
     functions = [samples.functions[index] for index in used.tolist()]
     category = np.array([_CATEGORY_OF.get(function.kind, 0) for function in functions])[func]
     strings: dict[str, int] = {}
+    events = intervals(selection, track) if isinstance(samples.runs, Events) else []
+    weight_type, scale = _WEIGHTS[selection.unit]
     return {
         "name": track.thread.name,
         "isMainThread": track.thread.tid == track.process.pid,
@@ -75,9 +96,9 @@ def _thread(selection: Selection, track: Track, origin_ns: int) -> dict[str, Any
         "samples": _table(
             stack=moved[samples.runs.stack[runs]].tolist(),
             time=((time_ns - origin_ns) / 1e6).tolist(),
-            weight=(weight_ns / 1e6).tolist(),
+            weight=(weight_ns / scale).tolist(),
         )
-        | {"weightType": "tracing-ms"},
+        | {"weightType": weight_type},
         "stackTable": _table(
             frame=frame.tolist(),
             prefix=[None if parent == NO_PARENT else parent for parent in stacks.parent.tolist()],
@@ -102,7 +123,17 @@ def _thread(selection: Selection, track: Track, origin_ns: int) -> dict[str, Any
             relevantForJS=False,
             resource=-1,
         ),
-        "markers": _table(data=[], name=[], startTime=[], endTime=[], phase=[], category=[]),
+        "markers": _table(
+            data=[
+                {"type": "Probe", "cause": {"stack": int(moved[each.stack])}, **each.details}
+                for each in events
+            ],
+            name=[strings.setdefault(each.probe, len(strings)) for each in events],
+            startTime=[(each.start_ns - origin_ns) / 1e6 for each in events],
+            endTime=[(each.end_ns - origin_ns) / 1e6 for each in events],
+            phase=_INTERVAL,
+            category=0,
+        ),
         "resourceTable": _table(lib=[], name=[], host=[], type=[]),
         "nativeSymbols": _table(libIndex=[], address=[], name=[], functionSize=[]),
         "stringArray": list(strings),
@@ -112,6 +143,13 @@ def _thread(selection: Selection, track: Track, origin_ns: int) -> dict[str, Any
 def _samples(selection: Selection, track: Track) -> tuple[Indexes, Amounts, Any]:
     """Return the run, time and weight of each sample, in order of time."""
     runs, ticks = selection.samples.runs, selection.samples.ticks
+    if isinstance(runs, Events):  # they are markers
+        return track.runs[:0], track.start_ns[:0], track.start_ns[:0]
+    if isinstance(runs, AgentRuns) and len(runs) > _MAX_SAMPLES:  # a sample for each stack
+        _, first, group = np.unique(runs.stack[track.runs], True, True)
+        sums = sum_by(group.astype(np.int32), selection.weights_ns[track.runs], len(first))
+        order = np.argsort(first)
+        return track.runs[first[order]], track.start_ns[first[order]], sums[order]
     counts = np.maximum(runs.count[track.runs], 1)
     if selection.coverage.samples > _MAX_SAMPLES:
         counts = np.ones_like(counts)

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ynp.v1 import common_pb2
+from ynp.v1 import common_pb2, view_pb2
+from ynpd.profile.agent_runs import Allocated, Raised
+from ynpd.profile.live_bytes import live_by_run
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import frames_outward
+from ynpd.profile.stacks import Amounts, frames_outward, sum_by
 
 _GZIP = 16 + zlib.MAX_WBITS
 _SAMPLE_TYPES = {
@@ -15,13 +17,34 @@ _SAMPLE_TYPES = {
     common_pb2.CLOCK_CPU: "cpu",
     common_pb2.CLOCK_GIL: "gil",
 }
+_MEASURES = {
+    view_pb2.MEASURE_COUNT: "alloc_objects",
+    view_pb2.MEASURE_BYTES: "alloc_space",
+    view_pb2.MEASURE_LIVE_BYTES: "inuse_space",
+}
 
 
 def write(selection: Selection) -> Iterator[bytes]:
-    """Yield a profile whose samples have two values: their number, and time on the clock."""
     packer = zlib.compressobj(wbits=_GZIP)
     yield from map(packer.compress, _profile(selection))
     yield packer.flush()
+
+
+def _values(selection: Selection) -> dict[tuple[str, str], Amounts]:
+    """By sample type and unit, the value of each run."""
+    runs = selection.samples.runs
+    if isinstance(runs, Raised):
+        return {("exceptions", "count"): runs.exceptions}
+    if isinstance(runs, Allocated):
+        values = {
+            ("alloc_objects", "count"): runs.allocations,
+            ("alloc_space", "bytes"): runs.bytes,
+        }
+        return values | ({} if runs.only_counted else {("inuse_space", "bytes"): live_by_run(runs)})
+    return {
+        ("calls" if selection.traced else "samples", "count"): selection.counts,
+        (_SAMPLE_TYPES[selection.coverage.clock], "nanoseconds"): selection.weights_ns,
+    }
 
 
 def _profile(selection: Selection) -> Iterator[bytes]:
@@ -34,17 +57,19 @@ def _profile(selection: Selection) -> Iterator[bytes]:
     def value_type(name: str, unit: str) -> bytes:
         return _number(1, string(name)) + _number(2, string(unit))
 
-    counts, weights_ns = selection.by_stack()
-    stacks, moved = samples.stacks.pruned(np.flatnonzero(counts | weights_ns).astype(np.int32))
+    by_run = _values(selection)
+    columns = [sum_by(samples.runs.stack, each, len(samples.stacks)) for each in by_run.values()]
+    seen = np.flatnonzero(np.any(columns, axis=0)).astype(np.int32)
+    stacks, moved = samples.stacks.pruned(seen)
     frames, location = stacks.distinct_frames()
     ids = [_varint(index + 1) for index in range(len(frames))]
     parent, location_id = stacks.parent.tolist(), [ids[index] for index in location.tolist()]
 
-    time_type = value_type(_SAMPLE_TYPES[coverage.clock], "nanoseconds")
-    yield _bytes(1, value_type("samples", "count")) + _bytes(1, time_type)  # sample_type
-    for stack in np.flatnonzero(counts | weights_ns).tolist():
+    types = [value_type(*each) for each in by_run]
+    yield b"".join(_bytes(1, each) for each in types)  # sample_type
+    for stack in seen.tolist():
         path = b"".join([location_id[i] for i in frames_outward(parent, int(moved[stack]))])
-        values = _varint(int(counts[stack])) + _varint(int(weights_ns[stack]))
+        values = b"".join([_varint(int(column[stack])) for column in columns])
         yield _bytes(2, _bytes(1, path) + _bytes(2, values))  # sample
 
     # A mapping with has_functions, has_filenames and has_line_numbers keeps the viewer from
@@ -56,14 +81,16 @@ def _profile(selection: Selection) -> Iterator[bytes]:
     for index in np.unique(stacks.function).tolist():
         function = samples.functions[index]
         # With a system_name the viewer would take `<module>` for a C++ template, and strip it.
-        names = _number(2, string(function.label)) + _number(4, string(function.file))
+        names = _number(2, string(function.counted_label)) + _number(4, string(function.file))
         yield _bytes(5, _number(1, index + 1) + names + _number(5, function.line))  # function
 
     if span := samples.span_ns:
         # The first tick stands for the time before it.
         start_ns = span[0] - int(samples.ticks.weight_ns[samples.ticks.time_ns.argmin()])
         yield _number(9, start_ns) + _number(10, span[1] - start_ns)  # time_nanos, duration_nanos
-    yield _bytes(11, time_type)  # period_type
+    yield _bytes(11, types[-1])  # period_type
+    if coverage.measure:
+        yield _number(14, string(_MEASURES[coverage.measure]))  # default_sample_type
     if coverage.health.requested_rate_hz >= 1e-9:
         yield _number(12, round(1e9 / coverage.health.requested_rate_hz))  # period
     for text in strings:

@@ -1,4 +1,4 @@
-"""Exports what the standard library's `pstats` reads. Samples stand in for calls."""
+"""Exports what the standard library's `pstats` reads. Untraced, samples stand in for calls."""
 
 import marshal
 from collections.abc import Iterator
@@ -18,7 +18,9 @@ _Figures = tuple[int, int, float, float]
 def write(selection: Selection) -> Iterator[bytes]:
     numbers: dict[_Key, int] = {}
     number_of = [
-        numbers.setdefault((function.file or "~", function.line, function.label), len(numbers))
+        numbers.setdefault(
+            (function.file or "~", function.line, function.counted_label), len(numbers)
+        )
         for function in selection.samples.functions
     ]
     keys, given = list(numbers), selection.samples.stacks
@@ -29,13 +31,21 @@ def write(selection: Selection) -> Iterator[bytes]:
     caller, callee, calls = tally_calls(stacks, *amounts)
     for call in calls.seen().tolist():
         if caller[call] != NO_PARENT:
-            callers.setdefault(int(callee[call]), {})[keys[caller[call]]] = _figures(calls, call)
+            callers.setdefault(int(callee[call]), {})[keys[caller[call]]] = _figures(
+                calls, call, selection.traced
+            )
     whole = tally(stacks, stacks.function, len(keys), *amounts)
-    stats = {keys[n]: (*_figures(whole, n), callers.get(n, {})) for n in whole.seen().tolist()}
+    stats = {}
+    for n in whole.seen().tolist():
+        count, primitive, *times = _figures(whole, n, selection.traced)
+        stats[keys[n]] = primitive, count, *times, callers.get(n, {})
     yield marshal.dumps(stats, _MARSHAL_VERSION)
 
 
-def _figures(amounts: Tally, group: int) -> _Figures:
-    """A function counts once in a sample, so its primitive calls and all its calls are equal."""
-    count = int(amounts.total_samples[group])
-    return count, count, int(amounts.self_ns[group]) / 1e9, int(amounts.total_ns[group]) / 1e9
+def _figures(amounts: Tally, group: int, traced: bool) -> _Figures:
+    """In the order of a caller's entry: all calls, primitive calls, self time and total time."""
+    if traced:
+        count, primitive = int(amounts.self_samples[group]), int(amounts.primitive_samples[group])
+    else:  # a function counts once in a sample
+        count = primitive = int(amounts.total_samples[group])
+    return count, primitive, int(amounts.self_ns[group]) / 1e9, int(amounts.total_ns[group]) / 1e9

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from ynpd.export import chrome, collapsed, firefox, pprof, pstats, snapshot, speedscope
 from ynpd.profile.errors import BadRequest
-from ynpd.profile.model import Profile
+from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING, Profile, Recording
 from ynpd.profile.selection import Selection
 
 PIECE_BYTES = 1 << 20
@@ -19,6 +19,24 @@ FORMATS: Mapping[str, Callable[[Selection], Iterator[bytes]]] = {
 }
 # These give the number of samples, and not their time, on every clock but the CPU's.
 COUNTING_FORMATS = ("collapsed",)
+# These show the order of calls, which tracing does not keep.
+ORDERED_FORMATS = ("chrome",)
+
+_OF_STACKS = ("collapsed", "pprof", "speedscope", "firefox")
+_TAKERS: Mapping[Recording, tuple[str, tuple[str, ...]]] = {
+    TRACING: ("tracing, which does not keep the order of calls", (*_OF_STACKS, "pstats", "html")),
+    ALLOC: ("allocations", _OF_STACKS),
+    EXCEPTIONS: ("exceptions", _OF_STACKS),
+    PROBES: ("the events of probes", ("chrome", "firefox")),
+}
+
+
+def check_format(format_name: str, data: Recording) -> None:
+    """Refuse a format that has no true way to show the data."""
+    name = format_name.lower()
+    if data in _TAKERS and name in (*FORMATS, "html") and name not in _TAKERS[data][1]:
+        what, takers = _TAKERS[data]
+        raise BadRequest(f"The format {name} cannot show {what}.", f"Use ynp, {', '.join(takers)}.")
 
 
 def export(
@@ -35,6 +53,7 @@ def export(
         raise BadRequest(
             f"There is no format {format_name!r}.", f"Use ynp, {', '.join(FORMATS)}, html."
         )
+    check_format(format_name, selection.coverage.data)
     return in_pieces(write(selection))
 
 

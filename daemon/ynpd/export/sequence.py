@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from ynp.v1.common_pb2 import Process
-from ynpd.profile.model import Thread
+from ynpd.profile.model import PROBES, Thread
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT, Amounts, Indexes, Stacks
 
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """The runs of one thread that weigh anything."""
+    """The runs of one thread that weigh anything, or all its events."""
 
     thread: Thread
     process: Process
@@ -24,7 +24,9 @@ class Track:
 def tracks(selection: Selection) -> Iterator[Track]:
     samples, runs = selection.samples, selection.samples.runs
     start_ns = (samples.ticks.time_ns - samples.ticks.weight_ns)[runs.first_tick]
-    weighty = np.flatnonzero(selection.weights_ns)
+    weighty = np.flatnonzero(
+        runs.count if selection.coverage.data == PROBES else selection.weights_ns
+    )
     order = weighty[np.lexsort((start_ns[weighty], runs.thread[weighty]))].astype(np.int32)
     for rows in np.split(order, np.flatnonzero(np.diff(runs.thread[order])) + 1):
         if len(rows):

@@ -1,11 +1,14 @@
-"""Exports speedscope's JSON: an evented profile for each thread, with its runs end to end."""
+"""Exports speedscope's JSON: a profile for each thread, with its runs end to end."""
 
 import json
 from collections.abc import Iterator
 
+import numpy as np
+
 from ynpd.export.sequence import Calls, Track, tracks
+from ynpd.profile.agent_runs import AgentRuns
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import NO_PARENT
+from ynpd.profile.stacks import NO_PARENT, sum_by
 
 _SCHEMA = "https://www.speedscope.app/file-format-schema.json"
 
@@ -25,17 +28,23 @@ def write(selection: Selection) -> Iterator[bytes]:
 
 
 def _profile(selection: Selection, track: Track, calls: Calls) -> Iterator[bytes]:
-    weights_ns = selection.weights_ns[track.runs].tolist()
+    stack_column, weight_column = (
+        selection.samples.runs.stack[track.runs],
+        selection.weights_ns[track.runs],
+    )
+    if isinstance(selection.samples.runs, AgentRuns):  # these have no order of calls
+        stack_column, group = np.unique(stack_column, return_inverse=True)
+        weight_column = sum_by(group.astype(np.int32), weight_column, len(stack_column))
+    stacks, weights_ns = stack_column.tolist(), weight_column.tolist()
     head = {
         "type": "evented",
         "name": f"{track.thread.name} ({track.process.app_name}, thread {track.thread.tid})",
-        "unit": "nanoseconds",
+        "unit": "none" if selection.unit == "count" else selection.unit,
         "startValue": 0,
         "endValue": sum(weights_ns),
     }
     yield f'{json.dumps(head)[:-1]},"events":['.encode()
     at, comma = 0, ""
-    stacks = selection.samples.runs.stack[track.runs].tolist()
     for stack, weight_ns in zip([*stacks, NO_PARENT], [*weights_ns, 0], strict=True):
         for kind, functions in zip("CO", calls.move_to(stack), strict=True):
             for function in functions:

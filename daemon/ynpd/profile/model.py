@@ -43,6 +43,11 @@ class Function:
         return self.name + "*" * self.opaque
 
     @property
+    def counted_label(self) -> str:
+        """The label for a format that gives its calls."""
+        return self.label + " (dropped)" * self.dropped
+
+    @property
     def is_code(self) -> bool:
         """Whether it is something that can be called."""
         return self.kind in (common_pb2.FRAME_KIND_PYTHON, common_pb2.FRAME_KIND_BUILTIN)

@@ -1,9 +1,10 @@
 """The part of a profile that a view or an export is about."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from ynp.v1 import view_pb2
-from ynpd.profile.model import TRACING, Samples
+from ynpd.profile.model import ALLOC, EXCEPTIONS, TRACING, Samples
 from ynpd.profile.stacks import Amounts, sum_by
 
 
@@ -24,6 +25,13 @@ class Selection:
     @property
     def traced(self) -> bool:
         return self.coverage.data == TRACING
+
+    @property
+    def unit(self) -> Literal["nanoseconds", "bytes", "count"]:
+        """Of the weights."""
+        if self.coverage.data == EXCEPTIONS or self.coverage.measure == view_pb2.MEASURE_COUNT:
+            return "count"
+        return "bytes" if self.coverage.data == ALLOC else "nanoseconds"
 
     def by_stack(self) -> tuple[Amounts, Amounts]:
         """Return the count and the weight of the samples that show exactly each stack."""

@@ -1,6 +1,6 @@
 """What one session has recorded: a buffer for each data set, its telemetry and its episodes."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
 from ynp.v1 import common_pb2
 from ynpd.profile.agent_buffer import AgentBuffer
@@ -53,6 +53,7 @@ class Holdings:
         keep_ns = round(settings.telemetry_limit * 1e9)
         self.buffers[RECORDER].keep_ns = self.telemetry.keep_ns = keep_ns
         self.episodes.keep_seconds = settings.telemetry_limit
+        self.events.table_length = settings.probe_table_length_limit
         for recording in (SAMPLING, RECORDER):
             self.buffers[recording].dead_thread_limit = settings.dead_thread_limit
 
@@ -83,6 +84,11 @@ class Holdings:
 
     def clear(self, recording: Recording) -> None:
         self._data_sets[recording].clear()
+
+    def keep_apart(self, ends_ns: Mapping[Recording, int]) -> None:
+        """Never join time up to these ends with later time: only the earlier has been saved."""
+        for recording in self.counts.keys() & ends_ns:
+            self.counts[recording].apart_ns = ends_ns[recording]
 
     def clear_profiled(self) -> None:
         for recording in PROFILED:

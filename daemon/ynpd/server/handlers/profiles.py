@@ -83,19 +83,28 @@ class Profiles(Area):
         from ynpd.analysis.select import select
         from ynpd.analysis.tree import tree
         from ynpd.export import html
-        from ynpd.export.registry import COUNTING_FORMATS, export, in_pieces
+        from ynpd.export.registry import (
+            COUNTING_FORMATS,
+            ORDERED_FORMATS,
+            check_format,
+            export,
+            in_pieces,
+        )
 
         selector = request.selector
         if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
             selector = self._sources.with_default_filters(request.source, selector)
         profile, now_ns = self._sources.profile(request.source)
-        counts = (
-            request.format.lower() in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU
-        )
-        selection = select(
-            profile, selector, now_ns, Purpose.COUNTING if counts else Purpose.STACKS
-        )
-        if request.format.lower() == "html":  # it holds views, which an export cannot compute
+        name, purpose = request.format.lower(), Purpose.STACKS
+        if name == "ynp":
+            purpose = Purpose.SAVING
+        elif name in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU:
+            purpose = Purpose.COUNTING
+        elif name in ORDERED_FORMATS and not (selector.data or selector.measure):
+            purpose = Purpose.SAMPLES
+        selection = select(profile, selector, now_ns, purpose)
+        if name == "html":  # it holds views, which an export cannot compute
+            check_format(name, selection.coverage.data)
             pieces = in_pieces(html.write(tree(selection, 0), grid(selection)))
         else:
             pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))

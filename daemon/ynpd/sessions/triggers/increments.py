@@ -76,6 +76,9 @@ class Increments:
         snapshot = self._library.save(whole, session.settings.snapshot_name_format)
         session.log.info(f"Saved what is new as the snapshot {snapshot.name}.")
         self._marks = marks
+        for member in growing:
+            ends_ns = {each: mark.time_ns for each, mark in marks[member.id].data_sets.items()}
+            member.holdings.keep_apart(ends_ns)
         for member, extent in saved_whole:  # so that the session's end does not save it again
             member.holdings.saved = extent
             member.try_to_remember()
@@ -87,8 +90,8 @@ def _may_have_more(member: "Session", marks: _Marks) -> bool:
     if member.is_recording() or (read and read[1] > marks.reading_ns):
         return True
     return any(
-        (span := buffer.summary().span_ns) and span[1] > marks.of(recording).time_ns
-        for recording, buffer in member.holdings.buffers.items()
+        (span := summary.span_ns) and span[1] > marks.of(recording).time_ns
+        for recording, summary in member.holdings.summaries().items()
     )
 
 
