@@ -15,7 +15,11 @@ from ynp_attach.process.info import ProcessInfo, describe, is_interpreter_name
 from ynp_attach.process.lineage import Lineage
 from ynp_attach.process.procfs import Stat, peek
 
-_HELPERS = ("/ynp_attach/process/tracer.py", "ynpd.sessions.analysis_job")
+_HELPERS = (
+    "/ynp_attach/process/tracer.py",
+    "ynp_attach.agent.loading.helper",
+    "ynpd.sessions.analysis_job",
+)
 
 
 @dataclass(frozen=True, slots=True)

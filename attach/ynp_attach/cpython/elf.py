@@ -1,6 +1,7 @@
 """Looks up symbols in an ELF image that another process has loaded, trusting none of it."""
 
 import contextlib
+import itertools
 import os
 import stat
 import struct
@@ -19,6 +20,7 @@ from ynp_attach.process.memory import Memory, ProcessMemory, read_int
 
 _MAGIC = b"\x7fELF\x02\x01"  # 64 bits, little-endian
 _PAGE = 4096
+_READ_EXECUTE = 5
 _SYMBOL_BYTES = 24
 _MAX_SEGMENTS = 64
 _MAX_SECTIONS = 512
@@ -55,6 +57,15 @@ class LoadedElf:
         last = self._loads[-1]
         start = last.p_vaddr - self._origin
         return range(start + last.p_filesz, start + last.p_memsz)
+
+    def padding(self) -> range:
+        """What follows the code in its last page: executable, and part of no segment."""
+        for segment, following in itertools.pairwise(self._loads):
+            end = segment.p_vaddr + segment.p_memsz
+            page_end = end + -end % _PAGE
+            if segment.p_flags == _READ_EXECUTE and page_end <= following.p_vaddr:
+                return range(end - self._origin, page_end - self._origin)
+        return range(0)
 
     def exported(self, names: Collection[str]) -> dict[str, int]:
         """Find names in the dynamic symbol table. That is mapped, so it needs no file."""

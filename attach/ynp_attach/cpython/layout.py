@@ -49,6 +49,28 @@ class Layout:
     gc_young_ring: int  # entries in a generation's ring; a word follows them
     gc_old_ring: int
 
+    # The queue of pending calls, counted from `ceval` in the interpreter or, in 3.8, the runtime
+    runtime_ceval: int
+    interp_ceval: int
+    pending_lock: int  # a pointer to a semaphore, where there is no pending_mutex
+    pending_mutex: int
+    pending_to_do: int  # a flag, where there is no pending_count
+    pending_count: int
+    pending_max: int
+    pending_calls: int  # a ring, whose entries begin with the function and its argument
+    pending_call_size: int
+    pending_slots: int  # entries in the ring
+    pending_first: int
+    pending_next: int  # last, later next
+    pending_any_thread: int  # 0 if only the main thread makes the calls
+    ceval_breaker: int  # eval_breaker, where there is no tstate_breaker
+    ceval_drop_request: int  # this and the next two set it too; only without pending_any_thread
+    ceval_async_exc: int
+    runtime_signals_pending: int
+    tstate_breaker: int
+    breaker_calls_bit: int  # a mask for tstate_breaker
+    interp_remote_debug: int  # config.remote_debug
+
     # PyThreadState
     tstate_prev: int
     tstate_next: int

@@ -22,6 +22,9 @@
 #else
 #include <longintrepr.h>
 #endif
+#if SINCE(13)
+#include <internal/pycore_ceval.h>
+#endif
 #if SINCE(14)
 #include <internal/pycore_interpframe.h>
 #endif
@@ -303,6 +306,44 @@ static void collector(void)
 #endif
 }
 
+static void pending_calls(void)
+{
+#if SINCE(9)
+    struct _ceval_state ceval;
+    FIELD(interp_ceval, PyInterpreterState, ceval);
+#else
+    struct _ceval_runtime_state ceval;
+    FIELD(runtime_ceval, _PyRuntimeState, ceval);
+#endif
+#define CEVAL(name, member) FIELD(name, __typeof__(ceval), member)
+    CEVAL(pending_calls, pending.calls);
+    CEVAL(pending_first, pending.first);
+    VALUE(pending_call_size, sizeof ceval.pending.calls[0]);
+    VALUE(pending_slots, sizeof ceval.pending.calls / sizeof ceval.pending.calls[0]);
+#if SINCE(13)
+    CEVAL(pending_mutex, pending.mutex);
+    CEVAL(pending_count, pending.npending);
+    CEVAL(pending_max, pending.max);
+    CEVAL(pending_next, pending.next);
+    FIELD(tstate_breaker, PyThreadState, eval_breaker);
+    VALUE(breaker_calls_bit, _PY_CALLS_TO_DO_BIT);
+#else
+    CEVAL(pending_lock, pending.lock);
+    CEVAL(pending_to_do, pending.calls_to_do);
+    CEVAL(pending_next, pending.last);
+    CEVAL(ceval_breaker, eval_breaker);
+#endif
+#if !SINCE(12)
+    CEVAL(ceval_drop_request, gil_drop_request);
+    CEVAL(ceval_async_exc, pending.async_exc);
+    FIELD(runtime_signals_pending, _PyRuntimeState, ceval.signals_pending);
+#endif
+    VALUE(pending_any_thread, SINCE(12));
+#if SINCE(14)
+    FIELD(interp_remote_debug, PyInterpreterState, config.remote_debug);
+#endif
+}
+
 /* Where _Py_DebugOffsets holds the value of each Layout field that it has. */
 static void published(void)
 {
@@ -352,6 +393,10 @@ static void published(void)
     PUBLISHED(dict_keys, dict_object.ma_keys);
     PUBLISHED(dict_values, dict_object.ma_values);
 #endif
+#if SINCE(14)
+    PUBLISHED(tstate_breaker, debugger_support.eval_breaker);
+    PUBLISHED(interp_remote_debug, debugger_support.remote_debugging_enabled);
+#endif
 #if SINCE(15)
     PUBLISHED(str_compact_data, unicode_object.compactunicodeobject_size);
     PUBLISHED(type_basic_size, type_object.tp_basicsize);
@@ -377,6 +422,7 @@ int main(void)
     dicts();
     attributes();
     collector();
+    pending_calls();
     published();
     return 0;
 }

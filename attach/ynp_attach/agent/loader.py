@@ -1,0 +1,262 @@
+"""Loads the agent into a running process. docs/agent-loading.md tells how."""
+
+import contextlib
+import fcntl
+import math
+import os
+import pickle
+import secrets
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from ynp_attach.agent.link import Link
+from ynp_attach.agent.loading import library
+from ynp_attach.agent.loading.errand import Errand, Outcome
+from ynp_attach.agent.loading.handover import LOADED, Handover, find_handover
+from ynp_attach.agent.loading.queue import Queue
+from ynp_attach.agent.loading.refusals import check_loadable, check_untraced
+from ynp_attach.agent.loading.stub import make_stub
+from ynp_attach.agent.loading.waiting import is_suspended, main_call, plan_wake, why_waiting
+from ynp_attach.cpython.runtime import interpreters
+from ynp_attach.errors import AttachError, BadMemory, NotRunning, UnsupportedPython
+from ynp_attach.process.access import denial
+from ynp_attach.process.memory import read_int
+from ynp_attach.target import Target
+
+HELPER = (sys.executable, "-P", "-m", "ynp_attach.agent.loading.helper")
+
+_FIRST_RETRY_SECONDS = 0.25  # each pause is twice the last, since an attempt stops the target
+_GREETING_SECONDS = 5  # about as long as the bootstrap's thread waits for us
+_HELPER_SECONDS = 10
+_DENIALS = 3
+_DELAYS = {
+    Outcome.BUSY: "the interpreter's queue of pending calls is in use",
+    Outcome.UNSTOPPABLE: "a thread does not stop, as in uninterruptible sleep",
+    Outcome.DENIED: "another tracer holds a thread",
+}
+
+
+class Loading:
+    """One attempt, which moves on only in `poll`: call that at least once a second.
+
+    Whatever must be refused raises AttachError here, before the process is touched.
+    """
+
+    def __init__(self, target: Target, patience_seconds: float) -> None:
+        self.reason = "the request is being queued"  # why it is still pending
+        self._target, self._pid = target, target.process.pid
+        self._patience = patience_seconds
+        self._deadline = time.monotonic() + patience_seconds
+        self._library = library.read_library(library.PATH)
+        self._result: Link | AttachError | None = None
+        self._lock = threading.Lock()
+        self._check_running()
+        runtime = target.runtime
+        try:
+            interpreter = interpreters(target.memory, runtime)[-1]
+            self._queue = Queue(target.memory, runtime.layout, runtime.address, interpreter)
+            self._queue.validate()
+            check_loadable(target, interpreter)
+            make_stub(target, self._library.bootstrap)
+        except (BadMemory, IndexError):
+            self._check_running()
+            raise self._misfit() from None
+        self._errand = Errand(
+            *(self._pid, target.process.stat().placement, target.memory.fd),
+            *(runtime.layout, runtime.address, interpreter, self._ticket(), None),
+        )
+        self._steps = self._load()
+        self.poll()
+
+    def poll(self) -> Link | None:
+        """Return the link once the library is loaded. From then on it is the caller's to close."""
+        with self._lock:
+            if not self._result:
+                try:
+                    self._advance()
+                except AttachError as error:
+                    self._end(error)
+            if isinstance(self._result, AttachError):
+                raise self._result
+            return self._result
+
+    def cancel(self) -> None:
+        """Call this before closing the target. It does nothing once `poll` has had its result."""
+        with self._lock:
+            if not self._result:
+                self._end(AttachError(f"Loading the agent into process {self._pid} was cancelled."))
+
+    def _end(self, error: AttachError) -> None:
+        self._result = error
+        self._steps.close()
+
+    def _advance(self) -> None:
+        self._check_running()
+        try:
+            self.reason = next(self._steps)
+        except StopIteration as finished:
+            self._result = finished.value
+        except (BadMemory, OSError) as error:
+            self._check_running()
+            raise AttachError(
+                f"Cannot load the agent into process {self._pid}: {error}.", "Try again."
+            ) from error
+        if not self._result and time.monotonic() > self._deadline:
+            raise AttachError(
+                f"The agent did not load into process {self._pid} "
+                f"within {self._patience:g} s: {self.reason}.",
+                "Try again while it is at work, or start it with `ynp record -- COMMAND`.",
+            )
+
+    def _load(self) -> Generator[str, None, Link]:
+        """Yields the reason whenever it has to wait. Closing it undoes what has been begun."""
+        with contextlib.ExitStack() as stack:
+            with self._target.process.folder() as folder:
+                turn = stack.enter_context((folder / "mem").open("rb", buffering=0))
+            # The lock is only for other loaders, of any daemon: two would load two copies.
+            while not _try_lock(turn.fileno()):
+                yield "another session is loading the agent"
+            stack.callback(self._withdraw, turn.fileno())
+            yield from self._have_called()
+            handover = yield from self._meet()
+            stack.callback(handover.close)
+            link = Link(self._target, handover.agent_fd)
+            with contextlib.ExitStack() as unless_loaded:
+                unless_loaded.callback(link.close)
+                handover.send(self._target, self._library)
+                while not (answer := handover.answer()):
+                    yield "the agent's thread is waiting for the GIL"
+                if answer != LOADED:
+                    raise AttachError(
+                        f"Process {self._pid} cannot open the agent's library: {answer}.",
+                        "It needs its own /proc, libpython's symbols in the global scope, "
+                        "and leave to map a memfd as code.",
+                    )
+                unless_loaded.pop_all()
+            return link
+
+    def _have_called(self) -> Iterator[str]:
+        """Queue the bootstrap, and wait until the interpreter has taken it."""
+        ticket, pause, denials = self._errand.ticket, _FIRST_RETRY_SECONDS, 0
+        outcome: int | None = None
+        posted, due = False, 0.0
+        while not posted or self._queue.holds(ticket):
+            if is_suspended(self._pid):
+                yield "the process is stopped, as by Ctrl-Z"
+            elif time.monotonic() < due:
+                yield why_waiting(self._target) if posted else _DELAYS[Outcome(outcome or 0)]
+            else:
+                wake = plan_wake(self._target)
+                # A thread that was stopped while it recomputed the eval breaker may have cleared
+                # it. A main thread that is blocked was not.
+                if not posted or wake or not main_call(self._pid):
+                    stub = make_stub(self._target, self._library.bootstrap)
+                    outcome = yield from self._run(replace(self._errand, stub=stub, wake=wake))
+                    denials = denials + 1 if outcome == Outcome.DENIED else 0
+                    self._check_outcome(outcome, denials)
+                    posted |= outcome == Outcome.DONE
+                due, pause = time.monotonic() + pause, pause * 2
+
+    def _run(self, errand: Errand) -> Generator[str, None, int]:
+        with _start_helper(errand) as helper:
+            try:
+                while (outcome := helper.poll()) is None:
+                    yield self.reason
+            finally:
+                helper.kill()
+        return outcome
+
+    def _check_outcome(self, outcome: int, denials: int) -> None:
+        if denials == _DENIALS:
+            check_untraced(self._pid)
+            raise denial(self._pid)
+        if outcome == Outcome.DONE or outcome in _DELAYS:
+            return
+        self._check_running()
+        if outcome == Outcome.CHANGED:
+            raise self._misfit()
+        if outcome == Outcome.UNWRITABLE:
+            raise AttachError(
+                f"The kernel does not let us write to process {self._pid}.",
+                "Look for the denial in the audit log.",
+            )
+        raise AttachError(f"The ptrace helper ended with status {outcome}.", "Try again.")
+
+    def _meet(self) -> Generator[str, None, Handover]:
+        deadline = time.monotonic() + _GREETING_SECONDS
+        while time.monotonic() < deadline:
+            with self._target.process.folder() as folder:
+                handover = find_handover(folder, self._errand.ticket)
+            if handover:
+                return handover
+            yield "the agent's thread is starting"
+        raise AttachError(
+            f"Process {self._pid} could not start a thread or make a memfd for the agent.",
+            "Check its limits on tasks and memory, and that its seccomp policy has memfd_create.",
+        )
+
+    def _withdraw(self, turn: int) -> None:
+        """The helper inherits our turn, so the next loader comes after it."""
+        with contextlib.suppress(BadMemory, OSError):
+            if self._queue.holds(self._errand.ticket):
+                helper = _start_helper(self._errand, turn)
+                threading.Thread(target=_reap, args=[helper], daemon=True).start()
+
+    def _ticket(self) -> int:
+        """As native/bootstrap.c reads it. Time namespaces do not shift this clock."""
+        status = self._target.process.read("status", 1 << 20)
+        own_pid = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
+        deadline = math.ceil(min(time.time() + self._patience, (1 << 32) - 1))
+        return deadline << 32 | secrets.randbits(10) << 22 | own_pid
+
+    def _check_running(self) -> None:
+        target, runtime = self._target, self._target.runtime
+        target.process.stat()  # raises if it has exited
+        with contextlib.suppress(BadMemory):
+            finalizing = runtime.address + runtime.layout.runtime_finalizing
+            if target.current() and not read_int(target.memory, finalizing):
+                return
+        raise NotRunning(
+            f"The Python in process {self._pid} is shutting down, or has been replaced.",
+            "Load the agent while the program is running.",
+        )
+
+    def _misfit(self) -> UnsupportedPython:
+        return UnsupportedPython(
+            f"The pending calls of the Python in process {self._pid} fit no layout that we know.",
+            "Run the program on a standard build, or upgrade ynpd.",
+        )
+
+
+def _try_lock(fd: int) -> bool:
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _start_helper(errand: Errand, *inherited: int) -> subprocess.Popen[bytes]:
+    with open(os.memfd_create("errand"), "w+b") as file:
+        pickle.dump(errand, file)
+        file.seek(0)
+        # In a session of its own, so that Ctrl-Z cannot suspend it while it holds the target.
+        return subprocess.Popen(
+            HELPER,
+            stdin=file,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[errand.memory_fd, *inherited],
+            start_new_session=True,
+        )
+
+
+def _reap(helper: subprocess.Popen[bytes]) -> None:
+    with helper, contextlib.suppress(subprocess.TimeoutExpired):
+        try:
+            helper.wait(_HELPER_SECONDS)
+        finally:
+            helper.kill()

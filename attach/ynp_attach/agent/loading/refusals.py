@@ -1,0 +1,65 @@
+"""Finds, only by reading, the reasons not to load the agent into a process."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from ynp_attach.cpython.layout import ABSENT
+from ynp_attach.errors import AccessDenied, AttachError
+from ynp_attach.process.access import check_can_stop
+from ynp_attach.process.memory import read_int
+from ynp_attach.target import Target
+
+_DESCRIPTORS_NEEDED = 8  # three for us, and some that the application may want meanwhile
+_MAX_ENVIRONMENT_BYTES = 4 << 20
+_TRACER_LOOKS = 5
+_OPT_OUT = re.compile(rb"(?:^|\0)PYTHON_DISABLE_REMOTE_DEBUG=[^\0]")
+_OPEN_FILES = re.compile(rb"^Max open files +(\d+)", re.MULTILINE)
+
+
+def check_loadable(target: Target, interpreter: int) -> None:
+    process, pid = target.process, target.process.pid
+    if _has_opted_out(target, interpreter):
+        raise AccessDenied(
+            f"Process {pid} has disabled remote debugging.",
+            "Start it without PYTHON_DISABLE_REMOTE_DEBUG and -X disable-remote-debug.",
+        )
+    check_untraced(pid)
+    limit = _OPEN_FILES.search(process.read("limits", 4096))
+    with process.folder() as folder:
+        has_proc = (folder / "root/proc/self").is_symlink()
+        crowded = limit and _free_descriptors(folder, int(limit[1])) < _DESCRIPTORS_NEEDED
+    if not has_proc:
+        raise AttachError(
+            f"Process {pid} has no /proc, through which it would open the agent.",
+            "Mount /proc in its container or chroot.",
+        )
+    if crowded:
+        raise AttachError(
+            f"Process {pid} has too few free file descriptors to load the agent.",
+            f"Raise its limit, as with `prlimit --pid {pid} --nofile=N`.",
+        )
+
+
+def check_untraced(pid: int) -> None:
+    """One that comes and goes, as that of --blocking does, is no reason to refuse."""
+    for looks_left in reversed(range(_TRACER_LOOKS)):
+        try:
+            return check_can_stop(pid)
+        except AccessDenied as traced:
+            if not looks_left:
+                raise AccessDenied(traced.cause, "Detach that tracer first.") from None
+            time.sleep(0.002)
+
+
+def _has_opted_out(target: Target, interpreter: int) -> bool:
+    setting = target.runtime.layout.interp_remote_debug
+    if setting == ABSENT:  # Python ignores the variable, but its owner's wish is plain
+        return bool(_OPT_OUT.search(target.process.read("environ", _MAX_ENVIRONMENT_BYTES)))
+    return read_int(target.memory, interpreter + setting, 4) != 1
+
+
+def _free_descriptors(folder: Path, limit: int) -> int:
+    with os.scandir(folder / "fd") as descriptors:
+        return limit - sum(int(each.name) < limit for each in descriptors)
