@@ -1,6 +1,9 @@
 // The html export: the flame graph, the tree and the grid of one profile, with no server.
 
 import { fill, h } from "./dom.js";
+import { bytes, count } from "./format.js";
+import { CallTree, weighty } from "./profile/calltree.js";
+import { FUNCTION, TIME, numberColumn, shareColumn } from "./profile/columns.js";
 import { coverageLine } from "./profile/coverage.js";
 import { FlameGraph } from "./profile/flame.js";
 import { TreeAndGrid } from "./profile/linked.js";
@@ -9,15 +12,43 @@ import { showProfile, timeTree } from "./profile/timed.js";
 import { empty } from "./states.js";
 import { toggleTheme } from "./theme.js";
 
-/** @param {HTMLElement} element @param {{title: string} & import("./profile/timed.js").Profile} profile */
+/** @typedef {import("./profile/timed.js").Profile} Profile */
+
+/**
+ * In the tree and grid of allocations and exceptions, the fields of nanoseconds hold bytes or counts.
+ * @param {Profile["tree"]} tree
+ */
+function otherWeight({ coverage, rows }) {
+  if (coverage?.data !== "RECORDING_ALLOC" && coverage?.data !== "RECORDING_EXCEPTIONS") return undefined;
+  const roots = rows.filter(({ depth }) => depth === 0);
+  const whole = roots.reduce((sum, row) => sum + row.total_ns, 0);
+  if (coverage.data === "RECORDING_EXCEPTIONS") return { whole, format: count, meaning: `${count(whole)} raised`, estimated: false };
+  const estimated = roots.reduce((sum, row) => sum + row.total_samples, 0) !== coverage.samples;
+  if (coverage.measure === "MEASURE_COUNT") return { whole, format: count, meaning: `${count(whole)} allocated`, estimated };
+  return { whole, format: bytes, meaning: `${bytes(whole)} ${coverage.measure === "MEASURE_LIVE_BYTES" ? "live" : "allocated"}`, estimated };
+}
+
+/** @param {HTMLElement} element @param {{title: string} & Profile} profile */
 export function show(element, { title, tree, grid }) {
   const state = memoryState();
   /** @type {FlameGraph<import("./profile/timed.js").TreeRow>} */
   const flame = new FlameGraph(state);
   /** @type {TreeAndGrid<import("./profile/timed.js").TreeRow, import("./profile/timed.js").GridRow>} */
   const linked = new TreeAndGrid(state);
-  flame.show(timeTree(tree));
-  showProfile(linked, { tree, grid });
+  const other = otherWeight(tree);
+  const status = coverageLine(tree, other?.meaning);
+  if (other) {
+    const { format, whole } = other;
+    const calls = new CallTree(weighty(tree.rows, TIME), { total: TIME.total, self: TIME.self, format }, whole);
+    const [total, self] = [{ id: "total", title: "Total" }, { id: "self", title: "Self" }];
+    const [totalShare, selfShare] = [shareColumn(total, TIME.total, format, whole), shareColumn(self, TIME.self, format, whole)];
+    flame.show(calls);
+    linked.show(calls, [totalShare, numberColumn({ ...self, width: 82 }, TIME.self, format)], grid.rows.filter(TIME.total), [FUNCTION, selfShare, totalShare]);
+    if (other.estimated) status.append(h("span", { class: "warning" }, "Estimates, scaled up from the allocations that were recorded"));
+  } else {
+    flame.show(timeTree(tree));
+    showProfile(linked, { tree, grid });
+  }
 
   const controls = h("div", { class: "toolbar" });
   const body = h("div", { class: "profile-part" });
@@ -40,6 +71,6 @@ export function show(element, { title, tree, grid }) {
     h("button", { type: "button", class: "quiet", onclick: toggleTheme }, "Light or dark"),
   );
   element.classList.add("profile-part");
-  fill(element, header, controls, body, h("div", { class: "statusbar" }, coverageLine(tree)));
+  fill(element, header, controls, body, h("div", { class: "statusbar" }, status));
   open(0);
 }

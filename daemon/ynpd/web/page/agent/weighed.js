@@ -49,8 +49,8 @@ export function allocationColumns(reply) {
     return numberColumn({ id: measure, ...head, width: 82 }, (/** @type {AllocationRow} */ row) => row[measure] ?? 0, known ? formatOther : () => UNKNOWN);
   });
   return {
-    total: { ...shareColumn({ id: "total", title: "Total", hint: `${hint}, with all that the function calls` }, total, format, whole), width: 140 },
-    self: { ...shareColumn({ ...own, title }, self, format, whole), width: 140 },
+    total: shareColumn({ id: "total", title: "Total", hint: `${hint}, with all that the function calls` }, total, format, whole),
+    self: shareColumn({ ...own, title }, self, format, whole),
     selfAmount: numberColumn({ ...own, width: 82 }, self, format),
     others,
     seen: numberColumn({ id: "recorded", title: "Seen", hint: "The recorded allocations that the row is worked out from" }, (/** @type {AllocationRow} */ row) => row.recorded, count),

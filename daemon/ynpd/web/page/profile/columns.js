@@ -86,7 +86,7 @@ export function numberColumn(head, value, format) {
 export function shareColumn(head, value, format, whole) {
   return {
     ...head,
-    width: 126,
+    width: format === duration ? 126 : 140,
     value,
     text: (row) => `${format(value(row))} (${percent(value(row), whole)})`,
     cell(row) {

@@ -58,6 +58,7 @@ export function coverageLine({ coverage, rows = [], total_rows = 0, kept = "larg
     { class: "coverage" },
     title && h("b", null, title),
     h("span", null, coverageText(coverage)),
+    coverage?.data === "RECORDING_TRACING" && coverage.clock === "CLOCK_WALL" && h("span", null, "Waits are included"),
     idleText(coverage) && h("span", null, idleText(coverage)),
     lost > 0 && h("span", { class: "warning", title: why }, `${counted(lost, "tick")} lost in the whole recording`),
     notKept.length > 0 && h("span", { class: "warning" }, `Not kept, in the whole recording: ${notKept.join(", ")}`),

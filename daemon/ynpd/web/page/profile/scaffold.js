@@ -1,5 +1,6 @@
 // What the profile's views share: the toolbar, loading when the selection changes, refreshing and the status line.
 
+import { isHeld } from "../agent/held.js";
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
 import { selector, withFilters } from "../selector.js";
@@ -15,6 +16,7 @@ const SELECTING_KEYS = ["sets", "group"];
  * @property {HTMLElement} element
  * @property {Node[]} controls
  * @property {boolean} [groups] it can be grouped by thread or process
+ * @property {() => HTMLElement} [whenMissing] the notice for a source without the view's recording
  * @property {string[]} [keys] those of the route that `fetch` reads, beside the selector's
  * @property {(selector: import("../selector.js").Selector, signal: AbortSignal) => Promise<Reply>} fetch
  * @property {(reply: Reply) => {status?: Node[], notice?: HTMLElement | false}} show a notice takes the element's place
@@ -38,12 +40,24 @@ export function mountContent(element, context, content) {
   let blank = false;
   let extras = new AbortController();
 
-  /** @param {Reply} reply */
-  function render(reply) {
+  /** @param {AbortSignal} signal @returns {Promise<() => ReturnType<Content<Reply>["show"]>>} */
+  async function fetch(signal) {
+    try {
+      const reply = await content.fetch(await withFilters(selector()), signal);
+      return () => content.show(reply);
+    } catch (thrown) {
+      const { whenMissing } = content;
+      if (!whenMissing || explain(thrown).reason !== "InvalidArgument" || (await isHeld(content.fetch({}, signal)))) throw thrown;
+      return () => ({ notice: whenMissing() });
+    }
+  }
+
+  /** @param {Awaited<ReturnType<typeof fetch>>} show */
+  function render(show) {
     // The content scrolls its selection into the room that it will have.
     content.element.hidden = status.hidden = false;
     notice.hidden = true;
-    const shown = content.show(reply);
+    const shown = show();
     content.element.hidden = blank = Boolean(shown.notice);
     notice.hidden = !blank;
     status.hidden = !shown.status;
@@ -54,7 +68,7 @@ export function mountContent(element, context, content) {
   async function reload(quiet = false) {
     extras.abort();
     const { signal } = (extras = new AbortController());
-    await load(body, async (signal) => content.fetch(await withFilters(selector()), signal), render, { quiet });
+    await load(body, fetch, render, { quiet });
     // The menus wait for the picture. If the server refuses them, it has refused the picture too, and that says why.
     if (!signal.aborted) await toolbar.complete(signal).catch(explain);
   }

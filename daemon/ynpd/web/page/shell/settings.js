@@ -1,4 +1,4 @@
-// The settings of the agent's recordings. Only what the user has changed is sent; the session keeps the rest.
+// The settings of the agent's recordings. They hold for one start, so all that is shown is sent.
 
 import { fill, h } from "../dom.js";
 import { forOperator } from "./actions.js";
@@ -45,11 +45,11 @@ class Field {
   }
 
   get checked() {
-    return this.edited ? this.control.matches(":checked") : undefined;
+    return this.control.matches(":checked");
   }
 
   get text() {
-    return this.edited ? this.control.value.trim() : undefined;
+    return this.control.value.trim();
   }
 }
 
@@ -83,8 +83,8 @@ export function tracingSettings() {
     ...form([mode, clock, adaptive, exact, classes]),
     request: () => ({
       tracing: {
-        mode: /** @type {import("../messages.js").TracingMode | undefined} */ (mode.text),
-        clock: /** @type {import("../messages.js").Clock | undefined} */ (clock.text),
+        mode: /** @type {import("../messages.js").TracingMode} */ (mode.text),
+        clock: /** @type {import("../messages.js").Clock} */ (clock.text),
         adaptive: adaptive.checked,
         no_inlining: exact.checked,
         concrete_classes: classes.checked,
@@ -101,9 +101,8 @@ export function tracingSettings() {
   };
 }
 
-/** @param {string | undefined} text @param {RegExp} shape its groups are the digits and the unit @param {string} what @param {string} remedy */
+/** @param {string} text @param {RegExp} shape its groups are the digits and the unit @param {string} what @param {string} remedy */
 function wholeNumber(text, shape, what, remedy) {
-  if (text === undefined) return undefined;
   const [, digits, unit = ""] = shape.exec(text.replaceAll(",", "").toLowerCase()) ?? [];
   const number = Number(digits) * UNITS[unit];
   if (!Number.isSafeInteger(number)) throw { cause: `'${text}' is not ${what}.`, remedy };
@@ -120,7 +119,7 @@ export function allocSettings() {
     request: () => ({
       alloc: {
         each: wholeNumber(each.text, /^(\d+)$/, "a number of allocations", "Type a whole number, such as 1000."),
-        size_limit: wholeNumber(size.text || undefined, /^(\d+) *([kmg]?)i?b?$/, "a size", "Type bytes, or a size such as 64K."),
+        size_limit: !size.text ? undefined : wholeNumber(size.text, /^(\d+) *([kmg]?)i?b?$/, "a size", "Type bytes, or a size such as 64K."),
         count_only: counts.checked,
       },
     }),
@@ -141,7 +140,6 @@ export function probeSettings(onChoice) {
   const element = h("div", { class: "settings probe-modes", onchange: onChoice });
   return {
     element,
-    // What is shown is what starts, so every probe is named.
     request: () => ({
       probes: { rules: [...fields].filter(([, { control }]) => control.value in modes).map(([pattern, { control }]) => ({ pattern, mode: /** @type {ProbeMode} */ (control.value) })) },
     }),

@@ -52,6 +52,7 @@ export default {
       controls: [measure.element, shapes.element, controls],
       groups: true,
       keys: ["as"],
+      whenMissing: () => notRecorded(undefined, "alloc", "No allocations"),
       async fetch(selector, signal) {
         const as = shape();
         /** @param {import("../messages.js").Breakdown} breakdown */

@@ -1,5 +1,6 @@
 // Who calls a function, and whom it calls.
 
+import { preferTracing } from "../agent/held.js";
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
@@ -53,7 +54,10 @@ export default {
       element: h("div", { class: "profile-part" }, chosen.element, sides, details.element),
       controls: [...field.controls, several],
       keys: ["function"],
-      fetch: (selector, signal) => call(place, "GetCallers", { source, selector, function: route.get("function") ?? "" }, { signal }),
+      async fetch(chosen, signal) {
+        const selector = await preferTracing(chosen, [context], signal);
+        return call(place, "GetCallers", { source, selector, function: route.get("function") ?? "" }, { signal });
+      },
       show(reply) {
         const { total, self } = timeColumns(reply.coverage?.total_ns ?? 0);
         const calls = callColumns(reply.coverage);

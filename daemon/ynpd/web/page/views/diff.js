@@ -1,5 +1,6 @@
 // What grew and shrank between an older source and this one.
 
+import { preferTracing } from "../agent/held.js";
 import { call, overview } from "../api.js";
 import { fill, h } from "../dom.js";
 import { UNKNOWN, count, dateTime, duration } from "../format.js";
@@ -136,9 +137,10 @@ export default {
       element: grid.element,
       controls: [...old.controls, grid.search.element],
       keys: ["old", "old_place"],
-      async fetch(selector, signal) {
+      async fetch(chosen, signal) {
         const other = oldSide(place);
         if (!other.source) return undefined;
+        const selector = await preferTracing(chosen, [context, { place: other.place === "files" ? "files" : "daemon", source: other.source }], signal);
         // A range is in this source's time, so the old side is always whole.
         const old_selector = { ...selector, start: undefined, end: undefined };
         return call(place, "GetDiff", { old_source: other.source, old_selector, new_source: source, new_selector: selector, limit: MOST_ROWS }, { signal });

@@ -41,6 +41,10 @@ function chartPoints(sent) {
   });
 }
 
+function whenMissing() {
+  return notRecorded(undefined, "exceptions", "No exceptions");
+}
+
 /** @template T @param {(row: T) => number} value @param {number} whole */
 function countColumn(value, whole) {
   return shareColumn({ id: "count", title: "Count" }, value, count, whole);
@@ -84,6 +88,7 @@ export default {
       element: h("div", { class: "profile-part" }, plot, sideBySide(left, section("Raising stacks", "each ends in the class", stacks.element), 42), details.element),
       controls: [...viewport.controls, all],
       keys: ["class"],
+      whenMissing,
       async fetch(selector, signal) {
         const chosen = route.get("class");
         const ofClass = { ...selector, functions: chosen ? [chosen] : [] };
@@ -110,7 +115,7 @@ export default {
         if (opened !== chosen && frames.length && frames.length <= OPEN_ROWS) stacks.expandAll();
         if (frames.length) opened = chosen;
         details.show(frames[stacks.selected]);
-        if (always.coverage?.start_time === undefined) return { notice: notRecorded(undefined, "exceptions", "No exceptions") };
+        if (always.coverage?.start_time === undefined) return { notice: whenMissing() };
         return { status: [coverageLine(every)] };
       },
       sync() {

@@ -1,5 +1,6 @@
 // The flame graph.
 
+import { preferTracing } from "../agent/held.js";
 import { call } from "../api.js";
 import { coverageLine } from "../profile/coverage.js";
 import { FlameGraph } from "../profile/flame.js";
@@ -28,7 +29,10 @@ export default {
       element: flame.element,
       controls: flame.controls,
       groups: true,
-      fetch: (selector, signal) => call(place, "GetTree", { source, selector, grouping: grouping(), limit: MOST_ROWS }, { signal }),
+      async fetch(chosen, signal) {
+        const selector = await preferTracing(chosen, [context], signal);
+        return call(place, "GetTree", { source, selector, grouping: grouping(), limit: MOST_ROWS }, { signal });
+      },
       show(tree) {
         flame.show(timeTree(tree));
         return { status: [coverageLine(tree)], notice: !tree.coverage?.total_ns && noSamples(tree.coverage) };

@@ -101,6 +101,7 @@ export default {
     return mountContent(element, context, {
       element: sideBySide(table, pane.element, 72),
       controls: [probes.element, shapes.element, h("span", { class: "search" }, found, search.element)],
+      whenMissing: () => notRecorded(undefined, "probes", "No events"),
       fetch: async (selector, signal) => ({ selector, reply: await call(place, "GetProbes", { source, selector, limit: MOST_ROWS }, { signal }) }),
       show({ selector, reply }) {
         probes.offer([[null, "All"], ...reply.tables.map(({ probe, count: n }) => /** @type {[string, string]} */ ([probe, `${probeTitle(probe)} ${count(n)}`]))]);

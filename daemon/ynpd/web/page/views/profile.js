@@ -1,5 +1,6 @@
 // The call tree beside the grid of functions.
 
+import { preferTracing } from "../agent/held.js";
 import { coverageLine } from "../profile/coverage.js";
 import { TreeAndGrid } from "../profile/linked.js";
 import { noSamples } from "../profile/nothing.js";
@@ -26,7 +27,7 @@ export default {
       element: linked.element,
       controls: linked.controls,
       groups: true,
-      fetch: (selector, signal) => fetchProfile(context, { selector, grouping: grouping() }, signal),
+      fetch: async (selector, signal) => fetchProfile(context, { selector: await preferTracing(selector, [context], signal), grouping: grouping() }, signal),
       show(profile) {
         const { tree } = profile;
         showProfile(linked, profile);
