@@ -34,7 +34,8 @@ class Events:
         data = b"".join((ring[start : start + size], ring[: max(start + size - _RING, 0)]) * sound)
         self._region.header.events_read = self._read = written
         self._names.read()  # now, so that every event has its names
-        events, damaged, at = [], int(not sound), 0
+        events: list[ProbeEvent] = []
+        damaged, at = int(not sound), 0
         while at < len(data):
             size = int.from_bytes(data[at : at + 4], "little")
             if not _HEAD.size <= size <= min(_MAX_RECORD, len(data) - at):

@@ -3,13 +3,15 @@
 import re
 from functools import lru_cache
 
-# A quotation or comment that is not closed runs to the end.
+# What is not closed runs to the end, as does what dialects close differently: \' and [it's].
+# SQLite takes "text" for a string, so that is kept only where it must be a name.
 _SQL = r"""
     (?P<comment> --[^\n]* | /\*(?:(?!/\*).)*?\*/ | /\*.* )
   | [eE]'(?:[^'\\]|\\.|'')*+(?:'|\\?\Z)
-  | '(?:[^'\\]|''|\\(?!')|\\'(?=[\s,;)]*+\Z))*+(?:'|\\'.*|\Z)
+  | '(?:[^'\\]|''|\\(?!'))*+(?:'|\\'.*|\Z)
+  | \[[\w ]+'.*
   | \$(?P<tag>(?:[^\W\d]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z)
-  | (?P<kept> "(?:[^"]|"")*+"(?=\.) | (?<=\.)"(?:[^"]|"")*+" | [$?:]\d+
+  | (?P<kept> "(?:[^"]|"")*+"(?=\.) | (?<=\.)"(?:[^"]|"")*+" | [$?:]\d+ | `[^`]*+`
       | (?i:from|join|into|update|table|as)\s+"(?:[^"]|"")*+"
       | (?!(?i:true|false)\b)[^\W\d][\w$]*+ )
   | "(?:[^"]|"")*+(?:"|\Z)
@@ -29,6 +31,8 @@ def redact(probe: str, subject: str, outcome: str) -> tuple[str, str]:
         case "subprocesses":
             program = _PROGRAM.match(subject)
             return program[1] if program else "<command>", outcome
+        case "sockets":
+            return subject, "" if outcome == "errno 0" else outcome
         case "http":
             server, _, target = subject.partition(" ")
             server = "" if _ABSOLUTE.match(target) else server.rpartition("@")[2]

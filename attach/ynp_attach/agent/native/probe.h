@@ -27,7 +27,7 @@ API void PyErr_Fetch(object **type, object **value, object **traceback);
 API void PyErr_Restore(object *type, object *value, object *traceback);
 
 /* The items of a rule, and the values of its RULE_ROLE. */
-enum { RULE_EPOCH, RULE_PROBE, RULE_ROLE, RULE_OPERATION, RULE_SUBJECT, RULE_LATE_SUBJECT, RULE_OUTCOME,
+enum { RULE_EPOCH, RULE_NUMBER, RULE_PROBE, RULE_ROLE, RULE_OPERATION, RULE_SUBJECT, RULE_LATE_SUBJECT, RULE_OUTCOME,
        RULE_AMOUNT, RULE_KEY, RULE_HELPER };
 enum role { ROLE_CALL, ROLE_SHORTCUT, ROLE_NAMED_CALL, ROLE_GENERATOR, ROLE_COROUTINE,
             ROLE_BEGIN, ROLE_NOTE, ROLE_STEP, ROLE_END, ROLE_IMPORT };
@@ -43,7 +43,7 @@ struct call {
 };
 
 struct span {
-    uint32_t epoch, events_before;
+    uint32_t epoch, probe, events_before;
     int64_t began_ns;
     struct event event;
 };

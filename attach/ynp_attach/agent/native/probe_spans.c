@@ -14,10 +14,13 @@ API object *PyObject_GetItem(object *, object *key);
 API int PyObject_DelItem(object *, object *key);
 
 #define OPEN_MAX 8192
+#define PROBES_MAX 32
 
-static uint32_t epoch;     /* changes at each start and stop, which makes older rules inert */
-static object *open_spans; /* by the address of their key, which they must not keep alive */
-static __thread uint32_t events_of_thread;
+static uint32_t epoch; /* changes at each start and stop, which makes older rules inert */
+/* Spans by the address of their key, which they must not keep alive: those of calls that are under
+ * way, and those that one call has begun for another to end. */
+static object *running, *begun;
+static __thread uint32_t events_of_thread[PROBES_MAX];
 
 /* The application's error and errno are set aside while we work, and our other hooks rest. */
 struct aside {
@@ -51,6 +54,12 @@ static struct span *span_in(object *bytes) { return (struct span *)PyBytes_AsStr
 
 bool rule_in_force(object *rule) { return recording(YNP_PROBES) && own_tstate() && epoch_of(rule) == LOAD(epoch); }
 
+static object *table_of(object *rule)
+{
+    enum role role = role_of(rule);
+    return role == ROLE_BEGIN || role == ROLE_STEP || role == ROLE_END ? begun : running;
+}
+
 static object *key_of(object *rule, const struct call *call)
 {
     object *value = value_at(item(rule, RULE_KEY), call);
@@ -62,7 +71,8 @@ static object *key_of(object *rule, const struct call *call)
 static void begin(struct span *span, object *rule, const struct call *call)
 {
     struct event *event = &span->event;
-    span->epoch = epoch_of(rule), span->events_before = events_of_thread;
+    span->probe = (uint32_t)PyLong_AsLongLong(item(rule, RULE_NUMBER)) % PROBES_MAX;
+    span->epoch = epoch_of(rule), span->events_before = events_of_thread[span->probe];
     value_text(event->probe, LABEL_MAX, item(rule, RULE_PROBE), call);
     value_text(event->operation, LABEL_MAX, item(rule, RULE_OPERATION), call);
     value_text(event->subject, SUBJECT_MAX, item(rule, RULE_SUBJECT), call);
@@ -75,7 +85,7 @@ static void begin(struct span *span, object *rule, const struct call *call)
 
 static void publish(struct span *span, struct thread *thread)
 {
-    events_of_thread++;
+    events_of_thread[span->probe]++;
     lock();
     if (recording(YNP_PROBES) && span->epoch == epoch && thread->generation == agent->generation)
         event_write(thread, &span->event);
@@ -89,7 +99,8 @@ static void finish(struct span *span, object *rule, struct call *call, const str
     call->error = aside->value;
     if (!event->subject[0])
         value_text(event->subject, SUBJECT_MAX, item(rule, RULE_LATE_SUBJECT), call);
-    if (aside->type) {
+    /* With StopIteration, gunicorn ends a connection whose request has had its answer. */
+    if (aside->type && !(aside->type == PyExc_StopIteration && event->outcome[0])) {
         const char *name = AT(const char *, aside->type, layout.type_name), *dot = strrchr(name, '.');
         event->outcome[text_write(event->outcome, LABEL_MAX - 1, (struct text){.utf8 = dot ? dot + 1 : name})] = 0;
     } else {
@@ -106,10 +117,10 @@ static void finish(struct span *span, object *rule, struct call *call, const str
 /* Only callers that never ask for their answer can fill the table. */
 static void make_room(void)
 {
-    ssize_t count = PyDict_Size(open_spans);
+    ssize_t count = PyDict_Size(begun);
     if (count < OPEN_MAX)
         return;
-    PyDict_Clear(open_spans);
+    PyDict_Clear(begun);
     lock();
     while (recording(YNP_PROBES) && count--)
         count_lost(YNP_PROBES, YNP_NO_ROOM);
@@ -126,14 +137,19 @@ object *span_open(object *rule, const struct call *call)
         begin(span_in(span), rule, call);
     if (key) {
         make_room();
-        PyDict_SetItem(open_spans, key, span);
+        PyDict_SetItem(table_of(rule), key, span);
     }
     Py_DecRef(key);
     leave(&aside);
     return span;
 }
 
-static object *span_under(object *key) { return key && PyDict_GetItem(open_spans, key) ? PyObject_GetItem(open_spans, key) : NULL; }
+static object *span_under(object *rule, object *key)
+{
+    object *span = key ? PyObject_GetItem(table_of(rule), key) : NULL;
+    PyErr_Clear();
+    return span;
+}
 
 /* With no span, it is the one under the rule's key. */
 void span_close(object *span, object *rule, struct call *call)
@@ -141,9 +157,9 @@ void span_close(object *span, object *rule, struct call *call)
     struct aside aside;
     if (!enter(&aside, epoch_of(rule)))
         return;
-    object *key = key_of(rule, call), *listed = span_under(key);
+    object *key = key_of(rule, call), *listed = span_under(rule, key);
     if (listed && (!span || span == listed))
-        PyObject_DelItem(open_spans, key);
+        PyObject_DelItem(table_of(rule), key);
     PyErr_Clear();
     if (span ?: listed)
         finish(span_in(span ?: listed), rule, call, &aside);
@@ -171,7 +187,7 @@ static void note(object *rule, const struct call *call)
     if (!enter(&aside, epoch_of(rule)))
         return;
     if (value_text(outcome, LABEL_MAX, item(rule, RULE_OUTCOME), call)) {
-        object *key = key_of(rule, call), *span = span_under(key);
+        object *key = key_of(rule, call), *span = span_under(rule, key);
         if (span)
             strcpy(span_in(span)->event.outcome, outcome);
         Py_DecRef(span), Py_DecRef(key);
@@ -191,7 +207,7 @@ static object *lone_call(object *rule, enum role role, struct call *call, object
     if (role == ROLE_NAMED_CALL && !span.event.subject[0])
         return proceed(context);
     call->result = proceed(context);
-    if ((role != ROLE_SHORTCUT || span.events_before == events_of_thread) && enter(&aside, span.epoch)) {
+    if ((role != ROLE_SHORTCUT || span.events_before == events_of_thread[span.probe]) && enter(&aside, span.epoch)) {
         finish(&span, rule, call, &aside);
         leave(&aside);
     }
@@ -218,9 +234,9 @@ object *probe_call(object *rule, struct call *call, object *(*proceed)(void *), 
 NATIVE(probe_epoch)
 {
     uint32_t next = __atomic_add_fetch(&epoch, 1, __ATOMIC_ACQ_REL);
-    if (!(open_spans = open_spans ?: PyDict_New()))
+    if (!(running = running ?: PyDict_New()) || !(begun = begun ?: PyDict_New()))
         return NULL;
-    PyDict_Clear(open_spans);
+    PyDict_Clear(running), PyDict_Clear(begun);
     return PyLong_FromLongLong(next);
 }
 
@@ -243,7 +259,7 @@ NATIVE(probe_end)
     } else if (enter(&aside, span_in(span)->epoch)) {
         object *key = key_of(arguments[0], &call);
         if (key)
-            PyObject_DelItem(open_spans, key);
+            PyObject_DelItem(running, key);
         Py_DecRef(key);
         PyErr_Clear();
         finish(span_in(span), arguments[0], &call, &(struct aside){aside.thread, type_of(error), error, NULL, 0});

@@ -13,7 +13,12 @@ API char PyByteArray_Type[], PyMemoryView_Type[];
 API object *PySequence_GetItem(object *, ssize_t);
 API ssize_t PyObject_Size(object *);
 
-#define BASE_AFTER_NAME (29 * sizeof(void *)) /* from tp_name to tp_base */
+API char PyMemberDescr_Type[], PyGetSetDescr_Type[];
+API object *_PyType_Lookup(void *type, object *name);
+MAYBE object *_PyType_LookupRef(void *type, object *name);
+
+#define BASE_AFTER_NAME (29 * sizeof(void *))   /* from tp_name to tp_base */
+#define GETTER_AFTER_NAME (31 * sizeof(void *)) /* and to tp_descr_get */
 
 enum { AT_RESULT = -1, AT_ERROR = -2 };
 
@@ -31,11 +36,23 @@ static object *argument(const struct call *call, ssize_t index, object *keyword)
     return call->keywords ? PyDict_GetItem(call->keywords, keyword) : NULL;
 }
 
+/* A subclass may have made a property of it, which is left alone. */
+static object *plain_attribute(object *value, object *name)
+{
+    void *type = type_of(value);
+    object *found = _PyType_LookupRef ? _PyType_LookupRef(type, name) : held(_PyType_Lookup(type, name));
+    char *kind = found ? type_of(found) : NULL;
+    bool plain = !kind || !AT(void *, kind + GETTER_AFTER_NAME, layout.type_name) || kind == PyMemberDescr_Type ||
+                 kind == PyGetSetDescr_Type || strstr(AT(const char *, kind, layout.type_name), "collections._tuplegetter");
+    Py_DecRef(found);
+    return plain ? PyObject_GenericGetAttr(value, name) : NULL;
+}
+
 static object *follow(object *value, object *step)
 {
     void *type = type_of(value);
     if (type_of(step) == PyUnicode_Type)
-        return type == PyDict_Type ? held(PyDict_GetItem(value, step)) : PyObject_GenericGetAttr(value, step);
+        return type == PyDict_Type ? held(PyDict_GetItem(value, step)) : plain_attribute(value, step);
     if (type_of(step) != PyLong_Type)
         return PyObject_CallFunctionObjArgs(step, value, NULL);
     return type == PyTuple_Type || type == PyList_Type ? PySequence_GetItem(value, PyLong_AsLongLong(step)) : NULL;

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests import interpreters
+from tests.attach.agent.hosting import hosted
 from tests.attach.agent.probes.probed import Probed
 
 
@@ -18,7 +19,7 @@ def probed(launch):
     made = []
 
     def make(python=None):
-        made.append(Probed(launch, python))
+        made.append(Probed(*hosted(launch, python)))
         return made[-1]
 
     yield make

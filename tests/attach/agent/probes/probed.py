@@ -3,14 +3,13 @@
 import textwrap
 import time
 
-from tests.attach.agent.hosting import hosted
 from ynp_attach.agent.records import PROBES, Kind, ProbesPlan
 from ynp_attach.records import NO_PARENT
 
 
 class Probed:
-    def __init__(self, launch, python=None):
-        self.process, self.link = hosted(launch, python)
+    def __init__(self, process, link):
+        self.process, self.link = process, link
         self.events, self.functions, self.stacks, self.threads = [], [], [], {}
         self.lost = 0
 

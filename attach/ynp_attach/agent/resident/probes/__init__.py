@@ -18,9 +18,10 @@ _KIND = 3  # YNP_PROBES
 def start(settings: dict[str, Any]) -> None:
     epoch = native.probe_epoch()
     wanted: dict[str, list[tuple[str, rules.Rule]]] = {}
-    for probe in settings["names"]:
+    for number, probe in enumerate(settings["names"]):
         for watch in _watches(probe):
-            wanted.setdefault(watch.module, []).append((watch.name, watch.rule(epoch, probe)))
+            rule = watch.rule(epoch, number, probe)
+            wanted.setdefault(watch.module, []).append((watch.name, rule))
 
     def install(module: str) -> None:
         for name, rule in wanted[module]:
@@ -31,7 +32,7 @@ def start(settings: dict[str, Any]) -> None:
     # First, so that no module slips in between.
     imports = rules.Watch("", "", role=rules.IMPORT, helper=dict.fromkeys(wanted, install))
     importlib = sys.modules.get("_frozen_importlib")
-    patches.apply(importlib, "_find_and_load_unlocked", imports.rule(epoch, ""))
+    patches.apply(importlib, "_find_and_load_unlocked", imports.rule(epoch, 0, ""))
     for module in wanted:
         install(module)
 

@@ -8,7 +8,7 @@ _GUNICORN = [
     ("gthread", "ThreadWorker", 1),
     ("base_async", "AsyncWorker", 2),
 ]
-_UVICORN = [f"uvicorn.protocols.http.{parser}_impl" for parser in ("h11", "httptools")]
+_UVICORN = [f"uvicorn.protocols.http.{parser}_impl" for parser in ("h11", "httptools", "zttp")]
 
 WATCHES = [
     # Django's development server is one of these.

@@ -1,7 +1,7 @@
 """The words in which a probe says what to watch. native/probe_*.c carries them out.
 
 A path leads from a call to a value. Each step is an attribute or key, an index, or a function
-written in C. It must never pass a property: no Python code may run for an event.
+written in C. A property ends it with nothing: no Python code may run for an event.
 
 A text is a list of choices, of which the first that the call has is taken. A choice is a string, a
 path, or a list of those to be joined.
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     Path = tuple[Any, ...]
     Rule = tuple[Any, ...]
-    Text = Sequence[str | Path | list[Any]]
+    Text = Sequence[Sequence[Any]]
 
 # The roles, as in enum role.
 CALL = 0  # an event for each call
@@ -28,7 +28,7 @@ NAMED_CALL = 2  # the same, but only if it has a subject
 GENERATOR = 3  # until the generator that it returns has ended; its result is the first argument
 COROUTINE = 4  # until the coroutine has ended
 BEGIN = 5  # opens an event under its key
-NOTE = 6  # gives the open event its outcome
+NOTE = 6  # gives an outcome to the call that is under way with the same key
 STEP = 7  # closes the open event if it raises
 END = 8  # closes the open event
 IMPORT = 9
@@ -72,8 +72,8 @@ class Watch:
         texts = map(tuple, ([operation], subject, late_subject, outcome))
         self._rest = (role, *texts, amount, key, _coroutine if role == COROUTINE else helper)
 
-    def rule(self, epoch: int, probe: str) -> Rule:
-        return (epoch, (probe,), *self._rest)
+    def rule(self, epoch: int, number: int, probe: str) -> Rule:
+        return (epoch, number, (probe,), *self._rest)
 
 
 def _coroutine(function: Any, rule: Rule, arguments: Any, keywords: Any = None) -> Any:

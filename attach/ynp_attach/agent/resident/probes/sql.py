@@ -1,17 +1,27 @@
 """Statements sent through sqlite3, psycopg and psycopg2. The daemon takes their literals out."""
 
 from ynp_attach.agent.resident.native import probe_size
-from ynp_attach.agent.resident.probes.rules import GENERATOR, SHORTCUT, Watch, argument, own, result
+from ynp_attach.agent.resident.probes.rules import (
+    CALL,
+    COROUTINE,
+    GENERATOR,
+    SHORTCUT,
+    Watch,
+    argument,
+    own,
+    result,
+)
 
 _SQL = [argument(1, "query")]
 _METHODS = ("execute", "executemany", "executescript")
 
-# psycopg's blocking and async classes drive the same private generators.
+# psycopg's blocking and async classes drive the same private generators. That of `executemany`
+# ends before the server has answered, so there the public methods are watched.
 _PSYCOPG = [
-    ("psycopg._cursor_base", "BaseCursor._execute_gen", "execute"),
-    ("psycopg._cursor_base", "BaseCursor._executemany_gen_pipeline", "executemany"),
-    ("psycopg._cursor_base", "BaseCursor._executemany_gen_no_pipeline", "executemany"),
-    ("psycopg._server_cursor_base", "ServerCursorMixin._declare_gen", "declare"),
+    ("psycopg._cursor_base", "BaseCursor._execute_gen", "execute", GENERATOR),
+    ("psycopg._server_cursor_base", "ServerCursorMixin._declare_gen", "declare", GENERATOR),
+    ("psycopg.cursor", "Cursor.executemany", "executemany", CALL),
+    ("psycopg.cursor_async", "AsyncCursor.executemany", "executemany", COROUTINE),
 ]
 
 WATCHES = [
@@ -29,14 +39,17 @@ WATCHES = [
     Watch("_sqlite3", "Connection.__exit__", "end transaction", role=SHORTCUT),
     *(
         Watch(
-            *where,
+            module,
+            name,
+            operation,
             _SQL,
             late_subject=[result("_query", "query")],  # one that was composed
-            amount=own("_rowcount"),
-            role=GENERATOR,
+            amount=None if operation == "declare" else own("_rowcount"),
+            role=role,
         )
-        for where in _PSYCOPG
+        for module, name, operation, role in _PSYCOPG
     ),
+    Watch("psycopg.transaction", "BaseTransaction._exit_gen", "end transaction", role=GENERATOR),
     Watch("psycopg._connection_base", "BaseConnection._commit_gen", "commit", role=GENERATOR),
     Watch("psycopg._connection_base", "BaseConnection._rollback_gen", "rollback", role=GENERATOR),
     *(

@@ -1,0 +1,167 @@
+"""An application cannot tell that it is probed, and is left as it was found."""
+
+import pytest
+
+from tests.attach.agent.probes.probed import told
+from ynp_attach.errors import AttachError
+
+# Stand-ins for the two libraries that are not installed in every interpreter.
+LIBRARIES = """
+    import asyncio, sys, types
+    class AsyncClient:
+        async def _send_single_request(self, request):
+            await asyncio.sleep(0)
+            return 1 / request
+    class BaseConnection:
+        def _commit_gen(self, divisor):
+            return (yield 'wait') / divisor
+    for name, cls in ('httpx._client', AsyncClient), ('psycopg._connection_base', BaseConnection):
+        setattr(sys.modules.setdefault(name, types.ModuleType(name)), cls.__name__, cls)
+"""
+
+OBSERVATIONS = """
+    import copy, gc, inspect, io, os, pickle, socket, sqlite3, subprocess, threading, traceback
+    import warnings, weakref
+    thread, file = threading.Thread(), open(os.devnull, 'wb', buffering=0)
+    early_join, early_write = thread.join, {file.write: 'found'}
+    class Loud(io.FileIO):
+        name = property(lambda self: print('asked'), lambda self, name: None)
+    class Held: pass
+    def failure(function, *arguments):
+        try:
+            function(*arguments)
+        except BaseException as error:
+            return repr(error), [f.name for f in traceback.extract_tb(error.__traceback__)]
+    def freed():
+        held = Held()
+        def fail(held):
+            thread.join()
+        failure(fail, held)
+        return weakref.ref(held)
+    def generator(divisor):
+        steps = BaseConnection()._commit_gen(divisor)
+        return inspect.isgenerator(steps), next(steps), failure(steps.send, 6)
+    async def caller():
+        coroutine = AsyncClient()._send_single_request(2)
+        return type(coroutine), coroutine.__qualname__, await coroutine
+    def warned():
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter('always')
+            open(os.devnull, 'rb', buffering=1).close()
+        return [(w.filename, w.lineno) for w in caught]
+    def observe():
+        join = threading.Thread.join
+        return [
+            os.open in os.supports_dir_fd, hash(open), early_write.get(file.write),
+            thread.join == early_join, hash(join), repr(join), str(inspect.signature(join)),
+            inspect.isfunction(join), pickle.loads(pickle.dumps(join)) is join,
+            copy.deepcopy(join) is join, pickle.dumps(open), type(file.write), freed()(), warned(),
+            inspect.iscoroutinefunction(AsyncClient()._send_single_request),
+            failure(thread.join), failure(open), failure(os.read, -1, 1), failure(file.write, ''),
+            failure(socket.socket().send), failure(__import__, 'no_such_module'),
+            failure(sqlite3.connect(':memory:').execute, 1), Loud(os.devnull).read(),
+            generator(2), generator(0), asyncio.run(caller()),
+        ]
+    gc.disable()
+"""
+
+NAMESPACES = """
+    import _frozen_importlib, http.client, subprocess, sys, threading
+    owners = [_frozen_importlib, http.client.HTTPConnection, subprocess.Popen, threading.Thread]
+    def state():
+        return [{k: id(v) for k, v in vars(o).items()} for o in owners], set(sys.modules)
+    before = state()
+"""
+
+
+def test_calls_behave_as_they_did(probed, python):
+    target = probed(python)
+    target.run(LIBRARIES + OBSERVATIONS)
+    plain = target.run("print(*observe(), sep='\\n')")
+    target.start()
+    assert target.run("print(*observe(), sep='\\n')") == plain
+    events = told(target.drain())
+    assert ("commit", "", "", None) in events
+    assert ("commit", "", "ZeroDivisionError", None) in events
+    assert ("join", "Thread-1", "RuntimeError", None) in events
+
+    failing = "print(failure(asyncio.run, AsyncClient()._send_single_request(0)))"
+    probed_failure = target.run(failing)
+    assert ("", "", "ZeroDivisionError", None) in told(target.drain())
+    target.stop()
+    if python.minor >= 11:
+        assert probed_failure == target.run(failing)
+    assert target.run("print(*observe(), sep='\\n')") == plain
+
+
+def test_stopping_restores_everything_however_often_it_started(probed):
+    target = probed()
+    target.run(NAMESPACES)
+    for _ in range(1000):
+        target.start()
+    target.run("t = threading.Thread(name='once'); t.start(); t.join(); assert state() != before")
+    assert [e.operation for e in target.drain() if e.subject == "once"].count("join") == 1
+    target.stop()
+    target.drain()
+    target.run("assert state() == before; open('/dev/null').close()")
+    assert not target.drain()
+
+
+def test_a_probe_that_was_wrapped_since_goes_inert(probed):
+    target = probed()
+    target.run("import threading; t = threading.Thread(name='t'); t.start()")
+    target.start("threads")
+    target.run("""
+        inner = threading.Thread.join
+        theirs = threading.Thread.join = lambda self: print('theirs') or inner(self)
+    """)
+    target.stop()
+    assert target.run("assert threading.Thread.join is theirs; t.join()") == "theirs"
+    target.start("threads")
+    assert target.run("t.join()") == "theirs"
+    assert told(target.drain()) == [("join", "t", "", None)]
+
+
+def test_probes_come_and_go_under_busy_threads(probed, python):
+    target = probed(python)
+    target.run("""
+        import os, socket, sqlite3, sys, threading
+        sys.setswitchinterval(1e-4)
+        going, faults = True, []
+        threading.excepthook = faults.append
+        def work():
+            db, (left, right) = sqlite3.connect(':memory:'), socket.socketpair()
+            while going:
+                left.sendall(b'x')
+                assert right.recv(9) == b'x' and db.execute('select 1').fetchall() == [(1,)]
+                child = threading.Thread(target=lambda: open(os.devnull).close())
+                child.start(), child.join()
+        workers = [threading.Thread(target=work) for _ in range(3)]
+        for worker in workers:
+            worker.start()
+    """)
+    for _ in range(10):
+        target.start()
+        target.wait_for(len(target.events) + 1)
+        target.stop()
+    target.run("going = False; [w.join() for w in workers]; assert not faults, faults")
+    assert not target.lost
+
+
+def test_a_forked_child_has_no_probes(probed):
+    target = probed()
+    target.run(NAMESPACES)
+    target.start("files", "threads")
+    target.run("""
+        import os
+        if not os.fork():
+            open('/dev/zero').close()
+            os._exit(state() != before)
+        assert os.wait()[1] == 0
+    """)
+    assert "/dev/zero" not in [event.subject for event in target.drain()]
+
+
+def test_an_unknown_probe_is_refused(probed):
+    with pytest.raises(AttachError, match="no probe 'mail'"):
+        probed().start("mail")
