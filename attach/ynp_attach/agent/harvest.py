@@ -12,6 +12,7 @@ from ynp_attach.agent.region import Region, constants
 from ynp_attach.records import NO_PARENT, FrameKind, Function
 
 MAX_STACKS = 4_000_000
+MAX_NAMES = 1 << 17  # more than the agent has room for
 
 # In the order of enum ynp_agent_marker.
 _MARKERS = [
@@ -34,6 +35,7 @@ _BLOCK = np.dtype(
         ("nodes", _NODE, _NODES),
     ]
 )
+_CHUNK = 64  # blocks that are compared at a time, which fit in the cache
 _KINDS = {kind.value: kind for kind in FrameKind}
 
 
@@ -49,11 +51,11 @@ class Names:
         self._stacks: list[tuple[int, int, int]] = []
 
     def read(self) -> None:
-        data = bytes(self._region.part("names")[self._read : self._region.header.names_written])
+        data = self._region.part("names")[self._read : self._region.header.names_written]
         at = 0
-        while at + _NAME.size <= len(data):
+        while at + _NAME.size <= len(data) and self.count < MAX_NAMES:
             size, kind, line = _NAME.unpack_from(data, at)
-            text = data[at + _NAME.size : at + size].decode(errors="surrogateescape")
+            text = str(data[at + _NAME.size : at + size], "utf-8", "surrogateescape")
             name, module, file, *_ = *text.split("\0", 3), "", ""
             kind = _KINDS.get(kind, FrameKind.MARKER)
             self._functions.append(Function(name, module, file, line, kind))
@@ -81,7 +83,6 @@ class Names:
 class _Tree:
     thread: int
     stacks: list[int] = field(default_factory=list)  # by node
-    blocks: int = 0
 
 
 class Trees:
@@ -97,33 +98,46 @@ class Trees:
         self._tree_of: dict[int, int] = {}
         self._thread_of = np.zeros(count, np.int32)
         self._stack_of = np.zeros((count, _NODES), np.int32)
-        self._before = np.zeros((count, _NODES, constants.YNP_AMOUNTS), np.int64)
+        self._seen = np.zeros(count, _BLOCK)
 
     def read(self) -> tuple[dict[Kind, Rows], frozenset[int]]:
         """Return the changes, and the functions that are newly marked as dropped."""
-        shared = self._blocks[: self._region.header.blocks_used]
-        # In this order, a finished block has all its nodes and amounts, and each node its name.
-        states = shared["state"].copy()
-        used = np.flatnonzero(states != constants.YNP_FREE)
-        counts = np.minimum(shared["count"][used], _NODES)
-        blocks = shared[used]
+        header = self._region.header
+        # In this order, a finished block has all its nodes and amounts, all the blocks of its tree
+        # are in use, and each node has its name.
+        finished = np.flatnonzero(
+            self._blocks["state"][: header.blocks_used] == constants.YNP_FINISHED
+        )
+        used = self._changed(min(header.blocks_used, len(self._blocks)))
+        counts = np.minimum(self._blocks["count"][used], _NODES)
+        blocks = self._blocks.take(used)
         self._names.read()
-        for at in np.lexsort((blocks["ordinal"], blocks["tree"])).tolist():
-            if counts[at] > self._known[used[at]]:
-                self._learn(int(used[at]), blocks[at], int(counts[at]))
+        order = np.lexsort((blocks["ordinal"], blocks["tree"]))
+        for at in order[(counts > self._known[used])[order]].tolist():
+            self._learn(int(used[at]), blocks[at], int(counts[at]))
 
         known = np.arange(_NODES) < self._known[used, None]
         nodes = blocks["nodes"]
-        amounts = nodes["amounts"] * known[..., None]
-        changes = amounts - self._before[used]
-        self._before[used] = amounts
+        # What is kept lacks the nodes that are not learned yet, so that they differ next time.
+        blocks["count"], nodes["amounts"][~known] = self._known[used], 0
+        changes = nodes["amounts"] - self._seen["nodes"]["amounts"][used]
+        _words(self._seen)[used] = _words(blocks)
         rows = self._rows(used, blocks["kind"], changes)
         flagged = nodes["name"][known & (nodes["flags"] & constants.YNP_DROPPED != 0)]
         dropped = frozenset(flagged[flagged < self._names.count].tolist()) - self._dropped
         self._dropped |= dropped
-        for block in used[(states[used] == constants.YNP_FINISHED) & (self._known[used] == counts)]:
-            self._free(int(block))
+        for block in finished.tolist():
+            self._free(block)
         return rows, dropped
+
+    def _changed(self, count: int) -> NDArray[np.intp]:
+        changed = self._blocks["state"][:count] != constants.YNP_FREE
+        now, before = _words(self._blocks)[:count], _words(self._seen)[:count]
+        for start in range(0, count, _CHUNK):
+            part = slice(start, start + _CHUNK)
+            if changed[part].any():
+                changed[part] &= (now[part] != before[part]).any(axis=1)
+        return np.flatnonzero(changed)
 
     def _learn(self, number: int, block: np.void, count: int) -> None:
         serial, known = int(block["tree"]), int(self._known[number])
@@ -137,7 +151,6 @@ class Trees:
                 self._thread(int(block["tid"]), int(block["pthread"]))
             )
         if not known:
-            tree.blocks += 1
             self._tree_of[number], self._thread_of[number] = serial, tree.thread
         stacks, stack = tree.stacks, self._names.stack
         for parent, name, line in block["nodes"][["parent", "name", "line"]][known:count].tolist():
@@ -164,8 +177,11 @@ class Trees:
 
     def _free(self, number: int) -> None:
         if (serial := self._tree_of.pop(number, None)) is not None:
-            self._trees[serial].blocks -= 1
-            if not self._trees[serial].blocks:
-                del self._trees[serial]
-        self._known[number] = self._before[number] = 0
+            self._trees.pop(serial, None)  # a tree grows no more once a block of it is finished
+        self._known[number] = _words(self._seen)[number] = 0
         self._blocks["state"][number] = constants.YNP_FREE
+
+
+def _words(blocks: NDArray[np.void]) -> NDArray[np.uint64]:
+    """NumPy compares and copies plain rows many times faster than records."""
+    return blocks.view(np.uint64).reshape(len(blocks), _BLOCK.itemsize // 8)

@@ -2,6 +2,9 @@
 #pragma once
 #include "thread.h"
 
+/* From 3.14 a frame's references carry tags in the low bits. */
+#define TAG_BITS ((uintptr_t)3)
+
 /* The caller's thread state, if that is of the main interpreter. The caller must be attached. */
 void *own_tstate(void);
 /* The innermost frame, in the interpreter's own form; it may be a shim. NULL if there is none. */

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #define PAGE 4096
 #define POPULATE_WRITE 23 /* from Linux 5.14 */
@@ -46,8 +48,14 @@ bool back(void *start, size_t size)
 
 void count_lost(enum ynp_kind kind, enum ynp_loss why)
 {
-    __atomic_fetch_add(&agent->region->header.lost[kind][why], 1, __ATOMIC_RELAXED);
+    struct ynp_region *region = LOAD(agent->region);
+    if (region)
+        __atomic_fetch_add(&region->header.lost[kind][why], 1, __ATOMIC_RELAXED);
 }
+
+void pause_briefly(void) { nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL); }
+
+int32_t own_tid(void) { return (int32_t)syscall(SYS_gettid); }
 
 int64_t monotonic_ns(void)
 {

@@ -4,12 +4,21 @@
 
 #include "format.h"
 
+#define LEAVING_MAX 8
+
 struct link {
     uint32_t lock;
     uint32_t generation;       /* differs for each connection; 0 while there is none */
     bool on[YNP_KINDS];        /* a hook does nothing unless its recording is on */
     struct ynp_region *region; /* NULL while there is no connection */
     struct thread *threads;
+
+    uint32_t entered; /* threads of the agent that have or want the GIL */
+    uint32_t forks;   /* under way */
+    uint32_t running, departures;
+    int32_t leaving[LEAVING_MAX]; /* threads of the agent that the kernel may still count */
+    bool parking;
+    struct visit *parked;
 };
 
 /* Mapped once and never freed: a hook may look at it at any time. */
@@ -39,3 +48,5 @@ void *map_wiped(size_t size);
 bool back(void *start, size_t size);
 void count_lost(enum ynp_kind, enum ynp_loss);
 int64_t monotonic_ns(void);
+void pause_briefly(void);
+int32_t own_tid(void);

@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "thread_name.h"
+
 #define SLOTS (1 << 17)
 #define MAX_NAMES (SLOTS / 4 * 3)
 #define TEXT_MAX 1024
@@ -24,8 +26,8 @@ bool names_open(void)
 {
     entry_count = 0, written = 0, name_count = YNP_NAME_MARKERS;
     entries = entries ?: map_wiped(SLOTS * sizeof *entries);
-    name_attribute = name_attribute ?: PyUnicode_InternFromString("__name__");
-    return entries && name_attribute;
+    name_attribute = PyUnicode_InternFromString("__name__");
+    return entries && name_attribute && thread_names_open();
 }
 
 void names_close(void)
@@ -38,6 +40,9 @@ void names_close(void)
     }
     if (entries)
         madvise(entries, SLOTS * sizeof *entries, MADV_DONTNEED);
+    entry_count = 0;
+    Py_DecRef(name_attribute), name_attribute = NULL;
+    thread_names_close();
 }
 
 static struct entry *place_of(const void *first, const void *second)
@@ -83,14 +88,17 @@ size_t text_write(char *out, size_t room, struct text text)
     if (!(state >> layout.str_compact_shift & 1))
         data = AT(const char *, text.str, layout.str_compact_data);
     else
-        data += state >> layout.str_ascii_shift & 1 ? layout.str_ascii_data : layout.str_compact_data;
+        data += state >> layout.str_ascii_shift & 1 ? layout.str_ascii_data
+                                                    : layout.str_compact_data;
     size_t length = data ? AT(size_t, text.str, layout.str_length) : 0, size = 0, done = 0;
     for (; done < length && size + 7 <= room; done++) {
         uint32_t c = 0;
         memcpy(&c, data + done * width, width);
         size += encode((unsigned char *)out + size, c);
     }
-    return done < length && size + 3 <= room ? size + encode((unsigned char *)out + size, 0x2026) : size;
+    if (done < length && size + 3 <= room)
+        size += encode((unsigned char *)out + size, 0x2026);
+    return size;
 }
 
 static uint32_t log_name(const struct naming *naming)
@@ -117,9 +125,10 @@ uint32_t name_add(struct name_key key, const struct naming *naming)
 {
     lock();
     struct entry *entry = place_of(key.first, key.second);
-    if (!entry->first && entry_count < MAX_NAMES && agent->region) {
+    if (!entry->first && entry_count < MAX_NAMES && agent->generation) {
         entry_count++;
-        *entry = (struct entry){NULL, key.second, log_name(naming), key.hold_first, key.hold_second};
+        uint32_t name = log_name(naming);
+        *entry = (struct entry){NULL, key.second, name, key.hold_first, key.hold_second};
         if (key.hold_first)
             Py_IncRef((object *)key.first);
         if (key.hold_second)

@@ -53,6 +53,8 @@ API object *PyMarshal_ReadObjectFromString(const char *, ssize_t);
 API object *PyBool_FromLong(long);
 API object *PyErr_NoMemory(void);
 API int PyDict_Next(object *dict, ssize_t *position, object **key, object **value);
+API object *PyImport_ImportModuleLevel(const char *, object *, object *, object *, int level);
+API object *PyObject_GetAttrString(object *, const char *);
 API object *PyDict_New(void);
 API object *PyDict_GetItem(object *dict, object *key);
 API object *PyDict_GetItemString(object *dict, const char *key);
@@ -65,6 +67,15 @@ API int PyCode_Addr2Line(object *code, int offset);
 API unsigned long PyType_GetFlags(object *type);
 
 #define Py_file_input 257
+
+/* A new reference, or NULL. This passes by `__import__`, which may have been replaced. */
+static inline object *builtin_function(const char *module_name, const char *name)
+{
+    object *module = PyImport_ImportModuleLevel(module_name, NULL, NULL, NULL, 0);
+    object *function = module ? PyObject_GetAttrString(module, name) : NULL;
+    Py_DecRef(module);
+    return function;
+}
 
 static inline object *new_none(void)
 {

@@ -1,42 +1,24 @@
 #include "resident.h"
 
 #include <string.h>
-#include <time.h>
 
+#include "names.h"
 #include "thread.h"
+
+MAYBE void _Py_MergeZeroLocalRefcount(object *); /* free-threaded builds only */
+MAYBE void _PyEval_StopTheWorld(void *interpreter);
+MAYBE void _PyEval_StartTheWorld(void *interpreter);
 
 extern struct method __start_ynp_natives[], __stop_ynp_natives[];
 
 static object *globals;
-static int gil_state;
-static bool exiting, wants_gil, registered;
-
-bool resident_exiting(void)
-{
-    return __atomic_load_n(&exiting, __ATOMIC_SEQ_CST) || !Py_IsInitialized() ||
-           AT(void *, agent->region->header.runtime, layout.runtime_finalizing);
-}
-
-bool resident_enter(void)
-{
-    __atomic_store_n(&wants_gil, true, __ATOMIC_SEQ_CST);
-    if (resident_exiting())
-        return STORE(wants_gil, false), false;
-    gil_state = PyGILState_Ensure();
-    return true;
-}
-
-void resident_leave(void)
-{
-    PyErr_Clear();
-    PyGILState_Release(gil_state);
-    STORE(wants_gil, false);
-}
+static uint32_t last_generation;
 
 static object *native_functions(void)
 {
     object *functions = PyDict_New();
-    for (struct method *each = __start_ynp_natives; functions && each < __stop_ynp_natives; each++) {
+    struct method *each = __start_ynp_natives;
+    for (; functions && each < __stop_ynp_natives; each++) {
         object *function = PyCFunction_NewEx(each, NULL, NULL);
         if (!function || PyDict_SetItemString(functions, each->name, function)) {
             Py_DecRef(functions);
@@ -49,8 +31,9 @@ static object *native_functions(void)
 
 static bool start(const char *source)
 {
-    object *scope = PyDict_New(), *functions = native_functions(), *result = NULL;
-    object *code = scope && functions ? Py_CompileString(source, "<ynp>/main.py", Py_file_input) : NULL;
+    object *scope = PyDict_New(), *functions = native_functions(), *code = NULL, *result = NULL;
+    if (scope && functions)
+        code = Py_CompileString(source, "<ynp>/main.py", Py_file_input);
     if (code && !PyDict_SetItemString(scope, "__builtins__", PyEval_GetBuiltins()) &&
         !PyDict_SetItemString(scope, "NATIVES", functions))
         result = PyEval_EvalCode(code, scope, scope);
@@ -58,6 +41,17 @@ static bool start(const char *source)
         Py_IncRef(globals = scope);
     Py_DecRef(result), Py_DecRef(code), Py_DecRef(functions), Py_DecRef(scope);
     return result;
+}
+
+uint32_t resident_open(void)
+{
+    resident_close(); /* a child that C code forked has run no handler */
+    layout = agent->region->header.layout;
+    trees_open();
+    if (!names_open())
+        return 0;
+    STORE(agent->generation, ++last_generation);
+    return last_generation;
 }
 
 bool resident_answer(char *mail, uint32_t *size)
@@ -70,58 +64,60 @@ bool resident_answer(char *mail, uint32_t *size)
     if (request)
         answer = PyObject_CallFunction(PyDict_GetItemString(globals, "answer"), "(O)", request);
     char *text;
-    bool answered = answer && !PyBytes_AsStringAndSize(answer, &text, &length) && length < YNP_MAILBOX_BYTES;
+    bool answered =
+        answer && !PyBytes_AsStringAndSize(answer, &text, &length) && length < YNP_MAILBOX_BYTES;
     if (answered)
         memcpy(mail, text, *size = (uint32_t)length);
     Py_DecRef(answer), Py_DecRef(request);
     return answered;
 }
 
-void resident_shut_down(void)
+/* With no GIL, a hook that saw its recording on may still be running. No thread stops in one. */
+static void outwait_hooks(void)
+{
+    if (_Py_MergeZeroLocalRefcount && _PyEval_StopTheWorld) {
+        _PyEval_StopTheWorld(PyInterpreterState_Main());
+        _PyEval_StartTheWorld(PyInterpreterState_Main());
+    }
+}
+
+static void switch_off(enum ynp_kind kind)
+{
+    lock();
+    bool was_on = agent->on[kind];
+    STORE(agent->on[kind], false);
+    unlock();
+    if (was_on)
+        outwait_hooks();
+    lock();
+    threads_release(kind);
+    unlock();
+}
+
+void resident_close(void)
 {
     object *scope = __atomic_exchange_n(&globals, NULL, __ATOMIC_ACQ_REL);
-    PyErr_Clear();
-    if (scope)
+    if (scope) {
+        PyErr_Clear();
         Py_DecRef(PyObject_CallFunction(PyDict_GetItemString(scope, "shut_down"), NULL));
-    PyErr_Clear();
-    Py_DecRef(scope);
-}
-
-/* True once in a process's life, since a fork handler cannot be removed. */
-NATIVE(needs_handlers)
-{
-    bool needs = !registered;
-    registered = true;
-    return PyBytes_FromStringAndSize("1", needs);
-}
-
-NATIVE(at_exit)
-{
-    __atomic_store_n(&exiting, true, __ATOMIC_SEQ_CST);
-    void *tstate = PyEval_SaveThread();
-    while (__atomic_load_n(&wants_gil, __ATOMIC_SEQ_CST))
-        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-    PyEval_RestoreThread(tstate);
-    resident_shut_down();
-    return new_none();
-}
-
-NATIVE(in_forked_child)
-{
-    wants_gil = false;
-    resident_shut_down();
-    return new_none();
+        PyErr_Clear();
+        Py_DecRef(scope);
+    }
+    for (enum ynp_kind kind = 0; kind < YNP_KINDS; kind++)
+        switch_off(kind);
+    lock();
+    agent->threads = NULL, STORE(agent->generation, 0);
+    unlock();
+    names_close();
 }
 
 /* switch(kind, on). Whoever switches tracing off must have removed its hooks. */
 NATIVE(switch)
 {
     enum ynp_kind kind = (enum ynp_kind)PyLong_AsLongLong(arguments[0]) % YNP_KINDS;
-    bool on = PyLong_AsLongLong(arguments[1]);
-    lock();
-    STORE(agent->on[kind], on && agent->generation);
-    if (!on)
-        threads_release(kind);
-    unlock();
+    if (PyLong_AsLongLong(arguments[1]))
+        STORE(agent->on[kind], LOAD(agent->generation) != 0);
+    else
+        switch_off(kind);
     return new_none();
 }

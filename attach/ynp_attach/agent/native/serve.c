@@ -1,158 +1,285 @@
-/* The agent's own thread: it serves one daemon, through shared memory alone, and then ends. */
+#include "serve.h"
+
 #include <fcntl.h>
 #include <linux/futex.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "names.h"
+#include "guard.h"
 #include "resident.h"
 #include "thread.h"
 
 #define BEAT_NS 250000000
 #define MISSED_BEATS 20 /* counted, not timed, so that a target may be suspended for long */
-#define SHORT_WAITS 5000
+#define POLL_NS 1000000
+#define STACK_BYTES (8 << 20) /* musl's default is too small for CPython's compiler */
 
-static uint32_t last_generation;
+/* All that a thread knows of its daemon, so that another thread can go on after a fork. */
+struct visit {
+    struct visit *next; /* among those that are parked */
+    enum { MAPPING, CLAIMING, SERVING, OVER } stage;
+    int fd;
+    struct ynp_region *region;
+    uint32_t generation, answered, beat, missed;
+    int64_t next_beat_ns;
+    bool saw_rival;
+    uint32_t rival_beat;
+};
 
-static void wait_shortly(void) { nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL); }
+static void poll_pause(void) { nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL); }
+
+static bool is_abandoned(struct visit *visit)
+{
+    int64_t now = monotonic_ns();
+    if (now >= visit->next_beat_ns) {
+        uint32_t beat = visit->region ? LOAD(visit->region->header.heartbeat) : 0;
+        visit->missed = beat == visit->beat ? visit->missed + 1 : 0;
+        visit->beat = beat, visit->next_beat_ns = now + BEAT_NS;
+    }
+    return visit->missed > MISSED_BEATS;
+}
+
+static bool is_connected(struct visit *visit)
+{
+    return visit->generation && visit->generation == LOAD(agent->generation);
+}
+
+/* No hook may be using the region any more. */
+static void let_go(struct visit *visit)
+{
+    lock();
+    if (agent->region == visit->region)
+        agent->region = NULL;
+    unlock();
+    if (visit->region)
+        munmap(visit->region, sizeof *visit->region);
+    visit->stage = OVER;
+}
+
+static void end(struct visit *visit, enum ynp_presence why)
+{
+    STORE(visit->region->header.presence, why);
+    if (is_connected(visit) && guard_enter()) {
+        if (is_connected(visit))
+            resident_close();
+        guard_leave();
+    }
+    while (is_connected(visit)) /* the exit handler is closing it */
+        poll_pause();
+    let_go(visit);
+}
 
 /* The daemon sizes the file and then seals it. The descriptor is closed at once: the application
  * may close and reuse any number. */
-static struct ynp_region *map_region(int fd)
+static void map_region(struct visit *visit)
 {
-    struct ynp_region *region = MAP_FAILED;
-    int seals = 0;
-    for (int i = 0; i < SHORT_WAITS && !(seals = fcntl(fd, F_GET_SEALS)); i++)
-        wait_shortly();
+    int seals = fcntl(visit->fd, F_GET_SEALS);
+    if (!seals && !is_abandoned(visit)) {
+        poll_pause();
+        return;
+    }
+    visit->stage = OVER;
     if (seals < 0)
-        return NULL;
-    if (seals & F_SEAL_SHRINK && lseek(fd, 0, SEEK_END) >= (off_t)sizeof *region)
-        region = mmap(NULL, sizeof *region, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
+        return;
+    struct ynp_region *region = MAP_FAILED;
+    if (seals & F_SEAL_SHRINK && lseek(visit->fd, 0, SEEK_END) >= (off_t)sizeof *region)
+        region = mmap(NULL, sizeof *region, PROT_READ | PROT_WRITE, MAP_SHARED, visit->fd, 0);
+    close(visit->fd);
     if (region == MAP_FAILED)
-        return NULL;
+        return;
     madvise(region, sizeof *region, MADV_DONTFORK);
     madvise(region, sizeof *region, MADV_DONTDUMP);
-    return region;
+    visit->region = region, visit->stage = CLAIMING, visit->missed = 0;
+    if (region->header.version != YNP_AGENT_VERSION)
+        end(visit, YNP_FAILED);
 }
 
-static bool prepare_once(void)
+static void open_link(struct visit *visit)
 {
-    static bool busy;
-    while (__atomic_exchange_n(&busy, true, __ATOMIC_ACQUIRE))
-        wait_shortly();
+    if (!guard_enter()) {
+        end(visit, YNP_EXITING);
+        return;
+    }
+    visit->generation = resident_open();
+    guard_leave();
+    visit->stage = SERVING;
+    if (visit->generation)
+        STORE(visit->region->header.presence, YNP_SERVING);
+    else
+        end(visit, YNP_FAILED);
+}
+
+/* Wait for a rival that is leaving, or whose daemon is silent, until its thread gives it up. */
+static void claim(struct visit *visit)
+{
+    lock();
+    struct ynp_region *rival = agent->region;
+    uint32_t beat = rival ? rival->header.heartbeat : 0;
+    bool staying = rival && !rival->header.dismissed && LOAD(agent->generation);
+    agent->region = rival ?: visit->region;
+    unlock();
+    if (!rival)
+        open_link(visit);
+    else if (staying && visit->saw_rival && beat != visit->rival_beat)
+        end(visit, YNP_BUSY);
+    else
+        visit->saw_rival = staying, visit->rival_beat = beat, poll_pause();
+}
+
+static void answer(struct visit *visit, uint32_t asked)
+{
+    struct ynp_region *region = visit->region;
+    if (!guard_enter()) {
+        end(visit, YNP_EXITING);
+        return;
+    }
+    bool done = is_connected(visit) && resident_answer(region->mailbox, &region->header.mail_size);
+    guard_leave();
+    if (done)
+        STORE(region->header.answered, visit->answered = asked);
+    else
+        end(visit, YNP_FAILED);
+}
+
+static void step(struct visit *visit)
+{
+    if (visit->stage == MAPPING) {
+        map_region(visit);
+        return;
+    }
+    struct ynp_header *header = &visit->region->header;
+    uint32_t rung = LOAD(header->doorbell), asked = LOAD(header->asked);
+    if (LOAD(header->dismissed))
+        end(visit, YNP_DISMISSED);
+    else if (is_abandoned(visit))
+        end(visit, YNP_ABANDONED);
+    else if (visit->stage == CLAIMING)
+        claim(visit);
+    else if (!is_connected(visit))
+        end(visit, YNP_EXITING);
+    else if (asked != visit->answered)
+        answer(visit, asked);
+    else if (!LOAD(agent->parking))
+        syscall(SYS_futex, &header->doorbell, FUTEX_WAIT, rung,
+                &(struct timespec){.tv_nsec = BEAT_NS});
+}
+
+/* It takes at least one step, or a target that forks all the time would starve it. */
+static void *run(void *argument)
+{
+    struct visit *visit = argument;
+    on_agent_thread = true;
+    prctl(PR_SET_NAME, "ynp agent");
+    for (bool going = true; going;) {
+        step(visit);
+        lock();
+        going = visit->stage != OVER && !agent->parking;
+        if (!going) {
+            if (visit->stage != OVER)
+                visit->next = agent->parked, agent->parked = visit, visit = NULL;
+            agent->leaving[agent->departures++ % LEAVING_MAX] = own_tid();
+            agent->running--;
+        }
+        unlock();
+    }
+    free(visit);
+    return NULL;
+}
+
+static bool launch(struct visit *visit)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    lock(), agent->running++, unlock();
+    bool launched = !pthread_create(&(pthread_t){0}, &attributes, run, visit);
+    if (!launched)
+        lock(), agent->running--, unlock();
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    return launched;
+}
+
+static bool prepare(void)
+{
+    static uint32_t busy;
+    lock_at(&busy);
     if (!agent && threads_prepare())
-        agent = map_wiped(sizeof *agent);
-    STORE(busy, false);
+        STORE(agent, map_wiped(sizeof *agent));
+    STORE(busy, 0);
     return agent;
 }
 
-/* An earlier daemon that was killed is given up by its thread in the time that this waits. */
-static bool claim(struct ynp_region *region)
+void ynp_agent_main(int fd)
 {
-    uint32_t first_beat = 0;
-    for (int i = 0; i < 2 * SHORT_WAITS; i++, wait_shortly()) {
-        lock();
-        struct ynp_region *other = agent->region;
-        uint32_t beat = other ? other->header.heartbeat : 0;
-        bool leaving = other && other->header.dismissed;
-        agent->region = other ?: region;
-        unlock();
-        if (!other)
-            return true;
-        if (i && beat != first_beat && !leaving)
-            return false;
-        first_beat = beat;
-    }
-    return false;
-}
-
-static bool open_link(struct ynp_region *region)
-{
-    layout = region->header.layout;
-    trees_open();
-    if (!resident_enter())
-        return false;
-    bool opened = names_open();
-    STORE(agent->generation, ++last_generation);
-    struct thread *own = this_thread();
-    if (own)
-        own->inside = true;
-    resident_leave();
-    return opened && own;
-}
-
-static void close_link(void)
-{
-    bool entered = resident_enter();
-    if (entered)
-        resident_shut_down();
-    lock();
-    for (enum ynp_kind kind = 0; kind < YNP_KINDS; kind++)
-        STORE(agent->on[kind], false);
-    for (enum ynp_kind kind = 0; entered && kind < YNP_KINDS; kind++)
-        threads_release(kind);
-    if (entered)
-        agent->threads = NULL, STORE(agent->generation, 0);
-    unlock();
-    if (!entered)
-        return; /* the process is ending, and its last hooks may still use the region */
-    names_close();
-    resident_leave();
-    struct ynp_region *region = agent->region;
-    lock();
-    agent->region = NULL;
-    unlock();
-    munmap(region, sizeof *region);
-}
-
-static enum ynp_presence serve(struct ynp_region *region)
-{
-    struct ynp_header *header = &region->header;
-    uint32_t answered = 0, beat = 0, missed = 0;
-    while (missed < MISSED_BEATS) {
-        uint32_t rung = LOAD(header->doorbell), asked = LOAD(header->asked);
-        if (LOAD(header->dismissed))
-            return YNP_DISMISSED;
-        if (asked != answered) {
-            if (!resident_enter())
-                return YNP_EXITING;
-            bool done = resident_answer(region->mailbox, &header->mail_size);
-            resident_leave();
-            if (!done)
-                return YNP_FAILED;
-            STORE(header->answered, answered = asked);
-            missed = 0; /* many requests may come within one beat */
-            continue;
-        }
-        syscall(SYS_futex, &header->doorbell, FUTEX_WAIT, rung, &(struct timespec){.tv_nsec = BEAT_NS});
-        missed = LOAD(header->heartbeat) == beat ? missed + 1 : 0;
-        beat = header->heartbeat;
-    }
-    return YNP_ABANDONED;
-}
-
-/* Call this on a new thread that has every signal blocked and no thread state. `fd` is an empty
- * memfd that allows sealing, and that the daemon has been told of. */
-__attribute__((visibility("default"))) void ynp_agent_main(int fd)
-{
-    struct ynp_region *region = map_region(fd);
-    if (!region)
-        return;
-    struct ynp_header *header = &region->header;
-    bool fit = header->version == YNP_AGENT_VERSION && prepare_once();
-    if (!fit || !claim(region)) {
-        STORE(header->presence, fit ? YNP_BUSY : YNP_FAILED);
-        munmap(region, sizeof *region);
+    on_agent_thread = true;
+    struct visit *visit = prepare() && guard_install() ? calloc(1, sizeof *visit) : NULL;
+    if (!visit) {
+        close(fd);
         return;
     }
-    enum ynp_presence ending = YNP_FAILED;
-    if (open_link(region)) {
-        STORE(header->presence, YNP_SERVING);
-        ending = serve(region);
+    visit->fd = fd;
+    lock(), agent->running++, unlock();
+    run(visit);
+}
+
+void serve_park(void)
+{
+    lock();
+    STORE(agent->parking, true);
+    if (agent->region) {
+        uint32_t *doorbell = &agent->region->header.doorbell;
+        __atomic_add_fetch(doorbell, 1, __ATOMIC_SEQ_CST);
+        syscall(SYS_futex, doorbell, FUTEX_WAKE, 1);
     }
-    STORE(header->presence, ending);
-    close_link();
+    unlock();
+}
+
+/* The kernel counts a thread for a little longer than libc does. Signal 0 only asks. */
+bool serve_is_parked(void)
+{
+    lock();
+    bool parked = !agent->running;
+    for (int32_t *tid = agent->leaving; parked && tid < agent->leaving + LEAVING_MAX; tid++)
+        if (*tid && (parked = syscall(SYS_tgkill, getpid(), *tid, 0)))
+            *tid = 0;
+    unlock();
+    return parked;
+}
+
+bool serve_has_visits(void) { return LOAD(agent->parked); }
+
+static void give_up(struct visit *visit)
+{
+    if (is_connected(visit))
+        resident_close();
+    if (visit->region)
+        STORE(visit->region->header.presence, YNP_FAILED);
+    else
+        close(visit->fd);
+    let_go(visit);
+    free(visit);
+}
+
+void serve_resume(void)
+{
+    lock();
+    struct visit *visit = agent->parked;
+    agent->parked = NULL, STORE(agent->parking, false);
+    unlock();
+    for (struct visit *next; visit; visit = next) {
+        next = visit->next;
+        if (!launch(visit))
+            give_up(visit);
+    }
 }

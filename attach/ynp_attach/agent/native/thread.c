@@ -4,10 +4,11 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
+
+#include "thread_name.h"
 
 __thread struct thread *own_thread;
+__thread bool on_agent_thread;
 static __thread bool ended;
 static pthread_key_t ending;
 static struct shared {
@@ -58,7 +59,7 @@ struct thread *thread_enrol(void)
     if (!thread)
         return NULL;
     memset(thread, 0, offsetof(struct thread, stack));
-    thread->tid = (int32_t)syscall(SYS_gettid);
+    thread->tid = own_tid(), thread->inside = on_agent_thread;
     own_thread = thread;
     lock();
     bool connected = agent->generation;
@@ -69,6 +70,8 @@ struct thread *thread_enrol(void)
         agent->threads = thread;
     }
     unlock();
+    if (connected && !on_agent_thread)
+        thread_name_tell(thread);
     return connected ? thread : NULL;
 }
 

@@ -15,6 +15,7 @@ struct thread {
     uint32_t generation;
     int32_t tid;
     bool inside; /* a hook of ours is running, or this is the agent's own thread */
+    bool named;  /* its name has been looked for */
     struct tree *trees[YNP_KINDS];
     void *tracer; /* from malloc; freed along with the tracing tree */
     uint32_t depth;
@@ -22,6 +23,7 @@ struct thread {
 };
 
 extern __thread struct thread *own_thread;
+extern __thread bool on_agent_thread;
 
 bool threads_prepare(void);
 struct thread *thread_enrol(void);

@@ -28,12 +28,14 @@ void tree_release(struct tree *);
 int32_t tree_add(struct tree *, int32_t parent, uint32_t name, int32_t place, int32_t line);
 
 /* The only thread that adds to a tree may call these without the lock. */
-static inline struct child *tree_slot(struct tree *tree, int32_t parent, uint32_t name, int32_t place)
+static inline struct child *tree_slot(struct tree *tree, int32_t parent, uint32_t name,
+                                      int32_t place)
 {
     uint64_t word = ((uint64_t)(uint32_t)parent << 32 | name) + ((uint64_t)(uint32_t)place << 17);
     for (size_t at = hash_word(word);; at++) {
         struct child *slot = &tree->slots[at & (tree->slot_count - 1)];
-        if (!slot->successor || (slot->parent == parent && slot->name == name && slot->place == place))
+        if (!slot->successor ||
+            (slot->parent == parent && slot->name == name && slot->place == place))
             return slot;
     }
 }

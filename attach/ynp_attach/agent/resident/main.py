@@ -3,7 +3,6 @@
 `stop` undoes whatever `start` has done so far. It is also called at exit and in a forked child.
 """
 
-import atexit
 import builtins
 import sys
 
@@ -62,8 +61,10 @@ def _start(name: str, settings: "Any") -> None:
 
 def _stop(name: str) -> None:
     if name in _started:
-        _started.remove(name)
-        _module(f"{_PACKAGE}.{name}").stop()
+        try:
+            _module(f"{_PACKAGE}.{name}").stop()
+        finally:
+            _started.remove(name)
 
 
 def _call(name: str, function: str, *arguments: "Any") -> "Any":
@@ -82,7 +83,7 @@ def answer(request: "tuple[Any, ...]") -> bytes:
     """Return "+" and the result, or "-", a cause, a line break and a remedy."""
     try:
         text = "+" + (_REQUESTS[request[0]](*request[1:]) or "")
-    except Exception as error:
+    except BaseException as error:  # an audit hook of the application may raise anything
         if isinstance(error, _module(f"{_PACKAGE}.refusal").Refusal):
             text = "-" + "\n".join(error.args)
         else:
@@ -99,7 +100,3 @@ _builtins = {**vars(builtins), "__import__": _import}
 _stand_in(f"{_PACKAGE}.native", NATIVES)
 _stand_in("__future__", {"annotations": None})
 _stand_in("typing", {"TYPE_CHECKING": False})
-
-if NATIVES["needs_handlers"]():
-    atexit.register(NATIVES["at_exit"])
-    sys.modules["posix"].register_at_fork(after_in_child=NATIVES["in_forked_child"])

@@ -1,0 +1,83 @@
+#include "thread_name.h"
+
+#include <pthread.h>
+
+#include "frames.h"
+#include "names.h"
+
+API void *PyGILState_GetThisThreadState(void);
+API object *PyObject_GenericGetAttr(object *, object *name);
+API object *_PyType_Lookup(object *type, object *name);
+API ssize_t PyUnicode_Tailmatch(object *, object *part, ssize_t start, ssize_t end, int direction);
+
+static object *attribute, *function, *file;
+static uint64_t written;
+
+bool thread_names_open(void)
+{
+    written = 0;
+    attribute = PyUnicode_InternFromString("_name");
+    function = PyUnicode_InternFromString("_bootstrap");
+    file = PyUnicode_InternFromString("/threading.py");
+    return attribute && function && file;
+}
+
+void thread_names_close(void)
+{
+    Py_DecRef(attribute), Py_DecRef(function), Py_DecRef(file);
+    attribute = function = file = NULL;
+}
+
+static bool ends_with(object *text, object *end)
+{
+    return PyUnicode_Tailmatch(text, end, 0, INT32_MAX, 1) == 1;
+}
+
+static void *root_frame(void *tstate)
+{
+    void *root = NULL, *frame = top_frame(tstate);
+    for (; frame; frame = AT(void *, frame, layout.frame_previous))
+        if (layout.owner_first_shim < 0 ||
+            AT(char, frame, layout.frame_owner) < layout.owner_first_shim)
+            root = frame;
+    return root;
+}
+
+/* The root frame is Thread._bootstrap(self). No code of a subclass may run, nor any allocation. */
+static object *name_in(void *root)
+{
+    object *code = (object *)(AT(uintptr_t, root, layout.frame_code) & ~TAG_BITS);
+    if (!ends_with(AT(object *, code, layout.code_name), function) ||
+        !ends_with(AT(object *, code, layout.code_filename), file))
+        return NULL;
+    object *self = (object *)(AT(uintptr_t, root, layout.frame_locals) & ~TAG_BITS);
+    if (!self || _PyType_Lookup(AT(object *, self, layout.object_type), attribute))
+        return NULL;
+    return PyObject_GenericGetAttr(self, attribute);
+}
+
+void thread_name_tell(struct thread *thread)
+{
+    /* Before 3.12 the current thread state is that of whoever holds the GIL. */
+    void *tstate = PyGILState_GetThisThreadState();
+    void *root = tstate && tstate == own_tstate() ? root_frame(tstate) : NULL;
+    if (!root || PyErr_Occurred())
+        return;
+    bool was_inside = thread->inside;
+    thread->named = thread->inside = true;
+    object *name = name_in(root);
+    struct ynp_thread_name told = {.pthread = pthread_self(), .tid = thread->tid};
+    if (name && text_write(told.name, sizeof told.name, (struct text){.str = name})) {
+        lock();
+        struct ynp_region *region = thread->generation == agent->generation ? agent->region : NULL;
+        size_t at = written % YNP_THREAD_NAMES;
+        if (region && back(&region->thread_names[at], sizeof told)) {
+            region->thread_names[at] = told;
+            STORE(region->header.thread_names_written, ++written);
+        }
+        unlock();
+    }
+    Py_DecRef(name);
+    PyErr_Clear();
+    thread->inside = was_inside;
+}
