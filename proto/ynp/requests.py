@@ -122,6 +122,7 @@ def tracing(
     adaptive: bool | None,
     no_inlining: bool | None,
     concrete_classes: bool | None,
+    from_main: bool,
 ) -> TracingSettings:
     return TracingSettings(
         mode=TRACING_MODE_UNSPECIFIED
@@ -131,6 +132,7 @@ def tracing(
         adaptive=adaptive,
         no_inlining=no_inlining,
         concrete_classes=concrete_classes,
+        from_main=from_main,
     )
 
 

@@ -64,6 +64,7 @@ class Session(Source):
         adaptive: bool | None = None,
         no_inlining: bool | None = None,
         concrete_classes: bool | None = None,
+        from_main: bool = False,
         each: int | None = None,
         size_limit: int | None = None,
         count_only: bool | None = None,
@@ -75,7 +76,8 @@ class Session(Source):
         `rate`, `blocking` and `tasks` are for sampling; `mode` ("dynamic" or "full"), `adaptive`,
         `no_inlining` and `concrete_classes` for tracing; `clock` for both; `each`, `size_limit` and
         `count_only` for alloc. `probes` has rules such as `("on", "sql")`. A recording of the
-        agent's may still be pending when this returns: see `wait_started`.
+        agent's may still be pending when this returns: see `wait_started`. With `from_main`,
+        tracing waits for the first line of a program that has not reached it yet.
         """
         link = self._connection
         kind = requests.recording(recording)
@@ -90,7 +92,7 @@ class Session(Source):
         )
         for field, settings in {
             "tracing": requests.tracing(
-                mode, clock if traces else None, adaptive, no_inlining, concrete_classes
+                mode, clock if traces else None, adaptive, no_inlining, concrete_classes, from_main
             ),
             "alloc": requests.alloc(each, size_limit, count_only),
             "probes": requests.probes(probes),

@@ -138,7 +138,9 @@ def test_values(name, text, value):
         ("disable_tracing,tracing=full", "tracing conflicts with disable_tracing"),
         ("disable_all,alloc_count", "alloc_count conflicts with disable_all"),
         ("disable_agent,exceptions=on", "exceptions conflicts with disable_agent"),
-        ("disable_tracing,tracing,tracing=off", "not available yet"),
+        ("disable_agent,probe_off=*,probe_auto=sql", "probe_auto conflicts with disable_agent"),
+        ("probe_on=sqlite*", "matches none of the probes: files, sockets"),
+        ("tracing=fast", "Use dynamic or full or off"),
         ("ssl_certificate=a", "ssl_certificate is given without ssl_certificate_key"),
         ("ssl_certificate_key=a", "without ssl_certificate."),
         ("ssl_password_file=a", "without ssl_certificate_key"),
@@ -152,13 +154,7 @@ def test_refusals(text, message):
     "text",
     [
         *("ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"),
-        "max_pause=5",
-        *("tracing", "tracing=full", "no_inlining"),
-        *("concrete_classes", "tracing_settings_path=t.txt", "target_interpreter=1"),
-        *("alloc_each=0", "alloc_size_limit=4K", "alloc_count", "exceptions=disable"),
-        *("probe_on=*", "probe_off=sql*", "probe_auto=*", "probe_disable=*"),
-        *("probe_table_length_limit=5", "used_mem=80%", "periodic_mem=60"),
-        *("disable_alloc", "disable_tracing", "disable_all", "disable_agent"),
+        *("max_pause=5", "used_mem=80%", "periodic_mem=60"),
     ],
 )
 def test_an_option_without_its_feature_is_understood_and_refused(text):
@@ -207,7 +203,7 @@ def test_names_are_loose_and_the_last_wins():
         "share_cpu=off",
         "telemetry_limit=3600s",
     ]
-    files = {"triggers": "", "sampling_settings_path": ""}
+    files = {"triggers": "", "sampling_settings_path": "", "tracing_settings_path": ""}
     again = SessionSettings(**parse_session_options(session_items(session), files))
     assert (again.periodic_perf, again.on_exit, again.children) == (0.5, True, False)
     assert session_items(again) == session_items(session)
@@ -274,8 +270,8 @@ def test_the_stated_defaults_are_the_real_ones():
     names = "listen auto_attach max_sessions max_rate buffer_limit cpu_budget keep_size keep_age"
     options = [BY_KEY[key(name)] for name in names.split()]
     options += [one for one in SESSION_OPTIONS if one.available and one.value != "PATH"]
-    stated = [f"{one.name}={one.default}" for one in options if one.field != "filters"]
-    stated.remove("disable_stack_telemetry=off")  # which cannot be said
+    unsayable = ("include", "exclude", "disable_", "probe_o", "probe_auto", "probe_disable")
+    stated = [f"{one.name}={one.default}" for one in options if not one.name.startswith(unsayable)]
     assert parse_daemon_options(stated) == parse_daemon_options([])
 
 

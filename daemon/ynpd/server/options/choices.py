@@ -86,4 +86,4 @@ def _check_together(chosen: dict[str, Choice]) -> None:
 
 
 def _off(value: object) -> bool:
-    return value is False or value in ("off", "disable")
+    return value is False or value in (None, "off", "disable")

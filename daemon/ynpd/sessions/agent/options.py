@@ -82,8 +82,8 @@ def started_by(options: Mapping[str, Any]) -> dict[Recording, str]:
 
 
 def stopped_by(options: Mapping[str, Any]) -> list[Recording]:
-    named = {TRACING: "tracing", EXCEPTIONS: "exceptions"}
-    return [recording for recording, name in named.items() if options.get(name) == "off"]
+    named = {TRACING: "tracing", ALLOC: "alloc_each", EXCEPTIONS: "exceptions"}
+    return [each for each, name in named.items() if options.get(name, "") in ("off", None)]
 
 
 def check_allowed(settings: SessionSettings, asked: Mapping[Recording, str]) -> None:

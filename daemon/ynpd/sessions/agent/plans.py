@@ -42,6 +42,7 @@ def _tracing(asked: session_pb2.TracingSettings, settings: SessionSettings) -> r
         adaptive=asked.adaptive and not full,
         no_inlining=asked.no_inlining,
         concrete_classes=asked.concrete_classes,
+        from_main=asked.from_main,
     )
     if asked.HasField("adaptive_min_calls"):
         tracing = replace(tracing, adaptive_min_calls=asked.adaptive_min_calls)

@@ -5,10 +5,9 @@ from collections.abc import Callable, Mapping
 from concurrent import futures
 from dataclasses import dataclass
 
-from ynp_attach.agent.loader import Loading
-
 from ynp.v1 import session_pb2 as pb
 from ynp_attach.agent.link import Link
+from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.records import Plan, ProbesPlan
 from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
