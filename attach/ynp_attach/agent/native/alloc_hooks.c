@@ -40,6 +40,8 @@ static __thread struct calls {
     bool reached;
 } calls;
 
+bool alloc_under_way(void) { return calls.nested; }
+
 static bool enter(void)
 {
     bool outermost = !calls.nested;

@@ -8,8 +8,6 @@
 #define NO_POINT (1024 * UNIT) /* not endless, since a racing thread may carry it into the next plan */
 #define EACH_MAX (INT64_C(1) << 32)
 
-API void *PyGILState_GetThisThreadState(void);
-
 struct lane lanes[LANES];
 size_t alloc_quick_below;
 
@@ -44,11 +42,9 @@ static int64_t divide(struct lane *lane, int64_t amount, int64_t by)
     return (amount + random_below(lane, by)) / by;
 }
 
-/* Before 3.12 the current thread state is that of whoever has the GIL, and may go at any time. */
 static void capture(struct thread *thread)
 {
-    void *current = (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)();
-    if (current && current == PyGILState_GetThisThreadState())
+    if (attached_tstate())
         frames_capture(thread);
     else
         thread->depth = 1, thread->stack[0] = (struct captured){.name = YNP_NAME_NO_FRAME};

@@ -39,6 +39,9 @@ static inline bool alloc_passes(size_t size)
     return true;
 }
 
+/* Whether this thread is in an allocator hook. */
+bool alloc_under_way(void);
+
 /* For a new block that did not pass. These two need no GIL. */
 void alloc_record(const void *block, size_t size);
 /* Call it before the block is given back, or another thread may have its address first.

@@ -10,6 +10,15 @@ void *own_tstate(void)
     return interpreter == PyInterpreterState_Main() ? tstate : NULL;
 }
 
+API void *PyGILState_GetThisThreadState(void);
+
+/* Before 3.12 the current thread state is that of whoever has the GIL, and may go at any time. */
+void *attached_tstate(void)
+{
+    void *current = (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)();
+    return current && current == PyGILState_GetThisThreadState() ? own_tstate() : NULL;
+}
+
 void *top_frame(void *tstate)
 {
     void *top = AT(void *, tstate, layout.tstate_frame);

@@ -7,6 +7,8 @@
 
 /* The caller's thread state, if that is of the main interpreter. The caller must be attached. */
 void *own_tstate(void);
+/* The same for a caller that may lack the GIL, which then gets NULL. */
+void *attached_tstate(void);
 /* The innermost frame, in the interpreter's own form; it may be a shim. NULL if there is none. */
 void *top_frame(void *tstate);
 

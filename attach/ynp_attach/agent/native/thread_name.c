@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
+#include "alloc_record.h"
 #include "frames.h"
 #include "names.h"
 
-API void *PyGILState_GetThisThreadState(void);
 API object *PyObject_GenericGetAttr(object *, object *name);
 API object *_PyType_Lookup(object *type, object *name);
 API ssize_t PyUnicode_Tailmatch(object *, object *part, ssize_t start, ssize_t end, int direction);
@@ -58,9 +58,11 @@ static object *name_in(void *root)
 
 void thread_name_tell(struct thread *thread)
 {
-    /* Before 3.12 the current thread state is that of whoever holds the GIL. */
-    void *tstate = PyGILState_GetThisThreadState();
-    void *root = tstate && tstate == own_tstate() ? root_frame(tstate) : NULL;
+    /* With no GIL a lookup may wait for a lock, and so let go of those of an allocator's caller. */
+    if (layout.code_tlbc >= 0 && alloc_under_way())
+        return;
+    void *tstate = attached_tstate();
+    void *root = tstate ? root_frame(tstate) : NULL;
     if (!root || PyErr_Occurred())
         return;
     bool was_inside = thread->inside;
