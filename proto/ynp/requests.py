@@ -75,7 +75,7 @@ def selector(
         live=live,
         filters=[_rule(*each) for each in filters or ()],
         unfiltered=filters is not None,
-        measure=None if measure is None else _named("measure", Measure.items(), measure),
+        measure=_measure(measure),
     )
 
 
@@ -176,6 +176,10 @@ def _rule(kind: str, patterns: str) -> FilterRule:
     if kind not in ("include", "exclude"):
         raise InvalidArgument(f"There is no filter rule '{kind}'.", "Use include or exclude.")
     return FilterRule(include=kind == "include", patterns=expand(patterns))
+
+
+def _measure(name: str | None) -> Measure.ValueType:
+    return Measure.ValueType(0) if name is None else _named("measure", Measure.items(), name)
 
 
 def _clock(name: str | None) -> Clock.ValueType:

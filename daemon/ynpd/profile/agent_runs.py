@@ -31,7 +31,7 @@ class AgentRuns(Runs):
         size = len(tick)
         zeros = np.zeros(size, np.int64)
         unused = np.zeros(size, np.uint8), np.zeros(size, np.bool_), zeros
-        columns = dict.fromkeys(cls.own_columns(), zeros) | own
+        columns: dict[str, Any] = dict.fromkeys(cls.own_columns(), zeros) | own
         return cls(tick, np.ones(size, np.int32), thread, stack, *unused, **columns)
 
 

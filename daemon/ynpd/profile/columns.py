@@ -134,7 +134,8 @@ def _function(
 def _runs(kind: type[Runs], columns: Columns) -> Runs:
     if issubclass(kind, AgentRuns):
         return kind.of(columns.pop("first_tick"), **columns)
-    return Runs(**columns | {"holds_gil": columns["holds_gil"].view(np.bool_)})
+    columns["holds_gil"] = columns["holds_gil"].view(np.bool_)
+    return Runs(**columns)
 
 
 def _check_rows(table: str, rows: int) -> None:

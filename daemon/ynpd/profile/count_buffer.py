@@ -95,10 +95,10 @@ class CountBuffer(AgentBuffer):
             self.used, self._clock = True, samples.clock
             self._lost.update(samples.health.lost_ticks)
             self._parts += [_Part(Numbering.of(samples))] if rows else []
-            for span, at in zip(times, rows, strict=True):
+            for (start_ns, end_ns), at in zip(times, rows, strict=True):
                 # Copies, or one slice would keep the memory of all.
                 columns = runs.thread[at].copy(), runs.stack[at].copy(), table[at].copy()
-                self._add(self._parts[-1], Slice(*span, *columns))
+                self._add(self._parts[-1], Slice(start_ns, end_ns, *columns))
 
     def clear(self) -> None:
         with self._lock:

@@ -57,7 +57,7 @@ class EventBuffer(AgentBuffer):
         self._grew(growth)
 
     def samples(self) -> Samples:
-        by_numbering = defaultdict(list)
+        by_numbering: dict[Numbering, list[Event]] = defaultdict(list)
         with self._lock:
             health = self._health()
             events = [event for table in self._tables.values() for event in table]

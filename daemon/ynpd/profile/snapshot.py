@@ -28,7 +28,7 @@ from ynpd.profile.model import (
 
 # A listing describes the first of these that holds anything.
 FOLDERS = {
-    TRACING: "tracing",
+    TRACING: "calls",
     SAMPLING: "sampling",
     RECORDER: "recorder",
     TASKS: "tasks",
