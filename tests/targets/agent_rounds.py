@@ -1,10 +1,11 @@
-"""Does checked work of one shape until its input ends, and prints the same whatever was recorded."""
+"""Does checked work of one shape until its input ends. What it prints never varies."""
 
 import os
 import select
 import socket
 import sys
 import threading
+from pathlib import Path
 
 
 class Box:
@@ -29,7 +30,7 @@ def work():
         {}["missing"]
     except KeyError as error:
         assert error.args == ("missing",)
-    with open(__file__) as file:
+    with Path(__file__).open() as file:
         assert file.read(3) == '"""'
     near, far = socket.socketpair()
     with near, far:

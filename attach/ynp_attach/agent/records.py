@@ -39,9 +39,10 @@ class TracingPlan:
     filters: tuple[tuple[bool, str], ...] = ()  # for `dynamic`: whether it includes, and a pattern
     adaptive: bool = True
     adaptive_min_calls: int = 10_000
-    adaptive_max_average_ns: int = 5_000
+    adaptive_max_average_ns: int = 2_000
     no_inlining: bool = False
     concrete_classes: bool = False
+    from_main: bool = False  # record nothing until the code of __main__ starts, and root it there
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NoReturn, Self
 
 import ynp
+from ynpd.cli.gate import Gate, obstacle
 
 _PR_SET_PTRACER = 0x59616D61
 
@@ -14,17 +15,20 @@ _PR_SET_PTRACER = 0x59616D61
 class Launch:
     """A command that is forked at once, while this process has no threads, and run by `start`.
 
-    If it is never started, nothing runs. Once started it is never signalled.
+    If it is never started, nothing runs. Once started it is never signalled. With `hold`, Python
+    waits before the program's first line until `release`, or else `missed` says why it does not.
     """
 
-    def __init__(self, command: list[str]) -> None:
+    def __init__(self, command: list[str], *, hold: bool = False) -> None:
         self.name = command[0]
+        self.missed = obstacle(command) if hold else None
+        self._gate = Gate() if hold and not self.missed else None
         go_reader, self._go = os.pipe()
         self._failure, failure_writer = os.pipe()
         self.pid = os.fork()
         if not self.pid:
             os.close(self._go)
-            _become(command, go_reader, failure_writer)
+            _become(command, go_reader, failure_writer, self._gate)
         os.close(go_reader)
         os.close(failure_writer)
         # While SIGCHLD is ignored, the kernel discards the exit status.
@@ -36,6 +40,8 @@ class Launch:
     def __exit__(self, *_: object) -> None:
         os.close(self._go)
         os.close(self._failure)
+        if self._gate:
+            self._gate.remove()
 
     def start(self, tracer: int) -> None:
         """Run the command, letting the tracer and its descendants read it. Returns after exec."""
@@ -45,6 +51,15 @@ class Launch:
                 f"Cannot run '{self.name}': {os.strerror(int(number))}.",
                 "Put a program after --, as in `ynp record -- python app.py`.",
             )
+
+    def wait_held(self, seconds: float) -> None:
+        if self._gate and not self._gate.wait(seconds, self.ending):
+            self.missed = f"'{self.name}' did not run ynp's start-up hook within {seconds:g} s"
+            self.release()
+
+    def release(self) -> None:
+        if self._gate:
+            self._gate.open()
 
     def ending(self, *, wait: bool = False) -> str | None:
         """How the command ended, or None while it runs. It stays unreaped, so keeps its PID."""
@@ -57,7 +72,7 @@ class Launch:
         return f"was ended by signal {result.si_status} ({signal.strsignal(result.si_status)})"
 
 
-def _become(command: list[str], go: int, failure: int) -> NoReturn:
+def _become(command: list[str], go: int, failure: int, gate: Gate | None) -> NoReturn:
     try:
         # Python and ynp have both changed os.environ; the kernel has what we were given.
         entries = (
@@ -69,6 +84,8 @@ def _become(command: list[str], go: int, failure: int) -> NoReturn:
             ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(int(tracer)))
             for ignored_by_python in signal.SIGPIPE, signal.SIGXFSZ:
                 signal.signal(ignored_by_python, signal.SIG_DFL)
+            if gate:
+                gate.hold(environment)
             os.execvpe(command[0], command, environment)
     except OSError as error:
         os.write(failure, str(error.errno).encode())

@@ -319,6 +319,7 @@ class TracingSettings(_message.Message):
     ADAPTIVE_MAX_AVERAGE_NS_FIELD_NUMBER: _builtins.int
     NO_INLINING_FIELD_NUMBER: _builtins.int
     CONCRETE_CLASSES_FIELD_NUMBER: _builtins.int
+    FROM_MAIN_FIELD_NUMBER: _builtins.int
     mode: Global___TracingMode.ValueType
     """Dynamic by default."""
     clock: _common_pb2.Clock.ValueType
@@ -331,6 +332,10 @@ class TracingSettings(_message.Message):
     """Fold no function into its caller as too short."""
     concrete_classes: _builtins.bool
     """Name a method by the class that it was called on."""
+    from_main: _builtins.bool
+    """Record nothing until the code of __main__ starts. It is for a program that is being launched:
+    in one that has begun, nothing is ever recorded.
+    """
     def __init__(
         self,
         *,
@@ -341,10 +346,11 @@ class TracingSettings(_message.Message):
         adaptive_max_average_ns: _builtins.int | None = ...,
         no_inlining: _builtins.bool | None = ...,
         concrete_classes: _builtins.bool | None = ...,
+        from_main: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive", "_adaptive_max_average_ns", b"_adaptive_max_average_ns", "_adaptive_min_calls", b"_adaptive_min_calls", "_concrete_classes", b"_concrete_classes", "_no_inlining", b"_no_inlining", "adaptive", b"adaptive", "adaptive_max_average_ns", b"adaptive_max_average_ns", "adaptive_min_calls", b"adaptive_min_calls", "concrete_classes", b"concrete_classes", "no_inlining", b"no_inlining"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive", "_adaptive_max_average_ns", b"_adaptive_max_average_ns", "_adaptive_min_calls", b"_adaptive_min_calls", "_concrete_classes", b"_concrete_classes", "_no_inlining", b"_no_inlining", "adaptive", b"adaptive", "adaptive_max_average_ns", b"adaptive_max_average_ns", "adaptive_min_calls", b"adaptive_min_calls", "clock", b"clock", "concrete_classes", b"concrete_classes", "mode", b"mode", "no_inlining", b"no_inlining"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive", "_adaptive_max_average_ns", b"_adaptive_max_average_ns", "_adaptive_min_calls", b"_adaptive_min_calls", "_concrete_classes", b"_concrete_classes", "_no_inlining", b"_no_inlining", "adaptive", b"adaptive", "adaptive_max_average_ns", b"adaptive_max_average_ns", "adaptive_min_calls", b"adaptive_min_calls", "clock", b"clock", "concrete_classes", b"concrete_classes", "from_main", b"from_main", "mode", b"mode", "no_inlining", b"no_inlining"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__adaptive: _TypeAlias = _typing.Literal["adaptive"]  # noqa: Y015
     _WhichOneofArgType__adaptive: _TypeAlias = _typing.Literal["_adaptive", b"_adaptive"]  # noqa: Y015

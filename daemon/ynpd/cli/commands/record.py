@@ -1,9 +1,9 @@
-"""`ynp record`: attach, sample, save and show the hot spots, in one go."""
+"""`ynp record`: attach, record, save and show the hot spots, in one go."""
 
 import os
 import signal
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,10 @@ from typer.core import TyperCommand
 import ynp
 from ynp import requests
 from ynp.addresses import listener_pid
+from ynp.v1.common_pb2 import CLOCK_GIL
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynpd.cli import formats, parameters, terminal
+from ynpd.cli.agent_recordings import AgentRecordings
 from ynpd.cli.context import any_daemon, show, wants_json
 from ynpd.cli.destination import Destination, new_file, saved_lines
 from ynpd.cli.interrupts import Interrupts
@@ -74,7 +76,8 @@ def record(
     """Profile a process, save the result and print the hot spots.
 
     It ends at the duration, at Ctrl-C or when the target exits. A launched command is never
-    stopped by ynp.
+    stopped by ynp. With options such as `-O tracing=full` it records those from a command's first
+    line, and samples only if `-O sampling`, --rate, --blocking or --tasks asks for that too.
     """
     target = _target(pid, context.args, context.meta["command"])
     format = formats.choose(format, output)
@@ -83,38 +86,62 @@ def record(
     settings = requests.sampling(duration, hertz, clock, blocking)
     if not isinstance(target, int):
         _prepare_launch(settings)
+    agent = AgentRecordings.asked_by(items, files)
+    traces = "tracing" in agent.names
+    tracing_clock = clock if traces and settings.clock != CLOCK_GIL else None
+    samples = not agent.names or agent.need_sampling
+    samples |= bool(rate or blocking or tasks or clock != tracing_clock)
+    recordings = (*agent.names, *["sampling"] * samples)
+    selectors: ynp.Selectors = {}
+    if not samples and not traces and format not in ("ynp", "html"):
+        selectors["data"] = agent.names[0]
 
     with ExitStack() as stack:
         destination = stack.enter_context(_destination(context, output, format))
-        process = target if isinstance(target, int) else stack.enter_context(Launch(target))
+        process = target if isinstance(target, int) else Launch(target, hold=bool(agent.names))
+        if isinstance(process, Launch):
+            stack.enter_context(process)
         client = stack.enter_context(any_daemon(context))
         session = stack.enter_context(_attach(client, process, items, files))
 
         interrupts = Interrupts()
+        # A child that is forked from the program never starts a __main__.
+        from_main = isinstance(process, Launch) and not process.missed and "children" not in items
         try:
-            session.start(
-                duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks
+            interrupts.wait(
+                partial(agent.begin, session, duration, tracing_clock, from_main=from_main)
             )
+            if samples:
+                session.start(
+                    duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks
+                )
         except ynp.Error as error:
             _forget(session)
             raise _early_failure(process, error) from None
-        failure = _wait(session, interrupts)
+        if isinstance(process, Launch):
+            process.release()
+        failure = _wait(session, recordings, interrupts)
         ended = session.info.state == SESSION_STATE_ENDED
-        saved = _save(session, destination, format, interrupts)
-        hot_spots = session.grid(limit=_HOT_SPOTS, no_idle=True)
+        saved = _save(session, destination, format, selectors, interrupts)
+        views = list(agent.views(session, _HOT_SPOTS))
+        if samples or traces:
+            views.insert(0, (session.grid(limit=_HOT_SPOTS, no_idle=not traces), grid.lines))
         caught = list(_caught(session))
         _forget(session)
 
     on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
     if wants_json(context):
-        show(context, hot_spots, lambda _: ())
+        show(context, views[0][0], lambda _: ())
     else:
-        terminal.say(*grid.lines(hot_spots), err=on_stderr)
+        for place, (reply, lines) in enumerate(views):
+            terminal.say(*[""] * bool(place), *lines(reply), err=on_stderr)
     terminal.say(*caught, *saved, err=on_stderr)
     # How a launched command exited is told below, but not that it had left Python before.
     if ended and not (isinstance(process, Launch) and session.info.end_reason == _EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
     if isinstance(process, Launch):
+        if process.missed:
+            terminal.note(f"The program's start is not in the recording: {process.missed}.")
         _see_off(process, interrupts)
     if failure:
         raise failure
@@ -166,6 +193,7 @@ def _attach(
     if "children" in options:
         mark_as_root(process.pid)
     process.start(tracer=listener_pid(client.address))
+    process.wait_held(_STARTUP_SECONDS)
     try:
         return client.attach(
             process.pid, options, files=files, wait=_STARTUP_SECONDS, while_watched=True
@@ -179,6 +207,11 @@ def _early_failure(process: int | Launch, error: ynp.Error) -> ynp.Error:
     if isinstance(process, int):
         return error
     if ending := process.ending():
+        if process.missed:
+            return ynp.Error(
+                f"'{process.name}' {ending} before it could be recorded: {process.missed}.",
+                "Launch Python itself or a Python script, without -I, -E or -S.",
+            )
         return ynp.Error(
             f"'{process.name}' {ending} before it could be sampled.",
             "Record a command that is Python itself, or execs it, and that runs for longer.",
@@ -186,34 +219,43 @@ def _early_failure(process: int | Launch, error: ynp.Error) -> ynp.Error:
     return ynp.Error(error.cause, f"{error.remedy} It runs on, as PID {process.pid}.".strip())
 
 
-def _wait(session: ynp.Session, interrupts: Interrupts) -> ynp.Error | None:
-    """Wait for the end and stop sampling. Returns the failure that ended it, if one did."""
+def _wait(
+    session: ynp.Session, recordings: Sequence[str], interrupts: Interrupts
+) -> ynp.Error | None:
+    """Wait for the end and stop recording. Returns the failure that ended it, if one did."""
     terminal.progress(
         f"Recording {session.info.app_name}, PID {session.info.pid}. Ctrl-C stops and saves."
     )
     try:
-        interrupts.wait(session.wait)
+        for recording in recordings:
+            interrupts.wait(partial(session.wait, recording))
     except ynp.Unavailable:
         raise
     except ynp.Error as failure:
         return failure
     if interrupts.received:
         terminal.progress("")  # past the echo of ^C
-        with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
-            session.stop()
+        for recording in recordings:
+            with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
+                session.stop(recording)
     return None
 
 
 def _save(
-    session: ynp.Session, destination: Destination | None, format: str, interrupts: Interrupts
+    session: ynp.Session,
+    destination: Destination | None,
+    format: str,
+    selectors: ynp.Selectors,
+    interrupts: Interrupts,
 ) -> list[str]:
     """Write the recording, and return what to say of it. If that fails, put it somewhere safe."""
     try:
         if destination is None:
             with new_file(Path(), session.info.app_name, format) as path:
-                return list(saved_lines(str(path), format, session.export(path, format)))
+                coverage = session.export(path, format, **selectors)
+                return list(saved_lines(str(path), format, coverage))
         with destination.writing() as file:
-            coverage = session.export(file, format)
+            coverage = session.export(file, format, **selectors)
         return list(saved_lines(destination.name, format, coverage))
     except BrokenPipeError:
         # A reader that has seen enough is no failure. One that the same Ctrl-C ended is.

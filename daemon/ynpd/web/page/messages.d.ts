@@ -625,6 +625,7 @@ export interface TracingSettings {
   adaptive_max_average_ns?: number;
   no_inlining?: boolean;
   concrete_classes?: boolean;
+  from_main: boolean;
 }
 
 export interface TreeRow {
@@ -896,6 +897,7 @@ export interface TracingSettingsInput {
   adaptive_max_average_ns?: number;
   no_inlining?: boolean;
   concrete_classes?: boolean;
+  from_main?: boolean;
 }
 
 export interface Rpcs {

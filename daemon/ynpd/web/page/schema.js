@@ -484,6 +484,7 @@ export const messages = {
     [5, "adaptive_max_average_ns", "uint64", "optional"],
     [6, "no_inlining", "bool", "optional"],
     [7, "concrete_classes", "bool", "optional"],
+    [8, "from_main", "bool", "plain"],
   ],
   TreeRow: [
     [1, "name", "string", "plain"],

@@ -1,0 +1,101 @@
+"""`ynp record` with the agent's options: from the first line, with the program none the wiser."""
+
+import json
+import os
+import pstats
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests import interpreters
+from tests.conftest import TARGETS
+from ynpd.cli.gate import obstacle
+
+SCRIPT = TARGETS / "first_line.py"
+FIB_CALLS = 67
+
+
+@pytest.fixture
+def record(start_ynp, daemon):
+    """Returns the program's line, the reply of the view, and standard error."""
+
+    def run(options, *command, **popen):
+        process = start_ynp("record", "--json", "-O", options, "--", *command, **popen)
+        out, err = process.communicate(timeout=60)
+        assert process.returncode == 0, err
+        line, _, reply = out.partition("\n")
+        return line + "\n", json.loads(reply), err
+
+    return run
+
+
+def calls(reply):
+    return {row["name"]: int(row["calls"]) for row in reply["rows"]}
+
+
+def test_counts_equal_cprofiles(record, python):
+    _, reply, err = record("tracing=full", python.path, SCRIPT)
+    subprocess.run([python.path, "-m", "cProfile", "-o", "peer", SCRIPT], capture_output=True)
+    peer = {
+        name: count
+        for (file, _, name), (_, count, *_) in pstats.Stats("peer").stats.items()
+        if file == str(SCRIPT)
+    }
+    assert peer["fib"] == FIB_CALLS and "start is not" not in err
+    assert {name: calls(reply)[name] for name in peer} == peer
+
+
+@pytest.mark.parametrize("form", ["module", "text", "console script"])
+def test_each_way_to_start_a_program(record, form):
+    code = "import first_line; first_line.main()"
+    Path("tool").write_text(f"#!{sys.executable}\n{code}\n")
+    Path("tool").chmod(0o755)
+    Path("first_line.py").write_text(SCRIPT.read_text())
+    command = {
+        "module": [sys.executable, "-m", "first_line"],
+        "text": [sys.executable, "-c", code],
+        "console script": ["./tool"],
+    }[form]
+    record("tracing=full", *command)
+
+    saved = next(Path().glob("*.ynp"))
+    report = [Path(sys.executable).with_name("ynp"), "report", saved, "--view", "grid", "--json"]
+    assert calls(json.loads(subprocess.check_output(report)))["fib"] == FIB_CALLS
+
+
+@pytest.mark.parametrize("path", [None, "", "own"])
+def test_the_program_sees_nothing_of_the_hold(record, path):
+    Path("own").mkdir()
+    Path("own/sitecustomize.py").write_text("import os; os.environ['CUSTOMIZED'] = 'yes'")
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    env |= {} if path is None else {"PYTHONPATH": path}
+    command = interpreters.require("3.12").path, SCRIPT
+    line, reply, _ = record("exceptions=on", *command, env=env)
+    assert line == subprocess.check_output(command, env=env, text=True)
+    assert {row["name"]: int(row["count"]) for row in reply["rows"]}["ValueError"] == 1
+
+
+def test_a_missed_start_is_said(start_ynp, daemon):
+    command = sys.executable, "-I", TARGETS / "agent_rounds.py", "busy"
+    process = start_ynp("record", "-d", "0.2", "-O", "alloc_each=10", "--", *command)
+    process.wait(60)
+    out, err = process.communicate()
+    assert "start is not in the recording: Python runs with -I" in err and "work" in out
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("python3.13t -X dev -W error app.py -I", None),
+        ("python -um app -S", None),
+        ("python -c -I", None),
+        ("python -Xfrozen_modules=off -uE app.py", "-E"),
+        ("python -W error -S", "-S"),
+        ("sh -c python", "neither"),
+    ],
+)
+def test_what_cannot_be_held(command, named):
+    found = obstacle(command.split())
+    assert named in found if named else found is None
