@@ -21,6 +21,7 @@ _MAX_TITLE_NAMES = 3
 
 
 def write(tree: GetTreeResponse, grid: GetGridResponse) -> Iterator[bytes]:
+    """Of allocations and exceptions, the fields of nanoseconds hold the selection's weights."""
     # A command line may hold a password, and nobody would see that the file gives it away.
     for process in *tree.coverage.processes, *grid.coverage.processes:
         process.ClearField("command")

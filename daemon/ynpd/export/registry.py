@@ -22,9 +22,9 @@ COUNTING_FORMATS = ("collapsed",)
 # These show the order of calls, which tracing does not keep.
 ORDERED_FORMATS = ("chrome",)
 
-_OF_STACKS = ("collapsed", "pprof", "speedscope", "firefox")
+_OF_STACKS = ("collapsed", "pprof", "speedscope", "firefox", "html")
 _TAKERS: Mapping[Recording, tuple[str, tuple[str, ...]]] = {
-    TRACING: ("tracing, which does not keep the order of calls", (*_OF_STACKS, "pstats", "html")),
+    TRACING: ("tracing, which does not keep the order of calls", (*_OF_STACKS, "pstats")),
     ALLOC: ("allocations", _OF_STACKS),
     EXCEPTIONS: ("exceptions", _OF_STACKS),
     PROBES: ("the events of probes", ("chrome", "firefox")),
