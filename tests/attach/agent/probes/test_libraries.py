@@ -2,7 +2,6 @@
 
 import socket
 import sys
-import time
 import urllib.error
 import urllib.request
 
@@ -100,7 +99,7 @@ def test_a_gunicorn_worker(spawn, worker, tmp_path):
         master = spawn(*command, pass_fds=[fd], cwd=tmp_path, env={"HOME": tmp_path})
     loading = Loading(Target.open(int(get(port, "/pid"))), 30)
     while not (link := loading.poll()):
-        time.sleep(0.01)
+        get(port, "/pid")  # an idle worker reaches no safe point
     try:
         check_requests(Probed(master, link), port)
     finally:
