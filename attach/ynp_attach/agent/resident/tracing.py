@@ -1,0 +1,109 @@
+"""Turns tracing on and off: through sys.monitoring from 3.12, and the profile hook before."""
+
+import sys
+
+from ynp_attach.agent.resident import native
+from ynp_attach.agent.resident.refusal import Refusal
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_TOOL_IDS = (4, 3)  # those that Python reserves for no kind of tool
+_MAX_NUMBER = (1 << 63) - 1
+_PYTHON_EVENTS: "dict[str, Any]" = {
+    "PY_START": native.trace_on_start,
+    "PY_RESUME": native.trace_on_start,
+    "PY_THROW": native.trace_on_throw,
+    "PY_RETURN": native.trace_on_return,
+    "PY_YIELD": native.trace_on_return,
+    "PY_UNWIND": native.trace_on_unwind,
+}
+_C_EVENTS: "dict[str, Any]" = {
+    "CALL": native.trace_on_call,
+    "C_RETURN": native.trace_on_c_return,
+    "C_RAISE": native.trace_on_c_return,
+}
+
+_monitoring: "Any" = getattr(sys, "monitoring", None)
+_tools: "list[int]" = []  # the one that we hold, if any
+
+
+def start(settings: "dict[str, Any]") -> None:
+    full = settings["full"]
+    if _monitoring:
+        _listen({**_PYTHON_EVENTS, **_C_EVENTS} if full else _PYTHON_EVENTS)
+    elif getattr(sys.modules.get("threading"), "_profile_hook", None):
+        raise _profiler_in_use()
+    failure = native.trace_begin(
+        _rules(settings["filters"]),
+        full,
+        settings["cpu_time"],
+        settings["adaptive"] and not full and not settings["no_inlining"],
+        settings["concrete_classes"],
+        settings["from_main"],
+        _star_call_opcode(),
+        min(settings["adaptive_min_calls"], _MAX_NUMBER),
+        min(settings["adaptive_max_average_ns"], _MAX_NUMBER),
+    )
+    if failure == b"taken":
+        raise _profiler_in_use()
+    if failure:
+        raise Refusal("The process has no memory or thread to spare for tracing.", "Use sampling.")
+
+
+def stop() -> None:
+    native.trace_end()
+    while _tools:
+        tool = _tools.pop()
+        _monitoring.set_events(tool, 0)
+        for event in {**_PYTHON_EVENTS, **_C_EVENTS}:
+            _monitoring.register_callback(tool, getattr(_monitoring.events, event), None)
+        # Or code that does not run meanwhile stays disabled for the id's next holder.
+        if native.trace_disabled_some():
+            _monitoring.restart_events()
+        _monitoring.free_tool_id(tool)
+
+
+def _listen(callbacks: "dict[str, Any]") -> None:
+    holders = [_monitoring.get_tool(tool) for tool in _TOOL_IDS]
+    if None not in holders:
+        raise Refusal(
+            f"Tracing needs a free sys.monitoring id, and {holders[0]!r:.80} and "
+            f"{holders[1]!r:.80} hold both.",
+            "Stop one of them, or use sampling.",
+        )
+    tool = _TOOL_IDS[holders.index(None)]
+    _monitoring.use_tool_id(tool, "ynp tracing")
+    _tools.append(tool)
+    native.trace_sentinels(_monitoring.DISABLE, _monitoring.MISSING)
+    events = 0
+    for name, callback in callbacks.items():
+        events |= getattr(_monitoring.events, name)
+        _monitoring.register_callback(tool, getattr(_monitoring.events, name), callback)
+    _monitoring.set_events(tool, events)
+
+
+def _profiler_in_use() -> Refusal:
+    return Refusal(
+        "The process has a profile function of its own, and before Python 3.12 there is only one.",
+        "Stop its profiler, or use sampling.",
+    )
+
+
+def _rules(filters: "list[tuple[bool, str]]") -> bytes:
+    rules = []
+    for include, patterns in filters:
+        for part in patterns.split(","):
+            pattern = part.strip()
+            for ending in (".*", "."):
+                pattern = pattern[: -len(ending)] if pattern.endswith(ending) else pattern
+            if pattern:
+                rules.append("-+"[include] + (pattern.lower() if pattern[0] == "@" else pattern))
+    return "\0".join(rules).encode("utf-8", "surrogatepass")
+
+
+def _star_call_opcode() -> int:
+    """The opcodes differ by version. Here the call is the last instruction but the return."""
+    opcodes = (lambda call, arguments: call(*arguments)).__code__.co_code[::2]
+    return opcodes[:-1].rstrip(b"\0")[-1]
