@@ -108,6 +108,11 @@ def test_a_recording_sees_the_busy_function(service, target, flags):
     assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
 
 
+def test_the_agent_loads_and_records(service, target):
+    options = "-d", "300ms", "-O", "tracing=full", "-f", "collapsed", "-o", "-"
+    assert ";unit (" in ynp(service, "record", *options, target.pid)
+
+
 def test_systemd_hears_ready_then_the_watchdog_then_stopping():
     with ExitStack() as stack:
         service = start_service(stack)

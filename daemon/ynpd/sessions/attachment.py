@@ -44,7 +44,8 @@ class Owner(Protocol):
 
     def outlives_process(self) -> bool: ...
 
-    def on_command(self) -> None: ...
+    def on_command(self) -> None:
+        """Its status may have changed."""
 
     def on_change(self) -> None:
         """Its recording has stopped by itself."""
@@ -203,7 +204,7 @@ class Attachment:
         if self._target:
             self._poll.register(self._target.process.pidfd, select.POLLIN)
         while not self._end_reason:
-            before = self._condition()
+            before, progress = self._condition(), self.agent.progress
             self._inbox.silence()
             retired = self.sampling.tend() | self.recorder.tend()
             # A sampler at work reports an exec itself, by ending.
@@ -213,13 +214,15 @@ class Attachment:
                 self.agent.tend()
             if self._condition() != before and not self._end_reason:
                 self._owner.on_change()
+            elif self.agent.progress != progress and not self._end_reason:
+                self._owner.on_command()
             self._inbox.answer()
             if not self._end_reason:
                 self._poll.poll(self._timeout_ms())
 
     def _condition(self) -> tuple[object, ...]:
-        """What may change by itself."""
-        return self.sampling.state, self.recorder.failure, self.agent.wishes, self.agent.progress
+        """What may change by itself, and is stored."""
+        return self.sampling.state, self.recorder.failure, self.agent.wishes
 
     def _timeout_ms(self) -> float | None:
         limits = [] if (period := self.agent.period) is None else [period * 1e3]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ynp.v1 import common_pb2
 from ynpd.sessions.agent.kinds import TITLES, Recording
-from ynpd.sessions.agent.progress import Progress
+from ynpd.sessions.agent.progress import STARTING, Progress
 from ynpd.sessions.logs import SessionLog
 from ynpd.sessions.sampling_plan import SamplingState
 from ynpd.sessions.session_record import Ending, Origin
@@ -17,6 +17,7 @@ class Journal:
         self._sampling = SamplingState()
         self._telemetry = True, ""
         self._agent = dict.fromkeys(TITLES, Progress())
+        self._reasons: dict[Recording, set[str]] = {}  # those told of the wait that is going on
 
     def attached(self, origin: Origin, process: common_pb2.Process) -> None:
         why = f", by the rule {origin.rule}" if origin.rule else ""
@@ -53,14 +54,17 @@ class Journal:
             if now.stopping:
                 continue
             self._agent[recording] = now
+            told = self._reasons.pop(recording, {STARTING})
+            if now.pending:
+                self._reasons[recording] = told | {now.reason}
             if now.failure and now.failure != before.failure:
                 self._log.error(f"{title} failed. {' '.join(now.failure.splitlines())}")
-            elif now.pending and now.deadline_ns and now.reason != before.reason:
+            elif now.pending and now.deadline_ns and now.reason not in told:
                 self._log.info(f"{title} is pending. {now.reason}")
             elif now.running and now != before:
                 names = f": {', '.join(now.probes)}" if now.probes else ""
                 self._log.info(f"{title} {'changed' if before.running else 'started'}{names}.")
-            elif now.state != before.state and not (now.running or now.pending):
+            elif (before.running or before.deadline_ns) and not (now.running or now.pending):
                 self._log.info(f"{title} stopped.")
 
     def ended(self, ending: Ending) -> None:

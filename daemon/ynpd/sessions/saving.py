@@ -28,7 +28,7 @@ def merged_profile(
 
 
 def save(sessions: Sequence["Session"], library: Library) -> library_pb2.Snapshot:
-    at_rest = [(each, each.holdings.extent()) for each in sessions if not each.sampling_rate()]
+    at_rest = [(each, each.holdings.extent()) for each in sessions if not each.is_profiling()]
     snapshot = library.save(merged_profile(sessions), sessions[0].settings.snapshot_name_format)
     sessions[0].log.info(f"Saved the snapshot {snapshot.name}.")
     for session, extent in at_rest:

@@ -326,9 +326,9 @@ class Session:
         self._around.on_change(self)
 
     def _tell_parent(self) -> None:
-        """Its status says that it samples until the last child has stopped."""
+        """Its status says that it records until the last child has stopped."""
         if parent := self.parent:
             parent._attachment.wake()
-            if not parent.sampling_rate():
+            if not parent.sampling_rate() or self.agent.recorder.last_wishes:
                 parent._followers.publish()
                 parent._tell_parent()

@@ -53,7 +53,7 @@ class AgentCommands:
         """In a session that is new."""
         settings = self._session.settings
         wishes = wished_by(asdict(settings), settings)
-        self.want({recording: wish for recording, wish in wishes.items() if wish})
+        self.try_to_want({recording: wish for recording, wish in wishes.items() if wish})
 
     def stop(self, recordings: Collection[Recording]) -> None:
         self.want(dict.fromkeys(recordings))

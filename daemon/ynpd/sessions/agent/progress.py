@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from ynp.v1 import session_pb2 as pb
 
+STARTING = "The agent is starting."
+
 
 @dataclass(frozen=True, slots=True)
 class Progress:

@@ -13,11 +13,12 @@ from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
 from ynpd.sessions.agent.kinds import Recording
 from ynpd.sessions.agent.plans import KINDS
-from ynpd.sessions.agent.progress import Progress
+from ynpd.sessions.agent.progress import STARTING, Progress
 from ynpd.sessions.agent_intake import AgentIntake
 from ynpd.sessions.holdings import Holdings
 
-_LOAD_POLL_SECONDS = 0.02
+_LOAD_POLL_SECONDS = 0.01
+_USUAL_SECONDS = 1.0  # a start that takes no longer needs no explaining
 _DRAIN_PERIOD_SECONDS = 0.25
 _STOP_PATIENCE_SECONDS = 2.0
 _ANSWER_DELAY_NS = 200_000_000  # the longest that the link takes to notice an answer
@@ -63,14 +64,20 @@ class AgentRun:
         self._link: Link | None = None
         self._running: dict[Recording, Plan] = {}
         self._requests: dict[Recording, _Request] = {}
-        self._drained = time.monotonic()
+        self._born = self._drained = time.monotonic()
         self._load_deadline = _Deadline.after(patience)
         self._loading = Loading(target, patience)
 
     @property
     def period(self) -> float:
         """How soon `tend` is due again."""
-        return _DRAIN_PERIOD_SECONDS if self._link else _LOAD_POLL_SECONDS
+        if self._link:
+            return _DRAIN_PERIOD_SECONDS
+        return min(max(self._age / 20, _LOAD_POLL_SECONDS), _DRAIN_PERIOD_SECONDS)
+
+    @property
+    def _age(self) -> float:
+        return time.monotonic() - self._born
 
     @property
     def idle(self) -> bool:
@@ -110,8 +117,13 @@ class AgentRun:
         if not request and self._running.get(recording) == plan:
             names = plan.names if isinstance(plan, ProbesPlan) else ()
             return Progress(pb.RECORDING_STATE_RUNNING, probes=names)
-        reason = _NO_GIL if self._link else self._loading.reason
         deadline = request.deadline if request else self._load_deadline
+        if deadline.monotonic - time.monotonic() > self._patience - _USUAL_SECONDS:
+            reason = STARTING
+        else:
+            reason = (
+                _NO_GIL if self._link else f"The agent cannot load yet: {self._loading.reason}."
+            )
         return Progress(pb.RECORDING_STATE_PENDING, reason, deadline.time_ns)
 
     def drain(self) -> None:
