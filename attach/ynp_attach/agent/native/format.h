@@ -17,7 +17,7 @@ enum {
 /* What the amounts of a node mean is told in records.py. */
 enum ynp_kind { YNP_TRACING, YNP_ALLOCATIONS, YNP_EXCEPTIONS, YNP_PROBES, YNP_KINDS };
 
-enum ynp_loss { YNP_NO_ROOM, YNP_NOT_FOLLOWED, YNP_LOSSES };
+enum ynp_loss { YNP_NO_ROOM, YNP_NOT_FOLLOWED, YNP_UNHOOKED, YNP_LOSSES };
 
 enum ynp_presence {
     YNP_ABSENT, YNP_SERVING, YNP_BUSY, YNP_FAILED, YNP_DISMISSED, YNP_ABANDONED, YNP_EXITING
@@ -29,6 +29,7 @@ enum ynp_agent_marker { YNP_NAME_NO_FRAME, YNP_NAME_TRUNCATED, YNP_NAME_NO_ROOM,
 /* The fields of cpython/layout.py that the agent uses, under the same names. */
 struct ynp_agent_layout {
     int32_t runtime_finalizing;
+    int32_t runtime_gc;
     int32_t tstate_interp, tstate_frame, cframe_frame;
     int32_t frame_previous, frame_code, frame_globals, frame_lasti, frame_lasti_unit;
     int32_t frame_instruction, frame_owner, frame_tlbc_index, frame_locals;

@@ -11,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "exceptions.h"
 #include "guard.h"
 #include "resident.h"
 #include "thread.h"
@@ -147,6 +148,16 @@ static void answer(struct visit *visit, uint32_t asked)
         end(visit, YNP_FAILED);
 }
 
+static void rest(struct visit *visit, uint32_t rung)
+{
+    uint32_t *doorbell = &visit->region->header.doorbell;
+    bool quiet = syscall(SYS_futex, doorbell, FUTEX_WAIT, rung, &(struct timespec){.tv_nsec = BEAT_NS});
+    if (quiet && exception_hook_is_on() && !LOAD(agent->parking) && guard_enter()) {
+        exception_hook_tend();
+        guard_leave();
+    }
+}
+
 static void step(struct visit *visit)
 {
     if (visit->stage == MAPPING) {
@@ -166,8 +177,7 @@ static void step(struct visit *visit)
     else if (asked != visit->answered)
         answer(visit, asked);
     else if (!LOAD(agent->parking))
-        syscall(SYS_futex, &header->doorbell, FUTEX_WAIT, rung,
-                &(struct timespec){.tv_nsec = BEAT_NS});
+        rest(visit, rung);
 }
 
 /* It takes at least one step, or a target that forks all the time would starve it. */

@@ -80,6 +80,9 @@ uint32_t name_of_builtin(object *callable, object *first_argument);
 uint32_t name_by_class(void *frame, uint32_t plain_name);
 
 /* trace_profile.c, for 3.8 to 3.11. These need the GIL. */
+enum tstate_hook { PROFILE_HOOK, TRACE_HOOK };
+void *tstate_hook(void *tstate, enum tstate_hook);
+void tstate_set_hook(void *tstate, enum tstate_hook, void *function);
 bool profile_hook_needed(void);
 bool profile_hook_taken(void);
 void profile_hook_spread(bool wait);

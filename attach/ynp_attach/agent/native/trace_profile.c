@@ -12,11 +12,13 @@ static uint64_t hooked_id;
 static bool is_311(void) { return layout.frame_owner >= 0; }
 static void **functions_of(void *tstate) { return &AT(void *, tstate, is_311() ? PROFILE_311 : PROFILE); }
 
-static void set_function(void *tstate, void *function)
+void *tstate_hook(void *tstate, enum tstate_hook which) { return functions_of(tstate)[which]; }
+
+void tstate_set_hook(void *tstate, enum tstate_hook which, void *function)
 {
     void **functions = functions_of(tstate);
-    functions[0] = function;
-    bool use = (function || functions[1]) && !AT(int, tstate, TRACING);
+    functions[which] = function;
+    bool use = (functions[PROFILE_HOOK] || functions[TRACE_HOOK]) && !AT(int, tstate, TRACING);
     if (is_311())
         *AT(uint8_t *, tstate, layout.tstate_frame) = use ? 255 : 0;
     else if (layout.frame_lasti_unit == 2)
@@ -79,7 +81,7 @@ void profile_hook_spread(bool wait)
             continue;
         note_replacement(tstate);
         if (!*functions_of(tstate)) {
-            set_function(tstate, on_event);
+            tstate_set_hook(tstate, PROFILE_HOOK, on_event);
             tstate_seed(tstate);
         }
     }
@@ -93,7 +95,7 @@ void profile_hook_remove(void)
         tstates_lock(true);
     EACH_TSTATE(tstate) {
         if (*functions_of(tstate) == on_event)
-            set_function(tstate, NULL);
+            tstate_set_hook(tstate, PROFILE_HOOK, NULL);
         else if (!forked)
             note_replacement(tstate);
     }

@@ -2,14 +2,13 @@
 
 import sys
 
-from ynp_attach.agent.resident import native
+from ynp_attach.agent.resident import monitoring, native
 from ynp_attach.agent.resident.refusal import Refusal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_TOOL_IDS = (4, 3)  # those that Python reserves for no kind of tool
 _MAX_NUMBER = (1 << 63) - 1
 _PYTHON_EVENTS: "dict[str, Any]" = {
     "PY_START": native.trace_on_start,
@@ -25,14 +24,14 @@ _C_EVENTS: "dict[str, Any]" = {
     "C_RAISE": native.trace_on_c_return,
 }
 
-_monitoring: "Any" = getattr(sys, "monitoring", None)
-_tools: "list[int]" = []  # the one that we hold, if any
+_tool = monitoring.Tool("tracing")
 
 
 def start(settings: "dict[str, Any]") -> None:
     full = settings["full"]
-    if _monitoring:
-        _listen({**_PYTHON_EVENTS, **_C_EVENTS} if full else _PYTHON_EVENTS)
+    if monitoring.API:
+        native.trace_sentinels(monitoring.API.DISABLE, monitoring.API.MISSING)
+        _tool.listen({**_PYTHON_EVENTS, **_C_EVENTS} if full else _PYTHON_EVENTS)
     elif getattr(sys.modules.get("threading"), "_profile_hook", None):
         raise _profiler_in_use()
     failure = native.trace_begin(
@@ -54,34 +53,9 @@ def start(settings: "dict[str, Any]") -> None:
 
 def stop() -> None:
     native.trace_end()
-    while _tools:
-        tool = _tools.pop()
-        _monitoring.set_events(tool, 0)
-        for event in {**_PYTHON_EVENTS, **_C_EVENTS}:
-            _monitoring.register_callback(tool, getattr(_monitoring.events, event), None)
-        # Or code that does not run meanwhile stays disabled for the id's next holder.
-        if native.trace_disabled_some():
-            _monitoring.restart_events()
-        _monitoring.free_tool_id(tool)
-
-
-def _listen(callbacks: "dict[str, Any]") -> None:
-    holders = [_monitoring.get_tool(tool) for tool in _TOOL_IDS]
-    if None not in holders:
-        raise Refusal(
-            f"Tracing needs a free sys.monitoring id, and {holders[0]!r:.80} and "
-            f"{holders[1]!r:.80} hold both.",
-            "Stop one of them, or use sampling.",
-        )
-    tool = _TOOL_IDS[holders.index(None)]
-    _monitoring.use_tool_id(tool, "ynp tracing")
-    _tools.append(tool)
-    native.trace_sentinels(_monitoring.DISABLE, _monitoring.MISSING)
-    events = 0
-    for name, callback in callbacks.items():
-        events |= getattr(_monitoring.events, name)
-        _monitoring.register_callback(tool, getattr(_monitoring.events, name), callback)
-    _monitoring.set_events(tool, events)
+    # Or code that does not run meanwhile stays disabled for the id's next holder.
+    if _tool.release() and native.trace_disabled_some():
+        monitoring.API.restart_events()
 
 
 def _profiler_in_use() -> Refusal:
