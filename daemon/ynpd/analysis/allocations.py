@@ -39,8 +39,7 @@ def allocations(
     }
     reply = GetAllocationsResponse(
         coverage=selection.coverage,
-        # Live bytes reach back before the range, and before the first tick.
-        estimated=bool((whole.allocations != whole.recorded).any()),
+        estimated=_estimated(whole),
         count=int(runs.allocations.sum()),
         bytes=int(runs.bytes.sum()),
         live_bytes=None if runs.only_counted else int(by_run["live_bytes"].sum()),
@@ -83,6 +82,13 @@ def allocations(
             row = {name: value for name, value in row.items() if name not in _OF_FREES}
         reply.rows.add(**naming(function), **row)
     return reply
+
+
+def _estimated(whole: Allocated) -> bool:
+    """Of all the data, since live bytes reach back. Those that are only carried over may be."""
+    if whole.recorded.any():
+        return bool((whole.allocations != whole.recorded).any())
+    return bool(whole.live_change.any())
 
 
 def _groups(stacks: Stacks, breakdown: int) -> tuple[Indexes, Indexes]:

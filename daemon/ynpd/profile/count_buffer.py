@@ -18,6 +18,7 @@ from ynpd.profile.stacks import Amounts, Indexes
 
 _FINEST_GRAIN_NS = 10**9
 _KEPT_SHARE = 0.75  # making much room at once makes it rare
+_DROP_SHARE = 0.9  # or slices that cannot be joined would be tried again at every append
 _FINE_SHARE = 0.125  # of the room, for the newest slices, which are left as they are
 _MAX_SLICES = 20_000  # bounds the time that a view takes
 
@@ -71,9 +72,9 @@ class CountBuffer(AgentBuffer):
                 new = replace(summed([carried, new], numbering), start_ns=new.start_ns)
                 self._carried = None
             self._add(self._parts[-1], new)
-            if self._held_bytes > self._limit_bytes or self._slice_count() > _MAX_SLICES:
+            if self._exceeds(1):
                 self._coarsen(min(self._held_bytes, self._limit_bytes) * _KEPT_SHARE)
-                while self._held_bytes > self._limit_bytes:
+                while self._exceeds(_DROP_SHARE):
                     self._drop_oldest()
         self._grew(new.size_bytes)
 
@@ -124,6 +125,9 @@ class CountBuffer(AgentBuffer):
 
     def _size_bytes(self) -> int:
         return self._held_bytes + sum(part.numbering.size_bytes for part in self._parts)
+
+    def _exceeds(self, share: float) -> bool:
+        return max(self._held_bytes / self._limit_bytes, self._slice_count() / _MAX_SLICES) > share
 
     def _slice_count(self) -> int:
         return sum(len(part.slices) for part in self._parts)

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import fields, replace
-from typing import TypeVar, cast
+from typing import TypeVar
 
 import numpy as np
 
@@ -78,4 +78,4 @@ def joined(tables: Sequence[Table]) -> Table:
         return tables[0]
     names = [column.name for column in fields(tables[0])]
     columns = {name: np.concatenate([getattr(t, name) for t in tables]) for name in names}
-    return cast(Table, type(tables[0])(**columns))
+    return type(tables[0])(**columns)

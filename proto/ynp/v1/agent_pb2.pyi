@@ -200,7 +200,8 @@ class AllocationRow(_message.Message):
     bytes: _builtins.int
     live_bytes: _builtins.int
     """Allocated since recording last started, before the range too, and not freed by the range's
-    end. Unset where allocations were only counted.
+    end, or by the process's last recorded moment. A clear does not forget them. Unset where
+    allocations were only counted.
     """
     growth_bytes: _builtins.int
     """Bytes allocated less bytes freed, within the range. Set when `live_bytes` is."""

@@ -15,6 +15,7 @@ from ynpd.analysis.grid import grid
 from ynpd.analysis.probes import probes
 from ynpd.analysis.select import select
 from ynpd.profile.archive import read_manifest
+from ynpd.profile.cutting import cut
 from ynpd.profile.errors import BadSnapshot
 from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING
 from ynpd.profile.snapshot import read_snapshot, write_snapshot
@@ -88,6 +89,13 @@ def test_a_full_buffer_loses_resolution_and_no_call():
     ticks = profile.data_sets[TRACING].ticks
     assert (ticks.elapsed_ns, ticks.weight_ns[-1]) == (1000 * STEP, STEP)
     assert START + 123 * STEP in ticks.time_ns
+
+
+def test_each_later_part_of_allocations_knows_what_is_live():
+    whole = shop().profile().data_sets[ALLOC]
+    for step in 2, 3, 4:
+        whole = cut(whole, whole.ticks.time_ns > START + step * STEP)
+        assert (whole.runs.bytes.sum(), whole.runs.live_change.sum()) == (0, 80_000)
 
 
 def test_what_cannot_be_joined_is_counted_as_it_goes():
