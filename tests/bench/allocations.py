@@ -13,7 +13,7 @@ from ynp_attach.agent.records import AllocationsPlan, ExceptionsPlan, Kind
 # The peers are installed for the interpreter that runs this.
 OWN = f"3.{sys.version_info.minor}"
 VERSIONS = dict.fromkeys([OWN, "3.13", "3.14t"])
-ROUNDS = 15
+ROUNDS = 9
 SAMPLED = AllocationsPlan(each=1000)
 
 
@@ -68,7 +68,7 @@ def left_behind(version, kind, plan, work):
 def recorded_bytes(totals, plan):
     before = sum(amounts[1] for amounts in totals.drain().values())
     totals.start(plan)
-    totals.run("allocate()")
+    totals.run("for _ in range(4): allocate()")
     totals.stop()
     return sum(amounts[1] for amounts in totals.drain().values()) - before
 

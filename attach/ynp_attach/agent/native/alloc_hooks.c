@@ -123,7 +123,10 @@ static const struct allocator hooks[DOMAINS] = {
     {NULL, malloc_OBJECTS, calloc_OBJECTS, realloc_OBJECTS, free_OBJECTS},
 };
 
-static void *malloc_array(void *context, size_t size) { return noted_malloc(context, size, ARRAYS); }
+static void *malloc_array(void *context, size_t size)
+{
+    return noted_malloc(context, size, ARRAYS);
+}
 
 static void *calloc_array(void *context, size_t count, size_t size)
 {
@@ -195,7 +198,7 @@ NATIVE(alloc_hook)
     return PyBool_FromLong(true);
 }
 
-/* Hooks that lie beneath another tool's stay, since it will put them back. The next start uses them. */
+/* Hooks beneath another tool's stay, since it will put them back. The next start uses them. */
 NATIVE(alloc_unhook)
 {
     if (hooked_arrays && hooked_arrays->malloc == malloc_array)

@@ -31,7 +31,11 @@ static void mark(const void *block, int change)
         STORE(*count, (uint8_t)(*count + change));
 }
 
-static size_t home_of(const void *block) { return hash_word((uintptr_t)block / 16) & (table->slot_count - 1); }
+static size_t home_of(const void *block)
+{
+    return hash_word((uintptr_t)block / 16) & (table->slot_count - 1);
+}
+
 static size_t after(size_t at) { return (at + 1) & (table->slot_count - 1); }
 
 static size_t place_of(const void *block)
@@ -47,7 +51,8 @@ static bool grow(void)
     struct table old = *table;
     size_t slot_count = 2 * old.slot_count ?: FIRST_SLOTS;
     int before = errno;
-    struct followed *slots = slot_count <= MOST_SLOTS ? map_wiped(slot_count * sizeof *slots) : NULL;
+    struct followed *slots =
+        slot_count <= MOST_SLOTS ? map_wiped(slot_count * sizeof *slots) : NULL;
     errno = before;
     if (!slots)
         return false;

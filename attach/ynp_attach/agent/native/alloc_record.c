@@ -5,7 +5,7 @@
 
 /* pymalloc passes larger blocks on to the raw allocator. Debug hooks add 32 bytes at most. */
 #define PYMALLOC_BELOW (512 - 32)
-#define NO_POINT (1024 * UNIT) /* not endless, since a racing thread may carry it into the next plan */
+#define NO_POINT (1024 * UNIT) /* finite, as a racing thread may carry it into the next plan */
 #define EACH_MAX (INT64_C(1) << 32)
 
 struct lane lanes[LANES];
@@ -74,7 +74,8 @@ void alloc_record(const void *block, size_t size)
     if (!recording(YNP_ALLOCATIONS))
         return;
     if (size < exact_from) {
-        int64_t length = size < UNIT ? UNIT : bytes, points = span ? advance(lane, length, span) : 0;
+        int64_t length = size < UNIT ? UNIT : bytes;
+        int64_t points = span ? advance(lane, length, span) : 0;
         if (!points)
             return;
         count = divide(lane, points * span, length);

@@ -40,7 +40,8 @@ static void take_over(struct tally *tally, struct thread *thread)
         node = tree_add(tree, YNP_NO_PARENT, name, place, 0);
     if (node != NO_NODE) {
         tree->holds++;
-        tally->tid = thread->tid, tally->tree = tree, tally->amounts = tree_node(tree, node)->amounts;
+        tally->tid = thread->tid, tally->tree = tree;
+        tally->amounts = tree_node(tree, node)->amounts;
     } else if (recording(YNP_ALLOCATIONS))
         count_lost(YNP_ALLOCATIONS, YNP_NO_ROOM);
     unlock();
@@ -52,8 +53,9 @@ void tally_add(struct thread *thread, size_t lane, int64_t bytes)
     lock_at(&tally->lock);
     if (tally->tid != thread->tid)
         take_over(tally, thread);
-    if (tally->amounts)
-        tally->amounts[ALLOC_COUNT]++, tally->amounts[ALLOC_RECORDED]++, tally->amounts[ALLOC_BYTES] += bytes;
+    int64_t *amounts = tally->amounts;
+    if (amounts)
+        amounts[ALLOC_COUNT]++, amounts[ALLOC_RECORDED]++, amounts[ALLOC_BYTES] += bytes;
     STORE(tally->lock, 0);
 }
 

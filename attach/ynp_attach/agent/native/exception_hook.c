@@ -18,7 +18,7 @@ static uint64_t hooked_id;
 
 static void spread(bool wait);
 
-static int on_event(__attribute__((unused)) object *own, __attribute__((unused)) object *frame_object,
+static int on_event(__attribute__((unused)) object *own, __attribute__((unused)) object *place,
                     int what, object *argument)
 {
     /* A thread's state is made by the thread that starts it, which gets here at its next line. */
@@ -27,8 +27,8 @@ static int on_event(__attribute__((unused)) object *own, __attribute__((unused))
     void *tstate = what == EXCEPTION_EVENT ? own_tstate() : NULL;
     if (tstate) {
         void *frame = top_frame(tstate);
-        exception_sighted(PyTuple_GetItem(argument, 1), PyTuple_GetItem(argument, 2), code_of(frame),
-                          offset_of(frame));
+        exception_sighted(PyTuple_GetItem(argument, 1), PyTuple_GetItem(argument, 2),
+                          code_of(frame), offset_of(frame));
     }
     return 0;
 }
@@ -40,8 +40,8 @@ static void recount(void)
         return;
     int count = 0;
     for (void *each = PyInterpreterState_Head(); each; each = PyInterpreterState_Next(each))
-        for (void *tstate = PyInterpreterState_ThreadHead(each); tstate; tstate = PyThreadState_Next(tstate))
-            count += !!tstate_hook(tstate, TRACE_HOOK);
+        for (void *at = PyInterpreterState_ThreadHead(each); at; at = PyThreadState_Next(at))
+            count += !!tstate_hook(at, TRACE_HOOK);
     if (layout.runtime_gc >= 0)
         AT(int, _PyRuntime, TRACERS_38) = count;
     else
@@ -74,7 +74,7 @@ static bool any_has_another(bool wait)
 
 bool exception_hook_is_on(void) { return LOAD(hooked); }
 
-/* A thread that has run and lacks our hook has had it replaced, for a time in which we heard nothing. */
+/* A thread that has frames and lacks our hook has run unheard. */
 void exception_hook_tend(void)
 {
     static bool in_gap;
@@ -82,7 +82,8 @@ void exception_hook_tend(void)
     if (!hooked || !tstates_lock(false))
         return;
     EACH_TSTATE(tstate)
-        gap |= tstate != own_tstate() && top_frame(tstate) && tstate_hook(tstate, TRACE_HOOK) != on_event;
+        gap |= tstate != own_tstate() && top_frame(tstate) &&
+               tstate_hook(tstate, TRACE_HOOK) != on_event;
     tstates_unlock();
     if (gap && !in_gap)
         count_lost(YNP_EXCEPTIONS, YNP_UNHOOKED);

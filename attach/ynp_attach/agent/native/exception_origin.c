@@ -24,7 +24,8 @@ static __thread struct sighting {
 
 static struct entry *entry_of(object *traceback)
 {
-    return traceback && traceback != None ? &AT(struct entry, traceback, layout.object_type + 8) : NULL;
+    bool present = traceback && traceback != None;
+    return present ? &AT(struct entry, traceback, layout.object_type + 8) : NULL;
 }
 
 /* `size`, unless it is 0, is how long the code must be. */
@@ -42,7 +43,7 @@ static bool raises_at(object *code, ssize_t offset, ssize_t size)
     return raises;
 }
 
-/* Cython and some C modules add entries for frames that never ran, and of which we heard nothing. */
+/* Cython and some C modules add entries for frames that never ran, and so raised no event. */
 static bool is_made_up(const struct entry *entry)
 {
     if (entry->offset < 0 || layout.frame_instruction < 0 || entry->offset > 2)
@@ -73,7 +74,8 @@ static bool is_being_handled(object *exception)
 
 bool exception_is_new(object *exception, object *traceback, object *code, int32_t offset)
 {
-    struct sighting now = {exception, AT(object *, exception, layout.object_type)}, before = leaving_import;
+    struct sighting now = {exception, AT(object *, exception, layout.object_type)};
+    struct sighting before = leaving_import;
     leaving_import = code == importers[0] || code == importers[1] ? now : (struct sighting){0};
     if (is_being_handled(exception))
         return false;

@@ -19,14 +19,16 @@ static bool is_exception(object *any)
 /* Whether these are raised at all depends on the version and on how hot the code is. */
 static bool ends_iteration(object *type)
 {
-    return PyType_IsSubtype(type, PyExc_StopIteration) || PyType_IsSubtype(type, PyExc_StopAsyncIteration) ||
+    return PyType_IsSubtype(type, PyExc_StopIteration) ||
+           PyType_IsSubtype(type, PyExc_StopAsyncIteration) ||
            PyType_IsSubtype(type, PyExc_GeneratorExit);
 }
 
 /* The generic lookup passes by a metaclass's __getattribute__. */
 static object *attribute(object *type, const char *text)
 {
-    object *name = PyUnicode_InternFromString(text), *value = name ? PyObject_GenericGetAttr(type, name) : NULL;
+    object *name = PyUnicode_InternFromString(text);
+    object *value = name ? PyObject_GenericGetAttr(type, name) : NULL;
     PyErr_Clear();
     Py_DecRef(name);
     return value;
@@ -78,11 +80,13 @@ void exception_sighted(object *exception, object *traceback, object *code, int32
 }
 
 /* The callback of sys.monitoring's RAISE: (code, offset, exception). */
-static object *on_raise(__attribute__((unused)) object *self, object *const *arguments, ssize_t count)
+static object *on_raise(__attribute__((unused)) object *self, object *const *arguments,
+                        ssize_t count)
 {
-    if ((count & INT32_MAX) == 3 && is_exception(arguments[2])) { /* a vectorcall has a flag on top */
+    if ((count & INT32_MAX) == 3 && is_exception(arguments[2])) { /* the top bit is a flag */
         object *traceback = PyException_GetTraceback(arguments[2]);
-        exception_sighted(arguments[2], traceback, arguments[0], (int32_t)PyLong_AsLongLong(arguments[1]));
+        int32_t offset = (int32_t)PyLong_AsLongLong(arguments[1]);
+        exception_sighted(arguments[2], traceback, arguments[0], offset);
         Py_DecRef(traceback);
     }
     return new_none();
