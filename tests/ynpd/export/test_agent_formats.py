@@ -12,7 +12,7 @@ import pytest
 from tests.interpreters import lacking
 from tests.ynpd.agent_batches import shop
 from tests.ynpd.export.test_formats import exported
-from tests.ynpd.export.test_readers import NODE_MODULES, output, package
+from tests.ynpd.export.test_readers import NODE_MODULES, output, package, speedscope_table
 from ynp.v1.view_pb2 import MEASURE_COUNT, MEASURE_LIVE_BYTES
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING
@@ -68,6 +68,11 @@ def test_speedscope_states_its_unit(data, unit, total):
     profiles = json.loads(exported(SHOP, "speedscope", data=data))["profiles"]
     assert {each["unit"] for each in profiles} == {unit}
     assert sum(each["events"][-1]["at"] for each in profiles) == total
+
+
+def test_speedscope_in_a_browser(tmp_path):
+    shown = speedscope_table(exported(SHOP, "speedscope", data=ALLOC), tmp_path)
+    assert re.search(r"878.91 KB \(92%\)churn", shown)
 
 
 @pytest.mark.parametrize(

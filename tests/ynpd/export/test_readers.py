@@ -95,11 +95,10 @@ def test_chromes_trace_engine(profile, clock, tmp_path):
     assert in_ns == pytest.approx(self_ns(profile, clock), abs=10)
 
 
-@pytest.mark.parametrize("profile", [SHOP, DEEP], ids=["wall", "deep"])
-def test_speedscope_in_a_browser(profile, tmp_path):
+def speedscope_table(data, tmp_path):
     page = package("speedscope") / "dist" / "release" / "index.html"
     browser = shutil.which("chromium") or interpreters.lacking("Chromium")
-    encoded = base64.b64encode(exported(profile, "speedscope", threads=["t1"])).decode()
+    encoded = base64.b64encode(data).decode()
     (tmp_path / "x.js").write_text(f"speedscope.loadFileFromBase64('x.json', '{encoded}')")
     flags = (
         "--headless --disable-quic --no-first-run --disable-background-networking --disable-sync"
@@ -110,8 +109,14 @@ def test_speedscope_in_a_browser(profile, tmp_path):
     command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'b'}", "--dump-dom", url]
     for _ in range(8):  # the page may be dumped before the frame that draws its table
         shown = unescape(re.sub("<[^>]*>", "", output(*command, stderr=subprocess.DEVNULL)))
-        if "ms (" in shown:
+        if "%)" in shown:
             break
+    return shown
+
+
+@pytest.mark.parametrize("profile", [SHOP, DEEP], ids=["wall", "deep"])
+def test_speedscope_in_a_browser(profile, tmp_path):
+    shown = speedscope_table(exported(profile, "speedscope", threads=["t1"]), tmp_path)
     for row in grid(select(profile, Selector(threads=["t1"]))).rows:
         if row.self_ns:
             times = (f"{ns / 1e6:.2f}ms \\([^)]*\\)" for ns in (row.total_ns, row.self_ns))
