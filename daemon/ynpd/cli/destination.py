@@ -13,10 +13,17 @@ import typer
 
 import ynp
 from ynp.output import Output
-from ynp.v1.common_pb2 import CLOCK_CPU, Clock
-from ynp.v1.view_pb2 import Coverage
+from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_TRACING, Clock
+from ynp.v1.view_pb2 import MEASURE_BYTES, MEASURE_COUNT, MEASURE_LIVE_BYTES, Coverage
 from ynpd.cli import formats, terminal, wording
 from ynpd.cli.context import wants_json
+from ynpd.cli.views.coverage import counted
+
+_MEASURES = {
+    MEASURE_BYTES: "bytes allocated",
+    MEASURE_COUNT: "allocations",
+    MEASURE_LIVE_BYTES: "live bytes",
+}
 
 
 class Destination:
@@ -82,12 +89,17 @@ def new_file(folder: Path, app_name: str, format: str) -> Generator[Path, None, 
 
 
 def saved_lines(name: str, format: str, coverage: Coverage) -> Iterator[str]:
-    samples = wording.count(coverage.samples, "sample")
-    yield f"Saved {samples} to {terminal.plain(name)} ({format})."
+    yield f"Saved {counted(coverage)} to {terminal.plain(name)} ({format})."
     if format == "collapsed":
-        unit = "microseconds" if coverage.clock == CLOCK_CPU else "samples"
-        clock = wording.enum_word(Clock, coverage.clock)
-        yield f"The number on each line counts {unit} on the {clock} clock."
+        yield f"The number on each line counts {_unit(coverage)}."
+
+
+def _unit(coverage: Coverage) -> str:
+    if not coverage.clock:
+        return _MEASURES.get(coverage.measure, "exceptions")
+    timed = coverage.clock == CLOCK_CPU or coverage.data == RECORDING_TRACING
+    clock = wording.enum_word(Clock, coverage.clock)
+    return f"{'microseconds' if timed else 'samples'} on the {clock} clock"
 
 
 def _is_stdout(stream: IO[bytes]) -> bool:
