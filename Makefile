@@ -25,7 +25,7 @@ AUTO_ATTACH :=
 VENV := /opt/ynpd
 ROOT :=
 
-.PHONY: demo test test-vm lint stubs bench tools install
+.PHONY: demo test test-vm lint stubs bench stress tools install
 # An install also builds the core, so make must look at the core only after it.
 .NOTPARALLEL:
 
@@ -59,6 +59,9 @@ stubs: $(DEV)
 
 bench: $(PEERS) $(CORE)
 	$(BIN)/python -m tests.bench $(BENCH)
+
+stress: $(DEV) $(CORE)
+	$(BIN)/python -m tests.stress $(STRESS)
 
 tools: $(DEV)
 	bash .ci/tools "$(TOOLS)"

@@ -3,7 +3,8 @@
 It is copied to the folder of a gate.Gate, and never imported by ynp. Any Python 3 may run it.
 """
 
-# ruff: noqa: PTH (the program must not find pathlib imported)
+# The program must not find pathlib imported.
+# ruff: noqa: PTH102, PTH110, PTH120
 import os
 import sys
 import time

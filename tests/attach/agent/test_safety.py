@@ -7,8 +7,10 @@ import pytest
 
 from tests import interpreters
 from tests.attach.agent.hosting import hosted
+from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.records import AllocationsPlan, Kind
 from ynp_attach.errors import AttachError
+from ynp_attach.target import Target
 
 EVERY = Kind.ALLOCATIONS, AllocationsPlan(each=1)
 SOME = pytest.mark.parametrize("python", ["3.8", "3.13", "3.14t"], indirect=True)
@@ -29,6 +31,18 @@ def run(process, source):
         assert line, process.stderr.read()
         lines.append(line.rstrip())
     return lines
+
+
+def load_again(process, pid):
+    with Target.open(pid) as target:
+        loading = Loading(target, 30)
+        while not (link := loading.poll()):
+            run(process, "pass")
+            target.process.wait(0.005)
+        link.start(*EVERY).result(30)
+        run(process, "def again(): return bytearray(100)\nagain()")
+        assert "again" in {function.name for function in link.drain().functions}
+        link.close()
 
 
 def assert_clean_exit(process):
@@ -88,6 +102,18 @@ def test_without_its_exit_handler_the_agent_leaves(host, call):
     run(process, f"import atexit; atexit.{call}()")
     with pytest.raises(AttachError, match="exit handlers"):
         link.start(*EVERY).result(30)
+    load_again(process, process.pid)
+    assert_clean_exit(process)
+
+
+@SOME
+@pytest.mark.parametrize("fork", ["os.fork", "ctypes.PyDLL(None).fork"])
+def test_a_child_can_have_an_agent_of_its_own(host, fork):
+    process, link = host
+    run(process, "import ctypes, os")
+    link.start(*EVERY).result(30)
+    [child] = run(process, f"if {fork}(): os._exit(os.wait()[1] != 0)\nprint(os.getpid())")
+    load_again(process, int(child))
     assert_clean_exit(process)
 
 

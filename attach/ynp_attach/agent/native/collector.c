@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+#include "link.h"
+
 /* Other threads may run during a pause, so it is a threshold that is never reached: they can still
  * call gc.collect(), gc.disable() and gc.enable() as if we were not there. */
 #define NEVER (INT_MAX - 7)
@@ -53,6 +55,8 @@ static void set_threshold(long long first)
 
 void collector_pause(void)
 {
+    if (__atomic_fetch_add(&agent->pauses, 1, __ATOMIC_SEQ_CST))
+        return;
     /* Before 3.12 the tuples made here could start a collection. The GIL hides this switch. */
     object *enabled = _Py_MergeZeroLocalRefcount ? NULL : call(IS_ENABLED);
     bool switching = enabled && PyObject_IsTrue(enabled);
@@ -68,6 +72,9 @@ void collector_pause(void)
 
 void collector_resume(void)
 {
+    /* A forked child has no pause of its own, but may have inherited the threshold. */
+    if (LOAD(agent->pauses) && __atomic_sub_fetch(&agent->pauses, 1, __ATOMIC_SEQ_CST))
+        return;
     if (usual >= 0 && threshold() == NEVER)
         set_threshold(usual);
     usual = -1;

@@ -81,9 +81,10 @@ static int line_at(object *code, int offset)
 {
     if (layout.code_tlbc < 0 || offset < 0)
         return PyCode_Addr2Line(code, offset);
-    const char *bytes = AT(const char *, code, layout.code_line_table), *table = bytes + layout.bytes_data;
-    struct address_range range = {
-        -1, 0, -1, {AT(int, code, layout.code_first_line), table, table + AT(size_t, bytes, layout.object_size)}};
+    const char *bytes = AT(const char *, code, layout.code_line_table);
+    const char *table = bytes + layout.bytes_data;
+    const char *end = table + AT(size_t, bytes, layout.object_size);
+    struct address_range range = {-1, 0, -1, {AT(int, code, layout.code_first_line), table, end}};
     return _PyCode_CheckLineNumber(offset, &range);
 }
 

@@ -14,6 +14,7 @@
 #define ADD(place, amount) __atomic_add_fetch(&(place), (amount), __ATOMIC_SEQ_CST)
 
 MAYBE const unsigned long Py_Version;
+MAYBE int Py_IsFinalizing(void);
 API int PyGILState_Check(void);
 API int Py_AddPendingCall(int (*)(void *), void *);
 API object *PyCapsule_New(void *, const char *name, void (*destructor)(object *));
@@ -29,13 +30,19 @@ static __thread int gil_state;
 static void *forking_frame;
 static int resume_tries;
 
+/* From 3.15 Python is not yet "initialized" while it imports `site`. */
+static bool is_finalizing(void)
+{
+    return Py_IsFinalizing ? Py_IsFinalizing() : !Py_IsInitialized();
+}
+
 /* A thread counts itself as entered before it looks at the guards, and a handler changes its guard
  * before it looks at the count. So one of the two always sees the other. */
 bool guard_enter(void)
 {
     for (; ADD(agent->entered, 1), CURRENT(agent->forks); pause_briefly())
         ADD(agent->entered, -1);
-    if (!CURRENT(exit_guarded) || !Py_IsInitialized())
+    if (!CURRENT(exit_guarded) || is_finalizing())
         return ADD(agent->entered, -1), false;
     gil_state = PyGILState_Ensure();
     collector_pause();
@@ -204,10 +211,10 @@ static bool guard_exit(void)
     return call("atexit", "register", handler, PyDict_New());
 }
 
-bool guard_install(void)
+void guard_install(void)
 {
-    if (CURRENT(exit_guarded) || !Py_IsInitialized())
-        return CURRENT(exit_guarded);
+    if (CURRENT(exit_guarded) || is_finalizing())
+        return;
     int state = PyGILState_Ensure();
     if (collector_prepare()) {
         collector_pause();
@@ -218,8 +225,6 @@ bool guard_install(void)
         PyErr_Clear();
         collector_resume();
     }
-    bool guarded = exit_guarded;
     PyErr_Clear();
     PyGILState_Release(state);
-    return guarded;
 }

@@ -3,7 +3,7 @@
 #include "link.h"
 
 /* Register the exit and fork handlers, unless they are there. It takes the GIL for that. */
-bool guard_install(void);
-/* Take the GIL on a thread of the agent. False once the exit handler has run or was dropped. */
+void guard_install(void);
+/* Take the GIL on a thread of the agent. False unless the exit handler is waiting to run. */
 bool guard_enter(void);
 void guard_leave(void);

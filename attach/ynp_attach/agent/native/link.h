@@ -14,6 +14,7 @@ struct link {
     struct thread *threads;
 
     uint32_t entered; /* threads of the agent that have or want the GIL */
+    uint32_t pauses;  /* of the collector, one for each such thread that has it */
     uint32_t forks;   /* under way */
     uint32_t running, departures;
     int32_t leaving[LEAVING_MAX]; /* threads of the agent that the kernel may still count */

@@ -151,7 +151,8 @@ static void answer(struct visit *visit, uint32_t asked)
 static void rest(struct visit *visit, uint32_t rung)
 {
     uint32_t *doorbell = &visit->region->header.doorbell;
-    bool quiet = syscall(SYS_futex, doorbell, FUTEX_WAIT, rung, &(struct timespec){.tv_nsec = BEAT_NS});
+    struct timespec beat = {.tv_nsec = BEAT_NS};
+    bool quiet = syscall(SYS_futex, doorbell, FUTEX_WAIT, rung, &beat);
     if (quiet && exception_hook_is_on() && !LOAD(agent->parking) && guard_enter()) {
         exception_hook_tend();
         guard_leave();
@@ -233,12 +234,13 @@ static bool prepare(void)
 void ynp_agent_main(int fd)
 {
     on_agent_thread = true;
-    struct visit *visit = prepare() && guard_install() ? calloc(1, sizeof *visit) : NULL;
+    struct visit *visit = prepare() ? calloc(1, sizeof *visit) : NULL;
     if (!visit) {
         close(fd);
         return;
     }
     visit->fd = fd;
+    guard_install();
     lock(), agent->running++, unlock();
     run(visit);
 }
