@@ -62,6 +62,10 @@ def has_agent(pid):
     return len(list(Path(f"/proc/{pid}/task").iterdir())) > 1
 
 
+def is_loaded(pid):
+    return "memfd:ynp-library" in Path(f"/proc/{pid}/maps").read_text()
+
+
 def command(daemon, *words):
     program = Path(sys.executable).with_name("ynp")
     line = [program, "--connect", f"unix:{daemon.socket}", *map(str, words)]
@@ -71,6 +75,7 @@ def command(daemon, *words):
 def test_all_four_record_stop_clear_and_are_saved(daemon, target):
     asked = "tracing=full", "alloc_each=0", "alloc_size_limit=100000", "exceptions=on"
     session = attach(daemon, target, *asked, "probe_on=files", "probe_table_length_limit=3")
+    assert is_loaded(target.pid)
     tell(target, "errand(7)")
     assert (calls(session), raised(session)) == (7, 7)
     assert {row.name: row.count for row in session.allocations().rows} == {"errand": 7}
@@ -97,8 +102,7 @@ def test_reading_neither_loads_nor_imports_the_agent(target):
         session.sample(0.1)
         session.grid()
         session.detach()
-        for pid in target.pid, daemon.process.pid:
-            assert "ynp_agent" not in Path(f"/proc/{pid}/maps").read_text()
+        assert not is_loaded(target.pid)
     program = "import sys, ynpd.sessions.attendant, ynpd.server.daemon; print(*sys.modules)"
     assert "ynp_attach.agent" not in subprocess.check_output(
         [sys.executable, "-c", program], text=True
@@ -166,7 +170,8 @@ def test_a_load_that_times_out_fails_the_attach_and_does_nothing_later(daemon, t
     assert target.pid not in [each.info.pid for each in daemon.sessions()]
     tell(target, "")
     tell(target, "errand(1)")
-    assert not has_agent(target.pid)
+    until(lambda: not has_agent(target.pid))
+    assert not is_loaded(target.pid)
 
 
 def test_a_second_session_is_told_who_has_the_agent(daemon, target):
