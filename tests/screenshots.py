@@ -24,6 +24,13 @@ LOOKS = {
     "light-small": ("light", 900, 700),
     "dark-small": ("dark", 900, 700),
 }
+AGENT_VIEWS = {
+    "tracing": {"data": "tracing"},
+    "tracing-callers": {"data": "tracing", "view": "callers"},
+    "allocations-flame": {"view": "allocations", "as": "flame"},
+    "allocations-lines": {"view": "allocations", "as": "lines", "measure": "live"},
+    "probes-summary": {"view": "probes", "rows": "summary"},
+}
 
 
 def record(client, pid, seconds):
@@ -33,6 +40,13 @@ def record(client, pid, seconds):
         session.start(duration=seconds / 2)
         session.wait()
         session.capture()
+    session.start("exceptions")
+    session.start("probes")
+    session.start("alloc", each=100)
+    session.start("tracing", duration=seconds / 2)
+    session.wait("tracing")
+    for recording in "alloc", "exceptions", "probes":
+        session.stop(recording)
     return session, client.snapshots()[0]
 
 
@@ -46,11 +60,18 @@ def shoot(page, path):
 def tour(page, ui, session, old, prefix):
     page.goto(ui.at(find="storefront"))
     shoot(page, f"{prefix}-home.png")
-    page.goto(ui.at(source=session.id, old=old.id, old_place="daemon"))
+    page.goto(ui.at(source=session.id, old=old.id, old_place="daemon", data="sampling"))
     page.get_by_role("tablist", name="Views").wait_for()
     for tab in page.locator("#tabs a").all():
         tab.click()
         shoot(page, f"{prefix}-{tab.get_attribute('id').removeprefix('tab-')}.png")
+    page.get_by_role("grid", name="Events").locator(".rows-shown > *").first.click()
+    shoot(page, f"{prefix}-probes-event.png")
+    page.get_by_role("button", name="Trace and more").click()
+    shoot(page, f"{prefix}-agent.png")
+    for name, route in AGENT_VIEWS.items():
+        page.goto(ui.at(source=session.id, **route))
+        shoot(page, f"{prefix}-{name}.png")
     recorded = session.status().recordings[0]
     start, end = recorded.start_time.ToMilliseconds(), recorded.end_time.ToMilliseconds()
     middle = {"from": start + (end - start) // 4, "to": end - (end - start) // 3}

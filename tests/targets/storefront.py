@@ -77,8 +77,16 @@ def check_password():
     return hashlib.pbkdf2_hmac("sha256", b"password", b"salt", 12000)
 
 
+def apply_coupon(code):
+    try:
+        return {5: "welcome"}[int(code)]
+    except (KeyError, TypeError, ValueError):
+        return None
+
+
 def checkout(catalog):
     check_password()
+    apply_coupon(random.choice(["10", "TEN", None]))
     outbox.put(sum(product.price() for product in catalog.search("lamp", 150)))
 
 

@@ -101,7 +101,12 @@ def report(
     *,
     flags: selecting.Flags,
 ) -> None:
-    """Show where the time went, what each thread did, and what the agent recorded."""
+    """Show where the time went, what each thread did, and what the agent recorded.
+
+    Calls, allocations, exceptions and probes must be recorded first, which loads the agent:
+    `ynp start SESSION tracing|alloc|exceptions|probes`, or `ynp record PID -O OPTION` with
+    tracing, alloc_each=1000, exceptions=on or 'probe_on=*'.
+    """
     given: dict[str, object] = {
         "--at": at,
         "--follow": follow or None,

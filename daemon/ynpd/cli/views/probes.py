@@ -1,6 +1,7 @@
 """The probes view: a table of timed events for each probe, or their sums by subject."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 
 import ynp
 from ynp.v1.agent_pb2 import GetProbesResponse, ProbeGroup, ProbeRow, ProbeTable
@@ -67,7 +68,10 @@ def lines(reply: GetProbesResponse, query: Query = PLAIN) -> Iterator[str]:
         yield from (*wording.more(each.count - shown, "event"), "")
     if not reply.tables and reply.coverage.HasField("start_time"):
         yield "No events are selected."
-    yield from agent_lines(reply.coverage, RECORDING_PROBES)
+    coverage = copy(reply.coverage)
+    for each in reply.tables:  # its title has said so
+        coverage.lost.pop(f"{each.probe}_table_full", None)
+    yield from agent_lines(coverage, RECORDING_PROBES)
 
 
 def _title(probe: ProbeTable) -> str:

@@ -67,7 +67,7 @@ export class EventPane {
       (signal) => call(place, "GetProbes", { source, selector: around, probes: [row.probe], stacks: true }, { signal }),
       ({ rows }) => {
         const found = rows.find((each) => eventId(each) === eventId(row));
-        fill(this.#stack, found ? frameList(found.frames) : h("p", { class: "frames muted" }, "The event has since been dropped from its table."));
+        fill(this.#stack, found ? frameList(found.frames, { brief: true }) : h("p", { class: "frames muted" }, "The event has since been dropped from its table."));
       },
     );
   }

@@ -3,7 +3,7 @@
 import { h } from "../dom.js";
 import { UNKNOWN, bytes, count, counted } from "../format.js";
 import { CallTree, weighty } from "../profile/calltree.js";
-import { FUNCTION, numberColumn, shareColumn } from "../profile/columns.js";
+import { FUNCTION, countWidth, numberColumn, shareColumn } from "../profile/columns.js";
 
 /** @typedef {import("../messages.js").AllocationRow} AllocationRow */
 /** @typedef {import("../messages.js").GetAllocationsResponse} Allocations */
@@ -46,12 +46,12 @@ export function allocationColumns(reply) {
   const others = /** @type {const} */ (["bytes", "live_bytes", "count"]).filter((measure) => measure !== chosen).map((measure) => {
     const known = reply[measure] !== undefined;
     const { format: formatOther, ...head } = MEASURES[measure];
-    return numberColumn({ id: measure, ...head, width: 82 }, (/** @type {AllocationRow} */ row) => row[measure] ?? 0, known ? formatOther : () => UNKNOWN);
+    return numberColumn({ id: measure, ...head, width: measure === "count" ? countWidth(reply.count) : 82 }, (/** @type {AllocationRow} */ row) => row[measure] ?? 0, known ? formatOther : () => UNKNOWN);
   });
   return {
     total: shareColumn({ id: "total", title: "Total", hint: `${hint}, with all that the function calls` }, total, format, whole),
     self: shareColumn({ ...own, title }, self, format, whole),
-    selfAmount: numberColumn({ ...own, width: 82 }, self, format),
+    selfAmount: numberColumn({ ...own, width: chosen === "count" ? countWidth(whole) : 76 }, self, format),
     others,
     seen: numberColumn({ id: "recorded", title: "Seen", hint: "The recorded allocations that the row is worked out from" }, (/** @type {AllocationRow} */ row) => row.recorded, count),
   };

@@ -74,6 +74,16 @@ export function numberColumn(head, value, format) {
   return { width: 72, ...head, value, text, cell };
 }
 
+/** Room for any count up to this one, and for a short title. @param {number} most */
+export function countWidth(most) {
+  return Math.max(58, 18 + 8 * count(most).length);
+}
+
+/** Some columns then give way to the names. */
+export function isNarrow() {
+  return innerWidth < 1100;
+}
+
 /**
  * An amount with its share of the whole, over a bar.
  * @template Row
@@ -86,7 +96,7 @@ export function numberColumn(head, value, format) {
 export function shareColumn(head, value, format, whole) {
   return {
     ...head,
-    width: format === duration ? 126 : 140,
+    width: format === count ? 54 + countWidth(whole) : 126,
     value,
     text: (row) => `${format(value(row))} (${percent(value(row), whole)})`,
     cell(row) {
@@ -114,7 +124,7 @@ export function average({ calls, total_ns }) {
 export function callColumns(coverage) {
   if (coverage?.data !== "RECORDING_TRACING") return [];
   const hint = "A call that was under way when tracing started is not counted";
-  const calls = numberColumn({ id: "calls", title: "Calls", hint, width: 86 }, (/** @type {Called} */ row) => row.calls ?? 0, count);
+  const calls = numberColumn({ id: "calls", title: "Calls", hint, width: countWidth(coverage.samples) }, (/** @type {Called} */ row) => row.calls ?? 0, count);
   return [
     { ...calls, text: callsText, cell: callsText },
     numberColumn({ id: "average", title: "Average", hint: "Total time for each call", width: 76 }, average, (ns) => (ns ? duration(ns) : UNKNOWN)),

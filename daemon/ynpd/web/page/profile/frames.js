@@ -49,9 +49,9 @@ export function frameLabel(frame, note = frame.module) {
     "span",
     { class: "frame", title: title.filter(Boolean).join("\n") },
     frame.opaque && h("span", { class: "opaque-corner", role: "img", "aria-label": "opaque" }),
+    frame.dropped && h("span", { class: "dropped-mark" }, "dropped"),
     h("span", { class: code ? "frame-name" : frame.kind === "FRAME_KIND_EXCEPTION" ? "frame-name frame-exception" : "frame-name frame-special" }, frame.name),
     " ",
-    frame.dropped && h("span", { class: "dropped-mark" }, "dropped"),
     h("span", { class: "frame-note" }, note),
   );
 }

@@ -1,7 +1,7 @@
 // Fills the components with a profile by time.
 
 import { CallTree, weighty } from "./calltree.js";
-import { FUNCTION, TIME, callColumns, timeColumns } from "./columns.js";
+import { FUNCTION, TIME, callColumns, isNarrow, timeColumns } from "./columns.js";
 
 /** @typedef {import("../messages.js").TreeRow} TreeRow */
 /** @typedef {import("../messages.js").GridRow} GridRow */
@@ -20,6 +20,6 @@ export function showProfile(linked, { tree, grid }) {
   // A live session grows between the two replies, so each has a whole of its own.
   const [ofTree, ofGrid] = [tree, grid].map(({ coverage }) => timeColumns(coverage?.total_ns ?? 0));
   const calls = callColumns(tree.coverage);
-  const gridColumns = [FUNCTION, ofGrid.self, calls.length ? ofGrid.totalAmount : ofGrid.total, ...calls];
+  const gridColumns = [FUNCTION, ofGrid.self, ...(!calls.length ? [ofGrid.total] : isNarrow() ? [] : [ofGrid.totalAmount]), ...calls];
   linked.show(timeTree(tree), [ofTree.total, ofTree.selfAmount, ...calls.slice(0, 1)], grid.rows.filter((row) => row.total_ns || row.calls), gridColumns);
 }

@@ -34,7 +34,7 @@ export function trouble({ failure, throttled_rate_hz, health, samples, lost: not
 /** Why a recording of the agent is not running as asked, if there is a reason. @param {RecordingStatus} status */
 export function hindrance({ state, pending_reason, pending_deadline, disabled_by, failure }) {
   if (disabled_by) return `Disabled by the option ${disabled_by}.`;
-  if (state !== "RECORDING_STATE_PENDING") return failure;
+  if (state !== "RECORDING_STATE_PENDING" && !pending_reason) return failure;
   return `Pending${pending_deadline ? ` until ${dateTime(pending_deadline)}` : ""}: ${pending_reason}`;
 }
 

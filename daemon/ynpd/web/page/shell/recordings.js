@@ -20,7 +20,7 @@ const KINDS = {
   RECORDING_SAMPLING: { title: "Sampling", noun: "sample", hasPeriod: true, about: "Every thread's stack, once a period" },
   RECORDING_RECORDER: { title: "Recorder", noun: "sample", about: "Telemetry, and thread states and stacks at a low rate" },
   RECORDING_TRACING: { title: "Tracing", noun: "call", byAgent: true, settings: tracingSettings, about: "Exact call counts and times" },
-  RECORDING_ALLOC: { title: "Allocations", noun: "allocation", byAgent: true, settings: allocSettings, about: "Where memory is allocated, and what of it is still live" },
+  RECORDING_ALLOC: { title: "Allocations", noun: "recorded allocation", byAgent: true, settings: allocSettings, about: "Where memory is allocated, and what of it is still live" },
   RECORDING_EXCEPTIONS: { title: "Exceptions", noun: "exception", byAgent: true, about: "Every exception that is raised, caught ones too" },
   RECORDING_PROBES: { title: "Probes", noun: "event", byAgent: true, settings: probeSettings, about: "Timed events, such as queries and requests" },
   RECORDING_TELEMETRY: { title: "Telemetry", noun: "reading", isPart: true },

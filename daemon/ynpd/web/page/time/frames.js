@@ -9,8 +9,8 @@ function where({ file, line }) {
   return file && line ? `${file}:${line}` : file;
 }
 
-/** @param {Frame[]} frames */
-export function frameList(frames) {
+/** @param {Frame[]} frames @param {{brief?: boolean}} [how] `brief` leaves out the folders, for a narrow pane */
+export function frameList(frames, { brief = false } = {}) {
   if (!frames.length) return h("p", { class: "frames muted" }, "In no Python code");
   return h(
     "ol",
@@ -20,7 +20,7 @@ export function frameList(frames) {
         "li",
         { class: frame.opaque ? "frame-opaque" : null, title: frame.opaque ? "Stands for filtered calls too" : null },
         h("bdi", null, frame.function),
-        h("bdi", { class: "muted clip", title: where(frame) }, where(frame)),
+        h("bdi", { class: "muted clip", title: where(frame) }, brief ? where(frame).split("/").at(-1) : where(frame)),
       ),
     ),
   );

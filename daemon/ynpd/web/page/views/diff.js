@@ -4,7 +4,7 @@ import { preferTracing } from "../agent/held.js";
 import { call, overview } from "../api.js";
 import { fill, h } from "../dom.js";
 import { UNKNOWN, count, dateTime, duration } from "../format.js";
-import { FUNCTION, average, numberColumn } from "../profile/columns.js";
+import { FUNCTION, average, isNarrow, numberColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { SearchedGrid } from "../profile/flat.js";
 import { frameGlob } from "../profile/frames.js";
@@ -60,7 +60,7 @@ function callColumns(reply) {
   /** @param {DiffRow} row @param {"old" | "new"} side */
   const mean = (row, side) => average({ calls: row[`${side}_calls`], total_ns: row[`${side}_total_ns`] });
   return [
-    ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 86 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`] ?? 0, count)),
+    ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 96 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`] ?? 0, count)),
     ...sides.map(([side, title]) => numberColumn({ id: `${side}_average`, title: `${title} average`, width: 96 }, (/** @type {DiffRow} */ row) => mean(row, side), (ns) => (ns ? duration(ns) : UNKNOWN))),
   ];
 }
@@ -147,7 +147,9 @@ export default {
       },
       show(reply) {
         if (!reply) return { notice: nothingChosen() };
-        grid.show(reply.rows, [...columns("self", reply), ...columns("total", reply), ...callColumns(reply), FUNCTION], "");
+        const [self, total, calls] = [columns("self", reply), columns("total", reply), callColumns(reply)];
+        const crowded = calls.length > 0 && isNarrow();
+        grid.show(reply.rows, crowded ? [self[0], total[0], ...calls, FUNCTION] : [...self, ...total, ...calls, FUNCTION], "");
         return {
           status: [
             coverageLine({ coverage: reply.old_coverage }, `Old, ${duration(reply.old_elapsed_ns)}`),

@@ -5,7 +5,7 @@ import { Switch } from "../agent/switch.js";
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { UNKNOWN, clockTime, count, counted, duration } from "../format.js";
-import { numberColumn, textColumn } from "../profile/columns.js";
+import { isNarrow, numberColumn, textColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { Grid } from "../profile/grid.js";
 import { notRecorded } from "../profile/nothing.js";
@@ -20,12 +20,12 @@ import { routeSearch } from "../time/controls.js";
 /** @typedef {import("../messages.js").ProbeRow} Event */
 /** @typedef {import("../messages.js").ProbeGroup} Group */
 
-const PROBE = textColumn({ id: "probe", title: "Probe", width: 84 }, (/** @type {Event | Group} */ row) => row.probe);
+const PROBE = textColumn({ id: "probe", title: "Probe", width: 100 }, (/** @type {Event | Group} */ row) => row.probe);
 const WHAT = textColumn({ id: "subject", title: "Operation and subject" }, (/** @type {Event | Group} */ row) => `${row.operation} ${row.subject}`);
 const AMOUNT = numberColumn({ id: "amount", title: "Amount", hint: "Bytes or rows", width: 76 }, (/** @type {Event | Group} */ row) => row.amount ?? -1, (n) => (n < 0 ? UNKNOWN : count(n)));
 
 const EVENT_COLUMNS = [
-  numberColumn({ id: "start", title: "Start", width: 100 }, (/** @type {Event} */ row) => row.start ?? 0, (ms) => clockTime(ms, 3)),
+  numberColumn({ id: "start", title: "Start", width: 104 }, (/** @type {Event} */ row) => row.start ?? 0, (ms) => clockTime(ms, 3)),
   numberColumn({ id: "time", title: "Time" }, (/** @type {Event} */ row) => row.duration_ns, duration),
   PROBE,
   WHAT,
@@ -43,10 +43,19 @@ const GROUP_COLUMNS = [
   AMOUNT,
 ];
 
-/** @param {import("../messages.js").ProbeTable[]} tables */
-function droppedLine(tables) {
+/** What the pane also says gives way to the subject in a narrow window. @template Column @param {Column[]} columns */
+function fitting(columns) {
+  return isNarrow() ? columns.filter((column) => column !== PROBE && column !== AMOUNT) : columns;
+}
+
+/** @param {import("../messages.js").GetProbesResponse} reply */
+function statusLines(reply) {
+  const { coverage, tables } = reply;
+  for (const { probe } of tables) coverage?.lost.delete(`${probe}_table_full`); // said in full below
   const dropped = tables.filter((table) => table.dropped).map(({ probe, dropped }) => `${count(dropped)} of ${probe}`);
-  return dropped.length ? [h("div", { class: "warning" }, `The oldest events were dropped at probe_table_length_limit: ${dropped.join(", ")}`)] : [];
+  const line = coverageLine({ ...reply, kept: "newest" });
+  if (dropped.length) line.append(h("span", { class: "warning" }, `The oldest events were dropped at probe_table_length_limit: ${dropped.join(", ")}`));
+  return [line];
 }
 
 /** @type {import("./index.js").View} */
@@ -105,14 +114,14 @@ export default {
       fetch: async (selector, signal) => ({ selector, reply: await call(place, "GetProbes", { source, selector, limit: MOST_ROWS }, { signal }) }),
       show({ selector, reply }) {
         probes.offer([[null, "All"], ...reply.tables.map(({ probe, count: n }) => /** @type {[string, string]} */ ([probe, `${probeTitle(probe)} ${count(n)}`]))]);
-        events.show(reply.rows, EVENT_COLUMNS);
-        groups.show(reply.groups, GROUP_COLUMNS);
+        events.show(reply.rows, fitting(EVENT_COLUMNS));
+        groups.show(reply.groups, fitting(GROUP_COLUMNS));
         // A refresh leaves the pane as it is, unless its stack may be filtered otherwise.
         if (JSON.stringify(selector) !== JSON.stringify(held?.selector)) selected = "";
         else events.select(reply.rows.find((row) => eventId(row) === selected), false);
         [held, listed] = [{ rows: reply.rows, selector }, ""];
         sync();
-        const status = reply.coverage?.start_time === undefined ? undefined : [coverageLine({ ...reply, kept: "newest" }), ...droppedLine(reply.tables)];
+        const status = reply.coverage?.start_time === undefined ? undefined : statusLines(reply);
         return { status, notice: !reply.rows.length && notRecorded(reply.coverage, "probes", "No events") };
       },
       sync,
