@@ -8,7 +8,7 @@ import pytest
 from tests import interpreters
 from tests.attach.agent.hosting import hosted
 from ynp_attach.agent.loader import Loading
-from ynp_attach.agent.records import AllocationsPlan, Kind
+from ynp_attach.agent.records import AllocationsPlan, Kind, TracingPlan
 from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
 
@@ -140,10 +140,12 @@ gc.set_threshold(1)
     assert run(process, question) == ["set() 1 True"]
 
 
-def test_threads_that_ended_unseen_have_their_names(host):
+def test_threads_that_ended_unseen_have_their_names(host, python):
     process, link = host
     run(process, "import threading")
-    link.start(*EVERY).result(30)
+    # With no GIL, an allocator is no place to look a name up.
+    recording = (Kind.TRACING, TracingPlan(full=True)) if python.free_threaded else EVERY
+    link.start(*recording).result(30)
     source = """
 for number in range(50):
     thread = threading.Thread(target=lambda: bytearray(100), name=f"requête {number}")
