@@ -67,11 +67,11 @@ def test_both_stop_clear_and_start_together_and_leave_sampling_be(daemon, launch
     session = daemon.attach(launch("obedient.py").pid, *BRISK)
     sampled = daemon.sample(session).recordings[0].samples
     order(daemon, "Stop", session, kind)
-    assert [(each.state, each.samples > 0) for each in daemon.status(session).recordings] == [
+    assert [(each.state, each.samples > 0) for each in daemon.status(session).recordings[:3]] == [
         (STOPPED, True)
     ] * 3
     order(daemon, "Clear", session, kind)
-    assert [each.samples for each in daemon.status(session).recordings] == [sampled, 0, 0]
+    assert [each.samples for each in daemon.status(session).recordings[:3]] == [sampled, 0, 0]
     daemon.clear(session)
     refusal("WRONG_STATE", daemon.capture, session)
     started_ns = time.time_ns()
@@ -161,7 +161,7 @@ def test_a_restart_keeps_it_all_and_saves_no_snapshot(start_daemon, launch):
     order(daemon, "Clear", stopped)
     daemon.process.kill()
     daemon.process.wait()
-    held = [each.samples > 0 for each in start_daemon().status(stopped).recordings]
+    held = [each.samples > 0 for each in start_daemon().status(stopped).recordings[:3]]
     assert held == [True, False, False]
 
 

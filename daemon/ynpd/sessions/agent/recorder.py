@@ -43,7 +43,9 @@ class AgentRecorder:
         is_sampling: Callable[[], bool],
         wake: Callable[[], None],
     ) -> None:
-        self.wishes: Mapping[Recording, Wish] = record.wishes
+        self.wishes: Mapping[Recording, Wish] = {
+            each: wish.resumed() for each, wish in record.wishes.items()
+        }
         self.last_wishes = self.wishes
         self.failures: Mapping[Recording, Refusal] = {}
         self._claim = record.origin.pid, record.origin.birth, record.origin.id
@@ -72,8 +74,9 @@ class AgentRecorder:
 
     def use(self, target: Target | None) -> None:
         """Go on in this Python, or wait while there is none."""
-        if not target:
+        if not target and self._run:
             self._retire()
+            self.wishes = {each: wish.resumed() for each, wish in self.wishes.items()}
         self._target = target
 
     def configure(self, settings: SessionSettings) -> None:

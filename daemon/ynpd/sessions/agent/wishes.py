@@ -31,6 +31,15 @@ class Wish:
     def end_ns(self) -> int | None:
         return self.begun_ns and self.duration_ns and self.begun_ns + self.duration_ns
 
+    def resumed(self) -> Self:
+        """For a later load, which comes too late to see `__main__` start."""
+        if not self.tracing:
+            return self
+        tracing = pb.TracingSettings()
+        tracing.CopyFrom(self.tracing)
+        tracing.from_main = False
+        return replace(self, tracing=tracing)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "tracing": self.tracing and json_format.MessageToDict(self.tracing),
