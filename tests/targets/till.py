@@ -60,11 +60,20 @@ def spin():
             tiny(number)
 
 
+def hold():
+    """Keeps the GIL until a byte of input comes."""
+    import ctypes
+
+    libc = ctypes.PyDLL(None)
+    libc.write(1, b"holding\n", 8)
+    libc.read(0, ctypes.create_string_buffer(1), 1)
+
+
 def main():
     print("ready", flush=True)
     while True:
         if select.select([sys.stdin], [], [], 0.01)[0]:
-            {"serve": serve, "spin": spin, "rest": price}[sys.stdin.readline().strip()]()
+            {"serve": serve, "spin": spin, "hold": hold}[sys.stdin.readline().strip()]()
             print("done", flush=True)
 
 

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 import ynp
-from tests.ynpd.cli.till import HOSTILE, serve, till  # noqa: F401
+from tests.ynpd.cli.till import HOSTILE, serve, tell, till  # noqa: F401
 from tests.ynpd.web.test_profile import button, grid, in_url, names, tree
 from ynp.v1 import common_pb2, session_pb2
 from ynpd.cli import application
@@ -78,6 +78,21 @@ def test_recordings_start_with_their_settings(page, ui, client, launch):
     expect(grid(page, "Classes")).to_contain_text("KeyError")
 
 
+def test_a_pending_recording_says_why_and_then_runs(page, ui, client, launch):
+    target = launch("till.py")
+    page.goto(ui.at(source=client.attach(target.pid).id))
+    tell(target, "hold")
+    assert target.stdout.readline() == "holding\n"
+    button(page, "Trace and more").click()
+    button(page, "Start exceptions").click()
+    exceptions = page.get_by_role("group", name="Exceptions")
+    expect(exceptions).to_contain_text(re.compile(r"Pending until [\d:]+: \w"))
+    expect(page.locator(".agent-summary")).to_have_text("Exceptions pending")
+    tell(target, "")
+    expect(exceptions).to_contain_text("running")
+    expect(exceptions).not_to_contain_text("Pending")
+
+
 def test_a_disabled_recording_says_why(page, ui, client, launch):
     page.goto(ui.at(source=client.attach(launch("till.py").pid, ["disable_alloc"]).id))
     button(page, "Trace and more").click()
@@ -144,7 +159,7 @@ def test_probes_show_events_their_stacks_and_a_summary(page, visit):
     expect(events.last).to_contain_text(HOSTILE)
     expect(page.locator(".statusbar")).to_contain_text(re.compile(r"dropped.*: \d+ of sql"))
     button(page, "Summary").click()
-    rows(grid(page, "Summary")).filter(has_text="select ?").first.dblclick()
+    rows(grid(page, "Summary")).filter(has_not_text=HOSTILE).dblclick()
     expect(events.filter(has_text=HOSTILE)).to_have_count(0)
     events.first.click()
     expect(pane.locator("li").first).to_have_text(re.compile(r"^query.*till.py:35"))

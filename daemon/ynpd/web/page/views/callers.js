@@ -41,7 +41,7 @@ export default {
         },
         onOpen: (row) => route.set({ function: frameGlob(row) }),
       });
-    const grids = [grid("Function"), grid("Callers", "Nothing calls it: it is a root."), grid("Callees", "It was not seen in a call.")];
+    const grids = [grid("Function"), grid("Callers", "Nothing calls it: it is a root."), grid("Callees", "It was not seen calling anything.")];
     const [chosen, callers, callees] = grids;
     const several = h("span", { class: "muted" });
     chosen.element.classList.add("chosen-functions");

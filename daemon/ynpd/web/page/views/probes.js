@@ -43,6 +43,12 @@ const GROUP_COLUMNS = [
   AMOUNT,
 ];
 
+/** @param {Event | Group} row @param {string} wanted in lower case: a part of the operation and subject, or in quotes the whole */
+function isAbout(row, wanted) {
+  const text = WHAT.text(row).toLowerCase();
+  return text.includes(wanted) || `"${text}"` === wanted;
+}
+
 /** What the pane also says gives way to the subject in a narrow window. @template Column @param {Column[]} columns */
 function fitting(columns) {
   return isNarrow() ? columns.filter((column) => column !== PROBE && column !== AMOUNT) : columns;
@@ -72,7 +78,7 @@ export default {
     const pane = new EventPane(context);
     const onSort = (/** @type {string} */ sort) => routeState.set({ sort });
     /** @param {Group} group */
-    const open = (group) => route.set({ rows: null, probe: group.probe, about: WHAT.text(group), sort: null });
+    const open = (group) => route.set({ rows: null, probe: group.probe, about: `"${WHAT.text(group)}"`, sort: null });
     const empty = "No event is in this selection.";
     /** @type {Grid<Event>} */
     const events = new Grid({ label: "Events", empty, onSort, onSelect: (row) => routeState.set({ event: eventId(row) }) });
@@ -93,7 +99,7 @@ export default {
       const [probe, text] = [route.get("probe"), search.text().toLowerCase()];
       const listing = JSON.stringify([probe, text, grid === groups]);
       if (listing !== listed) {
-        const left = grid.filter((/** @type {Event | Group} */ row) => (!probe || row.probe === probe) && (!text || WHAT.text(row).toLowerCase().includes(text)));
+        const left = grid.filter((/** @type {Event | Group} */ row) => (!probe || row.probe === probe) && (!text || isAbout(row, text)));
         found.textContent = text ? counted(left, "row") : "";
       }
       listed = listing;
