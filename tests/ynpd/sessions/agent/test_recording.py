@@ -130,13 +130,14 @@ def test_the_last_moments_of_a_process_that_dies_are_kept(daemon, target):
 
 def test_it_goes_on_after_an_exec(daemon, target):
     session = attach(daemon, target, "exceptions=on")
-    session.start("tracing", mode="full", from_main=True)
+    session.start("tracing", mode="full")
+    session.wait_started("tracing")
     assert tell(target, "errand(5); again()") == "READY\n"
     until(lambda: has_agent(target.pid) and raised(session) == 5)
     session.wait_started("exceptions")
     session.wait_started("tracing")
     tell(target, "errand(2)")
-    assert (raised(session), calls(session)) == (7, 2)
+    assert (raised(session), calls(session)) == (7, 7)
 
 
 def test_a_forked_child_gets_a_load_of_its_own(daemon, target):

@@ -66,6 +66,11 @@ def test_a_request_beats_the_file_and_the_options():
     assert (full.full, full.cpu_time, full.no_inlining, full.adaptive) == (1, 0, 0, 0)
 
 
+def test_a_later_load_does_not_wait_for_main():
+    first = wishes.Wish(tracing=pb.TracingSettings(from_main=True, no_inlining=True))
+    assert first.resumed().tracing == pb.TracingSettings(no_inlining=True)
+
+
 def test_allocation_rules():
     assert plan(ALLOC, after("alloc_size_limit=4K")).each == 1000
     assert plan(ALLOC, after("alloc_each=0 alloc_size_limit=0")).size_limit == 0
