@@ -241,7 +241,7 @@ def _try_lock(fd: int) -> bool:
 
 
 def _start_helper(errand: Errand, *inherited: int) -> subprocess.Popen[bytes]:
-    with open(os.memfd_create("errand"), "w+b") as file:
+    with os.fdopen(os.memfd_create("errand"), "w+b") as file:
         pickle.dump(errand, file)
         file.seek(0)
         # In a session of its own, so that Ctrl-Z cannot suspend it while it holds the target.

@@ -1,18 +1,16 @@
-"""A link to the agent in a target that has loaded it by itself."""
+"""A link to the agent in a target that runs each line that it is sent."""
 
-import os
-from importlib.util import find_spec
-
-from ynp_attach.agent.link import Link
+from ynp_attach.agent.loader import Loading
 from ynp_attach.target import Target
-
-LIBRARY = find_spec("ynp_attach.agent.native.libynp_agent").origin
 
 
 def hosted(launch, python):
-    fd = os.memfd_create("test", os.MFD_ALLOW_SEALING)
-    process = launch("agent_host.py", LIBRARY, fd, python=python, pass_fds=[fd])
-    link = Link(Target.open(process.pid), fd)
-    os.close(fd)
+    process = launch("agent_host.py", python=python)
+    target = Target.open(process.pid)
+    loading = Loading(target, 30)
+    while not (link := loading.poll()):
+        print("pass", file=process.stdin, flush=True)  # it reaches no safe point while it reads
+        process.stdout.readline()
+        target.process.wait(0.005)
     link.ready.result(30)
     return process, link

@@ -46,7 +46,8 @@ def check_untraced(pid: int) -> None:
     """One that comes and goes, as that of --blocking does, is no reason to refuse."""
     for looks_left in reversed(range(_TRACER_LOOKS)):
         try:
-            return check_can_stop(pid)
+            check_can_stop(pid)
+            return
         except AccessDenied as traced:
             if not looks_left:
                 raise AccessDenied(traced.cause, "Detach that tracer first.") from None

@@ -1,0 +1,70 @@
+"""A process to load the agent into, and what can be seen of that from outside."""
+
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+from ynp_attach.agent.loader import Loading
+from ynp_attach.hangs.kernel import blocked_in
+from ynp_attach.target import Target
+
+
+def until(condition):
+    deadline = time.monotonic() + 30
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.003)
+    return result
+
+
+class Subject:
+    def __init__(self, launch, mode, python, *, in_child=False, **options):
+        self.process = launch("loadable.py", mode, python=python, stderr=subprocess.PIPE, **options)
+        self.pid = self.process.pid
+        if in_child:
+            self.pid = int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text())
+        self.folder = Path(f"/proc/{self.pid}")
+        self.target = Target.open(self.pid)
+
+    def blocked(self):
+        until(lambda: blocked_in(self.pid, self.pid))
+        return self
+
+    def load(self):
+        link = until(Loading(self.target, 30).poll)
+        link.ready.result(30)
+        return link
+
+    def pending(self, words, patience=30):
+        loading = Loading(self.target, patience)
+        until(lambda: loading.poll() or words in loading.reason)
+        assert not loading.poll()
+        return loading
+
+    def run(self, line="pass"):
+        """For the mode `reading`."""
+        print(line, file=self.process.stdin, flush=True)
+        assert self.process.stdout.readline() == "done\n"
+
+    def count(self, folder):
+        return len(list((self.folder / folder).iterdir()))
+
+    def await_agent_gone(self):
+        until(lambda: (self.count("task"), self.count("fd")) == (1, 3))
+
+    def copies(self):
+        lines = (self.folder / "maps").read_text().splitlines()
+        return len({line.split()[4] for line in lines if "ynp-library" in line})
+
+    def stops(self):
+        """This stands still while a blocked process is not touched."""
+        return (self.folder / "status").read_text().partition("\nvoluntary_ctxt")[2].split()[1]
+
+    def assert_unharmed(self):
+        os.kill(self.pid, signal.SIGTERM)
+        self.process.wait(30)
+        assert self.process.communicate() == ("noticed []\n", "")
+        assert self.process.returncode == 0
+        self.target.close()

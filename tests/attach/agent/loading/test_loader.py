@@ -1,0 +1,189 @@
+"""Loading into real interpreters that work, wait, fork and exit."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from tests import interpreters
+from tests.attach.agent.loading.subject import Subject, until
+from ynp_attach.agent.loader import Loading
+from ynp_attach.agent.loading import library
+from ynp_attach.errors import AttachError
+
+QUEUES = ["3.8", "3.11", "3.12", "3.14t"]  # one of each design
+
+
+@pytest.fixture(params=QUEUES)
+def each_queue(request):
+    return interpreters.require(request.param)
+
+
+@pytest.fixture
+def recent():
+    return interpreters.require("3.13")
+
+
+def test_a_signal_handler_that_raises_loses_nothing(launch, python):
+    subject = Subject(launch, "interrupted", python)
+    subject.load().close()
+    subject.assert_unharmed()
+
+
+def test_a_main_thread_in_join_is_woken_unseen(launch, python):
+    subject = Subject(launch, "joining", python).blocked()
+    subject.load().close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize("mode", ["timed_event", "event_loop", "churning"])
+@pytest.mark.parametrize("name", ["3.9", "3.14"])
+def test_other_ways_to_wait(launch, name, mode):
+    subject = Subject(launch, mode, interpreters.require(name)).blocked()
+    subject.load().close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize("name", ["3.12", "3.13", "3.14t"])
+def test_any_thread_will_do_from_3_12(launch, name):
+    subject = Subject(launch, "sleeping", interpreters.require(name)).blocked()
+    subject.load().close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize(("mode", "words"), [("sleeping", "is sleeping"), ("selecting", "I/O")])
+def test_before_3_12_the_main_thread_is_needed(launch, mode, words):
+    subject = Subject(launch, mode, interpreters.require("3.11")).blocked()
+    loading = subject.pending(words)
+    assert "before Python 3.12" in loading.reason
+    loading.cancel()
+    subject.assert_unharmed()
+
+
+def test_an_idle_target_is_pending_until_it_runs(launch, each_queue):
+    subject = Subject(launch, "reading", each_queue).blocked()
+    loading = subject.pending("waiting to read")
+    subject.run()
+    until(loading.poll).close()
+    subject.assert_unharmed()
+
+
+def test_the_deadline_names_the_reason(launch, recent):
+    subject = Subject(launch, "reading", recent).blocked()
+    loading = Loading(subject.target, 1)
+    with pytest.raises(AttachError, match=r"within 1 s: .* waiting to read"):
+        until(loading.poll)
+    subject.assert_unharmed()
+
+
+def test_a_cancelled_bootstrap_does_nothing(launch, each_queue):
+    subject = Subject(launch, "reading", each_queue).blocked()
+    loading = subject.pending("waiting to read")
+    loading.cancel()
+    with pytest.raises(AttachError, match="cancelled"):
+        loading.poll()
+    until(lambda: not loading._queue._calls())
+    subject.run()
+    assert (subject.count("task"), subject.count("fd"), subject.copies()) == (1, 3, 0)
+    again = subject.pending("waiting to read")
+    subject.run()
+    until(again.poll).close()
+    subject.assert_unharmed()
+
+
+def test_a_late_bootstrap_does_nothing_though_nobody_withdrew_it(launch, recent):
+    subject = Subject(launch, "reading", recent).blocked()
+    loading = subject.pending("waiting to read", patience=1.5)
+    until(lambda: time.time() > (loading._errand.ticket >> 32))
+    subject.run()
+    assert not loading._queue._calls()
+    assert (subject.count("task"), subject.count("fd")) == (1, 3)
+    loading.cancel()
+    subject.assert_unharmed()
+
+
+def test_a_forked_child_ignores_the_call_that_it_inherits(launch, tmp_path):
+    subject = Subject(launch, "reading", interpreters.require("3.11")).blocked()
+    os.mkfifo(gate := tmp_path / "gate")
+    report = tmp_path / "report"
+    subject.run(
+        "import os, threading; threading.Thread(target=lambda: (open(%r).read(), os.fork() or ("
+        "[0 for _ in range(9999)], os.symlink(str(len(os.listdir('/proc/self/task'))), %r),"
+        "os._exit(0)))).start()" % (str(gate), str(report))  # noqa: UP031
+    )
+    loading = subject.blocked().pending("waiting to read")
+    gate.write_text("")
+    until(report.is_symlink)
+    assert report.readlink() == Path("1")
+    subject.run()
+    until(loading.poll).close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize("line", ["raise SystemExit", "import os; os.execvp('cat', ['cat'])"])
+def test_a_target_that_leaves_meanwhile(launch, recent, line):
+    subject = Subject(launch, "reading", recent).blocked()
+    loading = subject.pending("waiting to read")
+    print(line, file=subject.process.stdin, flush=True)
+    until(lambda: not subject.target.current())
+    with pytest.raises(AttachError, match=r"has exited|has been replaced"):
+        loading.poll()
+    assert subject.process.communicate() == ("", "")
+    assert subject.process.returncode == 0
+
+
+def test_a_suspended_target_stays_so(launch, recent):
+    subject = Subject(launch, "ticking", recent)
+    subject.process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, subject.pid, os.WSTOPPED)
+    stops = subject.stops()
+    loading = subject.pending("is stopped")
+    assert subject.stops() == stops
+    subject.process.send_signal(signal.SIGCONT)
+    until(loading.poll).close()
+    subject.assert_unharmed()
+
+
+def test_loads_reuse_the_library_but_not_another_build(launch, recent, tmp_path, monkeypatch):
+    subject = Subject(launch, "ticking", recent)
+
+    def load():
+        subject.load().close()
+        until(lambda: subject.count("task") == 1)
+        return subject.copies(), subject.count("fd")
+
+    assert [load(), load()] == [(1, 3)] * 2
+    original = library.PATH.read_bytes()
+    (newer := tmp_path / "newer.so").write_bytes(original.replace(b"ynp agent\0", b"ynp Agent\0"))
+    monkeypatch.setattr(library, "PATH", newer)
+    assert [load(), load()] == [(2, 3)] * 2
+    subject.assert_unharmed()
+
+
+def test_two_loaders_take_turns(launch, recent):
+    subject = Subject(launch, "ticking", recent)
+    first, second = Loading(subject.target, 30), Loading(subject.target, 30)
+    assert "another session" in second.reason
+    link = until(lambda: second.poll() or first.poll())
+    link.ready.result(30)
+    with pytest.raises(AttachError, match="Another session is using"):
+        until(second.poll).ready.result(30)
+    assert subject.copies() == 1
+    link.close()
+    subject.assert_unharmed()
+
+
+def test_the_thread_takes_no_signal(launch, recent):
+    subject = Subject(launch, "ticking", recent)
+    link = subject.load()
+    masks = {
+        task.name: int((task / "status").read_text().partition("SigBlk:")[2].split()[0], 16)
+        for task in (subject.folder / "task").iterdir()
+    }
+    assert masks.pop(str(subject.pid)) == 0
+    (mask,) = masks.values()
+    passing = {number for number in range(1, 65) if not mask >> number - 1 & 1}
+    assert passing == {signal.SIGKILL, signal.SIGSTOP, 32, 33}
+    link.close()
