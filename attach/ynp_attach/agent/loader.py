@@ -66,8 +66,14 @@ class Loading:
             self._check_running()
             raise self._misfit() from None
         self._errand = Errand(
-            *(self._pid, target.process.stat().placement, target.memory.fd),
-            *(runtime.layout, runtime.address, interpreter, self._ticket(), None),
+            pid=self._pid,
+            placement=target.process.stat().placement,
+            memory_fd=target.memory.fd,
+            layout=runtime.layout,
+            runtime=runtime.address,
+            interpreter=interpreter,
+            ticket=self._ticket(),
+            stub=None,
         )
         self._steps = self._load()
         self.poll()

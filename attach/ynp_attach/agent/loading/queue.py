@@ -107,8 +107,11 @@ class Queue:
         else:
             count = (self._get(layout.pending_next) - first) % slots
         ring = self._memory.read(self._slot(0), slots * layout.pending_call_size)
-        used = ((first + index) % slots for index in range(count))
-        return [(slot, *_CALL.unpack_from(ring, slot * layout.pending_call_size)) for slot in used]
+        calls = []
+        for slot in (index % slots for index in range(first, first + count)):
+            function, argument = _CALL.unpack_from(ring, slot * layout.pending_call_size)
+            calls.append((slot, function, argument))
+        return calls
 
     def _check_unlocked(self) -> None:
         self.validate()

@@ -109,9 +109,10 @@ def test_a_forked_child_ignores_the_call_that_it_inherits(launch, tmp_path):
     os.mkfifo(gate := tmp_path / "gate")
     report = tmp_path / "report"
     subject.run(
-        "import os, threading; threading.Thread(target=lambda: (open(%r).read(), os.fork() or ("
-        "[0 for _ in range(9999)], os.symlink(str(len(os.listdir('/proc/self/task'))), %r),"
-        "os._exit(0)))).start()" % (str(gate), str(report))  # noqa: UP031
+        f"import os, threading; threading.Thread(target=lambda: (open({str(gate)!r}).read(),"
+        "os.fork() or ([0 for _ in range(9999)],"
+        f"os.symlink(str(len(os.listdir('/proc/self/task'))), {str(report)!r}), os._exit(0))"
+        ")).start()"
     )
     loading = subject.blocked().pending("waiting to read")
     gate.write_text("")
