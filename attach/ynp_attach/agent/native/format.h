@@ -40,7 +40,7 @@ struct ynp_agent_layout {
     int32_t str_length, str_state, str_kind_shift, str_compact_shift, str_ascii_shift;
     int32_t str_ascii_data, str_compact_data;
     int32_t runtime_interpreters_head, interp_next_thread_id, tstate_pthread, tstate_native_id;
-    int32_t code_arg_count, code_local_names, code_cell_names, tuple_items;
+    int32_t code_flags, code_arg_count, code_local_names, code_cell_names, tuple_items;
     int32_t type_flags;
 };
 

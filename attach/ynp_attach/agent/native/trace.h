@@ -11,6 +11,8 @@ extern struct trace_plan {
     int64_t min_calls, max_average_ns;
 } trace_plan;
 
+static inline bool profile_hook_needed(void) { return !PyUnstable_InterpreterFrame_GetLasti; }
+
 enum verdict { UNJUDGED, TRACED, FILTERED, DROPPED };
 
 /* By name number. Without a GIL the two sums can miss a call, and only steer dropping. */
@@ -48,15 +50,21 @@ void trace_enter_builtin(object *callable, object *first_argument);
 void trace_leave_builtin(object *callable);
 void trace_forget_main(void);
 /* These need `busy`. A seeded stack has time from now on, and no counts. */
-int64_t trace_charge(struct tracer *);
+void trace_charge(struct tracer *);
 void trace_seed(struct tracer *, void *frame);
 void trace_interrupt(struct tracer *);
 
 /* trace_threads.c. A tracer is returned busy, or NULL. */
+extern uint32_t trace_epoch; /* differs for each start */
 void tracers_open(void);
 void tracers_close(void);
 struct tracer *tracer_of_this_thread(void);
 struct tracer *tracer_of_tstate(void *tstate, bool create);
+/* With the profile hook every user holds the GIL, and that is enough. */
+static inline bool tracer_try(struct tracer *tracer)
+{
+    return profile_hook_needed() || !__atomic_exchange_n(&tracer->busy, true, __ATOMIC_ACQUIRE);
+}
 static inline void tracer_put(struct tracer *tracer) { STORE(tracer->busy, false); }
 void tracers_settle(void);
 /* While the list of thread states is locked, none is freed. No Python code may run then. */
@@ -83,7 +91,6 @@ uint32_t name_by_class(void *frame, uint32_t plain_name);
 enum tstate_hook { PROFILE_HOOK, TRACE_HOOK };
 void *tstate_hook(void *tstate, enum tstate_hook);
 void tstate_set_hook(void *tstate, enum tstate_hook, void *function);
-bool profile_hook_needed(void);
 bool profile_hook_taken(void);
 void profile_hook_spread(bool wait);
 void profile_hook_remove(void);

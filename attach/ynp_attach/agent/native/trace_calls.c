@@ -7,6 +7,8 @@
 #include "frames.h"
 #include "trace.h"
 
+#define HOT static inline __attribute__((always_inline))
+
 enum { CALLS, WALL_NS, CPU_NS };
 
 /* With `from_main`, the frame below which nothing is shown. */
@@ -17,7 +19,7 @@ static struct call *innermost(struct tracer *tracer) { return &tracer->calls[tra
 
 static bool is_dropped(uint32_t name) { return trace_functions[name].verdict == DROPPED; }
 
-int64_t trace_charge(struct tracer *tracer)
+HOT int64_t charge(struct tracer *tracer)
 {
     /* The return of a function that was dropped meanwhile may never be reported. */
     while (trace_plan.adaptive && tracer->depth > 1 && is_dropped(innermost(tracer)->name))
@@ -31,7 +33,9 @@ int64_t trace_charge(struct tracer *tracer)
     return tracer->charged_until = now;
 }
 
-static bool make_room(struct tracer *tracer)
+void trace_charge(struct tracer *tracer) { charge(tracer); }
+
+static inline bool make_room(struct tracer *tracer)
 {
     if (tracer->depth < tracer->room)
         return true;
@@ -43,7 +47,7 @@ static bool make_room(struct tracer *tracer)
 }
 
 /* Below a call that found no room nothing gets a node, or it would have the wrong caller. */
-static inline void place(struct tracer *tracer, struct call *call)
+HOT void place(struct tracer *tracer, struct call *call)
 {
     bool root = call == tracer->calls;
     int32_t parent = root ? YNP_NO_PARENT : call[-1].node;
@@ -57,7 +61,7 @@ static inline void place(struct tracer *tracer, struct call *call)
     call->charged = node != NO_NODE ? tree_node(tracer->tree, node) : root ? NULL : call[-1].charged;
 }
 
-static inline void push(struct tracer *tracer, void *frame, const void *callee, uint32_t name)
+HOT void push(struct tracer *tracer, void *frame, const void *callee, uint32_t name)
 {
     if (!make_room(tracer))
         return count_lost(YNP_TRACING, YNP_NO_ROOM);
@@ -70,7 +74,7 @@ static inline void push(struct tracer *tracer, void *frame, const void *callee, 
         call->charged->amounts[CALLS]++;
 }
 
-static enum verdict verdict_of(void *frame, uint32_t name)
+HOT enum verdict verdict_of(void *frame, uint32_t name)
 {
     if (name == NAME_HIDDEN)
         return FILTERED;
@@ -137,13 +141,20 @@ void trace_interrupt(struct tracer *tracer)
     place(tracer, tracer->calls);
 }
 
-/* Make sure that the innermost call we know of is `frame` or one of its callers. */
-static inline void align(struct tracer *tracer, void *frame)
+/* While an exception is thrown through `yield from`, 3.9 shows the outer generator with no caller. */
+static bool is_cut_off(void *outermost)
 {
-    void *known = tracer->depth ? innermost(tracer)->frame : NULL, *at = frame;
+    return outermost && layout.frame_owner < 0 &&
+           AT(int, code_of(outermost), layout.code_flags) & RESUMABLE;
+}
+
+/* Make sure that the innermost call we know of is `frame` or one of its callers. */
+HOT void align(struct tracer *tracer, void *frame)
+{
+    void *known = tracer->depth ? innermost(tracer)->frame : NULL, *at = frame, *last = NULL;
     while (known && at && at != known)
-        at = previous_of(at);
-    if (!known || !at)
+        last = at, at = previous_of(at);
+    if (!known || (!at && !is_cut_off(last)))
         trace_seed(tracer, frame);
 }
 
@@ -166,17 +177,45 @@ static bool main_begins(void *frame)
     return true;
 }
 
-/* The frame that an event is about. NULL if the event is to be ignored. */
-static inline void *event_frame(void)
+static __thread struct own {
+    uint32_t epoch;
+    struct tracer *tracer;
+} own_state;
+
+/* NULL if the event is to be ignored. */
+HOT struct own *listener(void)
 {
     struct thread *thread = recording(YNP_TRACING) ? this_thread() : NULL;
-    void *tstate = thread && !thread->inside ? own_tstate() : NULL;
-    return tstate ? top_frame(tstate) : NULL;
+    if (!thread || thread->inside)
+        return NULL;
+    struct own *own = &own_state;
+    __asm__("" : "+r"(own)); /* or the compiler calls for the address at each use */
+    if (own->epoch != trace_epoch)
+        *own = (struct own){trace_epoch, NULL};
+    return own;
+}
+
+static inline struct tracer *take_tracer(struct own *own)
+{
+    if (!own->tracer)
+        return own->tracer = tracer_of_this_thread();
+    while (!tracer_try(own->tracer))
+        pause_briefly();
+    return own->tracer;
+}
+
+/* Events come only from the main interpreter, and from inside a frame. */
+static inline void *event_frame(void)
+{
+    void *top = AT(void *, (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)(),
+                   layout.tstate_frame);
+    return layout.cframe_frame >= 0 ? AT(void *, top, layout.cframe_frame) : top;
 }
 
 bool trace_enter(void)
 {
-    void *frame = event_frame();
+    struct own *own = listener();
+    void *frame = own ? event_frame() : NULL;
     if (!frame || (trace_plan.awaiting_main && !main_begins(frame)))
         return true;
     uint32_t name = name_of_frame(frame);
@@ -188,9 +227,9 @@ bool trace_enter(void)
     name = shown_name(frame, name);
     if (traced && trace_plan.adaptive && is_dropped(name) && !is_root(frame))
         return true; /* the same code may be called on another class */
-    struct tracer *tracer = tracer_of_this_thread();
+    struct tracer *tracer = take_tracer(own);
     if (tracer) {
-        trace_charge(tracer);
+        charge(tracer);
         align(tracer, caller_of(frame));
         push(tracer, frame, code_of(frame), name);
         tracer_put(tracer);
@@ -198,12 +237,15 @@ bool trace_enter(void)
     return true;
 }
 
-static void adapt(const struct call *call, int64_t now)
+/* A recursive call's time is taken out of its caller's, so that it counts once in the average. */
+static void adapt(struct call *call, int64_t now)
 {
     struct traced_function *function = &trace_functions[call->name];
     if (!call->began || call->node == NO_NODE || call->name < YNP_NAME_MARKERS)
         return;
     function->total_ns += now - call->began;
+    if (call[-1].name == call->name && call[-1].began)
+        call[-1].began += now - call->began;
     if (++function->calls >= trace_plan.min_calls && function->total_ns / function->calls <= trace_plan.max_average_ns) {
         function->verdict = DROPPED;
         call->charged->flags |= YNP_DROPPED;
@@ -212,7 +254,8 @@ static void adapt(const struct call *call, int64_t now)
 
 bool trace_leave(void)
 {
-    void *frame = event_frame();
+    struct own *own = listener();
+    void *frame = own ? event_frame() : NULL;
     if (!frame || trace_plan.awaiting_main)
         return true;
     if (!trace_plan.full) {
@@ -220,10 +263,10 @@ bool trace_leave(void)
         if (name == NAME_HIDDEN || (verdict_of(frame, name) != TRACED && !is_root(frame)))
             return false;
     }
-    struct tracer *tracer = tracer_of_this_thread();
+    struct tracer *tracer = take_tracer(own);
     if (!tracer)
         return true;
-    int64_t now = trace_charge(tracer);
+    int64_t now = charge(tracer);
     if (is_innermost(tracer, frame, code_of(frame))) {
         if (trace_plan.adaptive && tracer->depth > 1)
             adapt(innermost(tracer), now);
@@ -253,19 +296,20 @@ static bool passes_on(void *frame)
 void trace_enter_builtin(object *callable, object *first_argument)
 {
     const struct method *definition = builtin_definition(callable);
-    void *frame = definition && trace_plan.full && !trace_plan.awaiting_main ? event_frame() : NULL;
+    struct own *own = definition && !trace_plan.awaiting_main ? listener() : NULL;
+    void *frame = own ? event_frame() : NULL;
     if (!frame)
         return;
     uint32_t name = name_of_builtin(callable, first_argument);
-    struct tracer *tracer = name == NAME_HIDDEN ? NULL : tracer_of_this_thread();
+    struct tracer *tracer = name == NAME_HIDDEN ? NULL : take_tracer(own);
     if (!tracer)
         return;
     if (!is_innermost(tracer, frame, code_of(frame))) {
         tracer_put(tracer);
-        if ((name_of_frame(frame) == NAME_HIDDEN && !passes_on(frame)) || !(tracer = tracer_of_this_thread()))
+        if ((name_of_frame(frame) == NAME_HIDDEN && !passes_on(frame)) || !(tracer = take_tracer(own)))
             return;
     }
-    trace_charge(tracer);
+    charge(tracer);
     align(tracer, frame);
     push(tracer, frame, definition, name);
     tracer_put(tracer);
@@ -274,11 +318,12 @@ void trace_enter_builtin(object *callable, object *first_argument)
 void trace_leave_builtin(object *callable)
 {
     const struct method *definition = builtin_definition(callable);
-    void *frame = definition && trace_plan.full && !trace_plan.awaiting_main ? event_frame() : NULL;
-    struct tracer *tracer = frame ? tracer_of_this_thread() : NULL;
+    struct own *own = definition && !trace_plan.awaiting_main ? listener() : NULL;
+    void *frame = own ? event_frame() : NULL;
+    struct tracer *tracer = frame ? take_tracer(own) : NULL;
     if (!tracer)
         return;
-    trace_charge(tracer);
+    charge(tracer);
     if (is_innermost(tracer, frame, definition))
         tracer->depth--;
     else if (tracer->depth || !main_frame)

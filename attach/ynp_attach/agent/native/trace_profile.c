@@ -37,14 +37,14 @@ static int on_event(__attribute__((unused)) object *own, __attribute__((unused))
         trace_enter();
     else if (what == RETURN)
         trace_leave();
+    else if (!trace_plan.full)
+        return 0;
     else if (what == C_CALL)
         trace_enter_builtin(argument, NULL);
     else if (what == C_RETURN || what == C_EXCEPTION)
         trace_leave_builtin(argument);
     return 0;
 }
-
-bool profile_hook_needed(void) { return !PyUnstable_InterpreterFrame_GetLasti; }
 
 bool profile_hook_taken(void)
 {

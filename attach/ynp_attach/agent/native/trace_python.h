@@ -18,6 +18,7 @@ MAYBE void _PyEval_StartTheWorld(void *interpreter);
 MAYBE object *PyType_GetQualName(object *type);
 MAYBE int PyUnstable_InterpreterFrame_GetLasti(void *frame);
 
+#define RESUMABLE 0x2A0 /* the code flags of generators, coroutines and asynchronous generators */
 #define HEAP_TYPE (1UL << 9)
 #define TYPE_SUBCLASS (1UL << 31)
 

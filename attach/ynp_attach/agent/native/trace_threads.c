@@ -10,18 +10,12 @@
 #define PAGE 4096
 
 static struct tracer *tracers; /* under the lock */
-static uint32_t epoch;         /* differs for each start */
+uint32_t trace_epoch;
 static bool visiting;
 static pthread_t agent_thread;
-static __thread struct {
-    struct tracer *tracer;
-    uint32_t epoch;
-} own;
 
 /* The kernel's name for the CPU clock of a thread. */
 static int cpu_clock(int32_t tid) { return (int)(~(uint32_t)tid << 3 | 6); }
-
-static bool try_to_hold(struct tracer *tracer) { return !__atomic_exchange_n(&tracer->busy, true, __ATOMIC_ACQUIRE); }
 
 static struct tracer *add(int32_t tid, uint64_t pthread)
 {
@@ -53,24 +47,14 @@ static struct tracer *hold(int32_t tid, uint64_t pthread, bool create)
             tracer = tracer->next;
         if (!tracer && create)
             tracer = add(tid, pthread);
-        bool done = !tracer || try_to_hold(tracer);
+        bool done = !tracer || tracer_try(tracer);
         unlock();
         if (done)
             return tracer;
     }
 }
 
-struct tracer *tracer_of_this_thread(void)
-{
-    struct tracer *tracer = own.tracer;
-    if (tracer && own.epoch == epoch) {
-        while (!try_to_hold(tracer))
-            pause_briefly();
-        return tracer;
-    }
-    own.epoch = epoch;
-    return own.tracer = hold(own_thread->tid, pthread_self(), true);
-}
+struct tracer *tracer_of_this_thread(void) { return hold(own_thread->tid, pthread_self(), true); }
 
 /* Before 3.11 only the C library knows. A thread state may outlive its thread and that one's stack. */
 static int32_t tid_of(void *tstate, pthread_t pthread)
@@ -132,7 +116,7 @@ void tstates_unlock(void)
 void tracers_open(void)
 {
     agent_thread = pthread_self();
-    epoch++;
+    trace_epoch++;
 }
 
 static bool has_ended(const struct tracer *tracer) { return clock_gettime(cpu_clock(tracer->tid), &(struct timespec){0}); }
@@ -148,7 +132,7 @@ static void visit(bool closing)
     for (struct tracer *next; tracer; tracer = next) {
         next = tracer->next;
         bool ended = has_ended(tracer), held;
-        while (!(held = try_to_hold(tracer)) && closing)
+        while (!(held = tracer_try(tracer)) && closing)
             pause_briefly();
         if (!held)
             continue;
@@ -171,7 +155,7 @@ void tracers_settle(void) { visit(false); }
 
 void tracers_close(void)
 {
-    epoch++;
+    trace_epoch++;
     if (agent->generation)
         visit(true);
     else
