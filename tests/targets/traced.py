@@ -7,6 +7,7 @@ import os
 import sys
 import threading
 import time
+from pathlib import Path
 
 
 def leaf(n):
@@ -88,8 +89,7 @@ def count_with_cprofile(path):
         [entry.code if isinstance(entry.code, str) else entry.code.co_firstlineno, entry.callcount]
         for entry in profile.getstats()
     ]
-    with open(path, "w") as file:
-        json.dump(counts, file)
+    Path(path).write_text(json.dumps(counts))
 
 
 def descend(depth):

@@ -227,7 +227,8 @@ def test_starting_and_stopping_while_threads_come_and_go(traced):
 def test_a_fork_gives_no_warning_and_a_child_without_hooks(traced):
     traced.start(FULL)
     traced.run("fork_quietly()")
-    traced.wait_for(lambda before=traced.sum("", WALL): traced.sum("", WALL) > before + 2e8)
+    before = traced.sum("", WALL)
+    traced.wait_for(lambda: traced.sum("", WALL) > before + 2e8)
     assert not traced.sum(" hot")
 
 
