@@ -18,10 +18,12 @@ static uint64_t written, backed;
 
 static struct known *place_of(int32_t parent, const struct captured *frame)
 {
-    uint64_t word = ((uint64_t)(uint32_t)parent << 32 | frame->name) + ((uint64_t)(uint32_t)frame->offset << 17);
+    uint64_t word = ((uint64_t)(uint32_t)parent << 32 | frame->name) +
+                    ((uint64_t)(uint32_t)frame->offset << 17);
     for (size_t at = hash_word(word);; at++) {
         struct known *slot = &known[at % SLOTS];
-        if (!slot->successor || (slot->parent == parent && slot->name == frame->name && slot->offset == frame->offset))
+        if (!slot->successor ||
+            (slot->parent == parent && slot->name == frame->name && slot->offset == frame->offset))
             return slot;
     }
 }
@@ -45,7 +47,8 @@ static bool has_room(size_t size)
 
 static void put(const void *data, size_t size)
 {
-    size_t at = written % YNP_EVENT_BYTES, first = size < YNP_EVENT_BYTES - at ? size : YNP_EVENT_BYTES - at;
+    size_t at = written % YNP_EVENT_BYTES,
+           first = size < YNP_EVENT_BYTES - at ? size : YNP_EVENT_BYTES - at;
     memcpy(agent->region->events + at, data, first);
     memcpy(agent->region->events, (const char *)data + first, size - first);
     written += size;
@@ -62,7 +65,8 @@ void event_write(const struct thread *thread, const struct event *event)
 
     int32_t stack = YNP_NO_PARENT;
     uint32_t unknown = thread->depth;
-    for (uint32_t found; unknown && (found = place_of(stack, &thread->stack[unknown - 1])->successor); unknown--)
+    for (uint32_t found;
+         unknown && (found = place_of(stack, &thread->stack[unknown - 1])->successor); unknown--)
         stack = (int32_t)found - 1;
     const char *texts[] = {event->probe, event->operation, event->subject, event->outcome};
     size_t size = sizeof(struct ynp_event) + unknown * sizeof(struct ynp_event_frame);
@@ -79,9 +83,11 @@ void event_write(const struct thread *thread, const struct event *event)
     put(&head, sizeof head);
     while (unknown--) {
         const struct captured *frame = &thread->stack[unknown];
-        *place_of(stack, frame) = (struct known){stack, frame->offset, frame->name, known_count + 1};
+        *place_of(stack, frame) =
+            (struct known){stack, frame->offset, frame->name, known_count + 1};
         stack = (int32_t)known_count++;
-        put(&(struct ynp_event_frame){frame->name, frames_line(frame)}, sizeof(struct ynp_event_frame));
+        put(&(struct ynp_event_frame){frame->name, frames_line(frame)},
+            sizeof(struct ynp_event_frame));
     }
     for (size_t i = 0; i < 4; i++)
         put(texts[i], strlen(texts[i]) + 1);

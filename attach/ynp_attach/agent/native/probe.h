@@ -3,7 +3,8 @@
 #pragma once
 #include "events.h"
 
-API char PyUnicode_Type[], PyBytes_Type[], PyLong_Type[], PyTuple_Type[], PyList_Type[], PyDict_Type[];
+API char PyUnicode_Type[], PyBytes_Type[], PyLong_Type[], PyTuple_Type[], PyList_Type[],
+    PyDict_Type[];
 API char PyModule_Type[], PyCFunction_Type[], PyMethodDescr_Type[];
 MAYBE char PyCMethod_Type[];
 API object *PyExc_TypeError, *PyExc_StopIteration, *PyExc_RecursionError, *PyExc_MemoryError;
@@ -27,8 +28,20 @@ API void PyErr_Fetch(object **type, object **value, object **traceback);
 API void PyErr_Restore(object *type, object *value, object *traceback);
 
 /* The items of a rule, and the values of its RULE_ROLE. */
-enum { RULE_EPOCH, RULE_NUMBER, RULE_PROBE, RULE_ROLE, RULE_OPERATION, RULE_SUBJECT, RULE_LATE_SUBJECT, RULE_OUTCOME,
-       RULE_AMOUNT, RULE_KEY, RULE_HELPER };
+enum {
+    RULE_EPOCH,
+    RULE_NUMBER,
+    RULE_PROBE,
+    RULE_ROLE,
+    RULE_OPERATION,
+    RULE_SUBJECT,
+    RULE_LATE_SUBJECT,
+    RULE_OUTCOME,
+    RULE_AMOUNT,
+    RULE_KEY,
+    RULE_HELPER,
+    RULE_TOPIC
+};
 enum role { ROLE_CALL, ROLE_SHORTCUT, ROLE_NAMED_CALL, ROLE_GENERATOR, ROLE_COROUTINE,
             ROLE_BEGIN, ROLE_NOTE, ROLE_STEP, ROLE_END, ROLE_IMPORT };
 
@@ -49,11 +62,20 @@ struct span {
 };
 
 static inline void *type_of(object *value) { return AT(void *, value, layout.object_type); }
-static inline bool is_a(object *value, void *type) { return PyType_IsSubtype(type_of(value), type); }
+static inline bool is_a(object *value, void *type)
+{
+    return PyType_IsSubtype(type_of(value), type);
+}
 static inline object *held(object *value) { return Py_IncRef(value), value; }
 /* What follows the header of an object, whose size depends on the build. */
-static inline void *body_of(object *value) { return (char *)value + layout.object_type + sizeof(void *); }
-static inline enum role role_of(object *rule) { return (enum role)PyLong_AsLongLong(PyTuple_GetItem(rule, RULE_ROLE)); }
+static inline void *body_of(object *value)
+{
+    return (char *)value + layout.object_type + sizeof(void *);
+}
+static inline enum role role_of(object *rule)
+{
+    return (enum role)PyLong_AsLongLong(PyTuple_GetItem(rule, RULE_ROLE));
+}
 
 /* probe_values.c. These leave no error set. The first gives a new reference, or NULL. */
 object *value_at(object *path, const struct call *);

@@ -34,15 +34,18 @@ struct words {
 static object *proceed(void *context)
 {
     struct words *words = context;
-    return words->original(words->self, words->rest[0], words->rest[1], words->rest[2], words->rest[3]);
+    return words->original(words->self, words->rest[0], words->rest[1], words->rest[2],
+                           words->rest[3]);
 }
 
 static struct call call_of(struct words *words, int flags)
 {
     void **rest = words->rest + !!(flags & WITH_CLASS);
-    struct call call = {.self = words->self && !is_a(words->self, PyModule_Type) ? words->self : NULL};
+    bool is_method = words->self && !is_a(words->self, PyModule_Type);
+    struct call call = {.self = is_method ? words->self : NULL};
     if (flags & FASTCALL)
-        call.vector = rest[0], call.count = (ssize_t)rest[1], call.names = flags & KEYWORDS ? rest[2] : NULL;
+        call.vector = rest[0], call.count = (ssize_t)rest[1],
+        call.names = flags & KEYWORDS ? rest[2] : NULL;
     else if (flags & VARARGS)
         call.tuple = rest[0], call.keywords = flags & KEYWORDS ? rest[1] : NULL;
     else if (flags & ONE_ARGUMENT)
@@ -50,7 +53,8 @@ static struct call call_of(struct words *words, int flags)
     return call;
 }
 
-static __attribute__((noinline)) object *pass(object *self, void *a, void *b, void *c, void *d, struct detour *detour)
+static __attribute__((noinline)) object *pass(object *self, void *a, void *b, void *c, void *d,
+                                              struct detour *detour)
 {
     struct words words = {LOAD(detour->original), self, {a, b, c, d}};
     if (!recording(YNP_PROBES) || !own_tstate())
@@ -68,17 +72,24 @@ static __attribute__((noinline)) object *pass(object *self, void *a, void *b, vo
 
 #define TEN(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7) X(n##8) X(n##9)
 #define EACH(X) TEN(X, ) TEN(X, 1) TEN(X, 2) TEN(X, 3) TEN(X, 4) TEN(X, 5) TEN(X, 6) TEN(X, 7)
-#define DEFINE(n) \
-    static object *entry_##n(object *self, void *a, void *b, void *c, void *d) { return pass(self, a, b, c, d, &detours[n]); }
+#define DEFINE(n)                                                              \
+    static object *entry_##n(object *self, void *a, void *b, void *c, void *d) \
+    {                                                                          \
+        return pass(self, a, b, c, d, &detours[n]);                            \
+    }
 #define LIST(n) entry_##n,
 EACH(DEFINE)
 static function *const entries[DETOURS] = {EACH(LIST)};
 
-static function **pointer_of(struct method *definition) { return (function **)&definition->function; }
+static function **pointer_of(struct method *definition)
+{
+    return (function **)&definition->function;
+}
 
 static bool exchange(void *place, void *from, void *to)
 {
-    return __atomic_compare_exchange_n((void **)place, &from, to, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    return __atomic_compare_exchange_n((void **)place, &from, to, false, __ATOMIC_SEQ_CST,
+                                       __ATOMIC_SEQ_CST);
 }
 
 /* A built-in's hash is made of its `self` and that pointer. It must not move, or `os.open` would
@@ -96,7 +107,10 @@ static ssize_t steady_hash(object *builtin)
     return original_hash((object *)copy);
 }
 
-static hasher **hash_of(char *type) { return &AT(hasher *, type + HASH_AFTER_NAME, layout.type_name); }
+static hasher **hash_of(char *type)
+{
+    return &AT(hasher *, type + HASH_AFTER_NAME, layout.type_name);
+}
 
 static void exchange_hashes(hasher *from, hasher *to)
 {

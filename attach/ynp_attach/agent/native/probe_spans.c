@@ -15,6 +15,7 @@ API int PyObject_DelItem(object *, object *key);
 
 #define OPEN_MAX 8192
 #define PROBES_MAX 32
+#define TOPICS 61
 
 static uint32_t epoch; /* changes at each start and stop, which makes older rules inert */
 /* Spans by the address of their key, which they must not keep alive: those of calls that are under
@@ -49,10 +50,16 @@ static void leave(struct aside *aside)
 }
 
 static object *item(object *rule, ssize_t index) { return PyTuple_GetItem(rule, index); }
-static uint32_t epoch_of(object *rule) { return (uint32_t)PyLong_AsLongLong(item(rule, RULE_EPOCH)); }
+static uint32_t epoch_of(object *rule)
+{
+    return (uint32_t)PyLong_AsLongLong(item(rule, RULE_EPOCH));
+}
 static struct span *span_in(object *bytes) { return (struct span *)PyBytes_AsString(bytes); }
 
-bool rule_in_force(object *rule) { return recording(YNP_PROBES) && own_tstate() && epoch_of(rule) == LOAD(epoch); }
+bool rule_in_force(object *rule)
+{
+    return recording(YNP_PROBES) && own_tstate() && epoch_of(rule) == LOAD(epoch);
+}
 
 static object *table_of(object *rule)
 {
@@ -92,6 +99,28 @@ static void publish(struct span *span, struct thread *thread)
     unlock();
 }
 
+/* An event with no subject takes that of the last one with its topic, if that is still known. */
+static void share_subject(struct span *span, object *rule, const struct call *call)
+{
+    static struct known {
+        const object *topic; /* only compared */
+        uint32_t epoch;
+        char subject[SUBJECT_MAX];
+    } known[TOPICS];
+    object *topic = value_at(item(rule, RULE_TOPIC), call);
+    if (topic && topic != None) {
+        struct known *slot = &known[(uintptr_t)topic % TOPICS];
+        char *subject = span->event.subject;
+        lock();
+        if (subject[0])
+            slot->topic = topic, slot->epoch = span->epoch, strcpy(slot->subject, subject);
+        else if (slot->topic == topic && slot->epoch == span->epoch)
+            strcpy(subject, slot->subject);
+        unlock();
+    }
+    Py_DecRef(topic);
+}
+
 static void finish(struct span *span, object *rule, struct call *call, const struct aside *aside)
 {
     struct event *event = &span->event;
@@ -99,10 +128,13 @@ static void finish(struct span *span, object *rule, struct call *call, const str
     call->error = aside->value;
     if (!event->subject[0])
         value_text(event->subject, SUBJECT_MAX, item(rule, RULE_LATE_SUBJECT), call);
+    share_subject(span, rule, call);
     /* With StopIteration, gunicorn ends a connection whose request has had its answer. */
     if (aside->type && !(aside->type == PyExc_StopIteration && event->outcome[0])) {
-        const char *name = AT(const char *, aside->type, layout.type_name), *dot = strrchr(name, '.');
-        event->outcome[text_write(event->outcome, LABEL_MAX - 1, (struct text){.utf8 = dot ? dot + 1 : name})] = 0;
+        const char *name = AT(const char *, aside->type, layout.type_name),
+                   *dot = strrchr(name, '.');
+        event->outcome[text_write(event->outcome, LABEL_MAX - 1,
+                                  (struct text){.utf8 = dot ? dot + 1 : name})] = 0;
     } else {
         if (!event->outcome[0])
             value_text(event->outcome, LABEL_MAX, item(rule, RULE_OUTCOME), call);
@@ -132,7 +164,8 @@ object *span_open(object *rule, const struct call *call)
     struct aside aside;
     if (!enter(&aside, epoch_of(rule)))
         return NULL;
-    object *span = PyBytes_FromStringAndSize(NULL, sizeof(struct span)), *key = span ? key_of(rule, call) : NULL;
+    object *span = PyBytes_FromStringAndSize(NULL, sizeof(struct span)),
+           *key = span ? key_of(rule, call) : NULL;
     if (span)
         begin(span_in(span), rule, call);
     if (key) {
@@ -196,7 +229,8 @@ static void note(object *rule, const struct call *call)
 }
 
 /* The common case allocates nothing. */
-static object *lone_call(object *rule, enum role role, struct call *call, object *(*proceed)(void *), void *context)
+static object *lone_call(object *rule, enum role role, struct call *call,
+                         object *(*proceed)(void *), void *context)
 {
     struct aside aside;
     struct span span;
@@ -207,7 +241,8 @@ static object *lone_call(object *rule, enum role role, struct call *call, object
     if (role == ROLE_NAMED_CALL && !span.event.subject[0])
         return proceed(context);
     call->result = proceed(context);
-    if ((role != ROLE_SHORTCUT || span.events_before == events_of_thread[span.probe]) && enter(&aside, span.epoch)) {
+    if ((role != ROLE_SHORTCUT || span.events_before == events_of_thread[span.probe]) &&
+        enter(&aside, span.epoch)) {
         finish(&span, rule, call, &aside);
         leave(&aside);
     }
@@ -223,7 +258,8 @@ object *probe_call(object *rule, struct call *call, object *(*proceed)(void *), 
     if (role == ROLE_NOTE)
         note(rule, call);
     call->result = proceed(context);
-    bool ends = role == ROLE_CALL ? span != NULL : role == ROLE_END || (role != ROLE_NOTE && !call->result);
+    bool ends =
+        role == ROLE_CALL ? span != NULL : role == ROLE_END || (role != ROLE_NOTE && !call->result);
     if (ends)
         span_close(span, rule, call);
     Py_DecRef(span);
@@ -243,7 +279,8 @@ NATIVE(probe_epoch)
 /* probe_begin(rule, arguments, keywords): a span, or None. */
 NATIVE(probe_begin)
 {
-    return span_open(arguments[0], &(struct call){.tuple = arguments[1], .keywords = arguments[2]}) ?: new_none();
+    return span_open(arguments[0], &(struct call){.tuple = arguments[1], .keywords = arguments[2]})
+               ?: new_none();
 }
 
 /* probe_end(rule, arguments, keywords, span, result, error) */
@@ -262,7 +299,8 @@ NATIVE(probe_end)
             PyObject_DelItem(running, key);
         Py_DecRef(key);
         PyErr_Clear();
-        finish(span_in(span), arguments[0], &call, &(struct aside){aside.thread, type_of(error), error, NULL, 0});
+        finish(span_in(span), arguments[0], &call,
+               &(struct aside){aside.thread, type_of(error), error, NULL, 0});
         leave(&aside);
     }
     return new_none();

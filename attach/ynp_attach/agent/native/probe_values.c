@@ -40,10 +40,12 @@ static object *argument(const struct call *call, ssize_t index, object *keyword)
 static object *plain_attribute(object *value, object *name)
 {
     void *type = type_of(value);
-    object *found = _PyType_LookupRef ? _PyType_LookupRef(type, name) : held(_PyType_Lookup(type, name));
+    object *found =
+        _PyType_LookupRef ? _PyType_LookupRef(type, name) : held(_PyType_Lookup(type, name));
     char *kind = found ? type_of(found) : NULL;
-    bool plain = !kind || !AT(void *, kind + GETTER_AFTER_NAME, layout.type_name) || kind == PyMemberDescr_Type ||
-                 kind == PyGetSetDescr_Type || strstr(AT(const char *, kind, layout.type_name), "collections._tuplegetter");
+    bool plain = !kind || !AT(void *, kind + GETTER_AFTER_NAME, layout.type_name) ||
+                 kind == PyMemberDescr_Type || kind == PyGetSetDescr_Type ||
+                 strstr(AT(const char *, kind, layout.type_name), "collections._tuplegetter");
     Py_DecRef(found);
     return plain ? PyObject_GenericGetAttr(value, name) : NULL;
 }
@@ -52,17 +54,21 @@ static object *follow(object *value, object *step)
 {
     void *type = type_of(value);
     if (type_of(step) == PyUnicode_Type)
-        return type == PyDict_Type ? held(PyDict_GetItem(value, step)) : plain_attribute(value, step);
+        return type == PyDict_Type ? held(PyDict_GetItem(value, step))
+                                   : plain_attribute(value, step);
     if (type_of(step) != PyLong_Type)
         return PyObject_CallFunctionObjArgs(step, value, NULL);
-    return type == PyTuple_Type || type == PyList_Type ? PySequence_GetItem(value, PyLong_AsLongLong(step)) : NULL;
+    return type == PyTuple_Type || type == PyList_Type
+               ? PySequence_GetItem(value, PyLong_AsLongLong(step))
+               : NULL;
 }
 
 object *value_at(object *path, const struct call *call)
 {
     if (path == None)
         return NULL;
-    object *value = held(argument(call, PyLong_AsLongLong(PyTuple_GetItem(path, 0)), PyTuple_GetItem(path, 1)));
+    object *value =
+        held(argument(call, PyLong_AsLongLong(PyTuple_GetItem(path, 0)), PyTuple_GetItem(path, 1)));
     for (ssize_t i = 2; value && i < PyTuple_Size(path); i++) {
         object *next = follow(value, PyTuple_GetItem(path, i));
         Py_DecRef(value);
@@ -97,7 +103,8 @@ static ssize_t write_choice(char *out, size_t room, object *choice, const struct
     ssize_t size = 0;
     if (type_of(choice) == PyList_Type) {
         for (ssize_t i = 0; size >= 0 && i < PyList_Size(choice); i++) {
-            ssize_t more = write_choice(out + size, room - (size_t)size, PyList_GetItem(choice, i), call);
+            ssize_t more =
+                write_choice(out + size, room - (size_t)size, PyList_GetItem(choice, i), call);
             size = more < 0 ? more : size + more;
         }
         return size;
@@ -150,15 +157,18 @@ static object *address_of(object *descriptor, bool peer)
         return length ? PyBytes_FromStringAndSize(path, (ssize_t)length) : new_none();
     }
     bool v4 = address.any.sa_family == AF_INET;
-    if (!inet_ntop(address.any.sa_family, v4 ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr, host, sizeof host))
+    if (!inet_ntop(address.any.sa_family, v4 ? (void *)&address.v4.sin_addr : &address.v6.sin6_addr,
+                   host, sizeof host))
         return new_none();
-    return PyBytes_FromStringAndSize(text, snprintf(text, sizeof text, v4 ? "%s:%d" : "[%s]:%d", host, ntohs(address.v4.sin_port)));
+    return PyBytes_FromStringAndSize(text, snprintf(text, sizeof text, v4 ? "%s:%d" : "[%s]:%d",
+                                                    host, ntohs(address.v4.sin_port)));
 }
 
 /* probe_descriptor(socket): by the C class's own `fileno`, whatever a subclass has made of it. */
 NATIVE(probe_descriptor)
 {
-    for (object *type = type_of(arguments[0]); type; type = AT(object *, (char *)type + BASE_AFTER_NAME, layout.type_name))
+    for (object *type = type_of(arguments[0]); type;
+         type = AT(object *, (char *)type + BASE_AFTER_NAME, layout.type_name))
         if (!strcmp(AT(const char *, type, layout.type_name), "_socket.socket"))
             return PyObject_CallMethod(type, "fileno", "(O)", arguments[0]);
     return PyLong_FromLongLong(-1);

@@ -11,8 +11,21 @@ struct type_spec {
     unsigned flags;
     struct slot *slots;
 };
-enum { TP_CALL = 50, TP_DEALLOC = 52, TP_DESCR_GET = 54, TP_GETATTRO = 58, TP_HASH, TP_ITER = 62, TP_ITERNEXT,
-       TP_METHODS, TP_NEW, TP_REPR, TP_RICHCOMPARE, TP_SETATTRO = 69, TP_TRAVERSE = 71 };
+enum {
+    TP_CALL = 50,
+    TP_DEALLOC = 52,
+    TP_DESCR_GET = 54,
+    TP_GETATTRO = 58,
+    TP_HASH,
+    TP_ITER = 62,
+    TP_ITERNEXT,
+    TP_METHODS,
+    TP_NEW,
+    TP_REPR,
+    TP_RICHCOMPARE,
+    TP_SETATTRO = 69,
+    TP_TRAVERSE = 71
+};
 #define HAVE_GC (1U << 14)
 #define HAVE_VERSION_TAG (1U << 18)
 
@@ -39,7 +52,8 @@ static struct stand_in *parts(object *self) { return body_of(self); }
 
 static int traverse(object *self, int (*visit)(object *, void *), void *context)
 {
-    object *members[] = {parts(self)->inner, parts(self)->rule, parts(self)->arguments, parts(self)->keywords};
+    object *members[] = {parts(self)->inner, parts(self)->rule, parts(self)->arguments,
+                         parts(self)->keywords};
     int stop = 0;
     for (size_t i = 0; i < 4 && !stop; i++)
         stop = members[i] ? visit(members[i], context) : 0;
@@ -58,7 +72,10 @@ static void deallocate(object *self)
     Py_DecRef(was.arguments), Py_DecRef(was.keywords), Py_DecRef(type);
 }
 
-static object *refuse_new(void) { return PyErr_SetString(PyExc_TypeError, "only ynpd's agent makes these"), NULL; }
+static object *refuse_new(void)
+{
+    return PyErr_SetString(PyExc_TypeError, "only ynpd's agent makes these"), NULL;
+}
 
 /* `__class__` is passed on too, which is what isinstance and inspect go by. */
 static object *get_attribute(object *self, object *name)
@@ -68,14 +85,24 @@ static object *get_attribute(object *self, object *name)
     return ours ? PyObject_GenericGetAttr(self, name) : PyObject_GetAttr(parts(self)->inner, name);
 }
 
-static int set_attribute(object *self, object *name, object *value) { return PyObject_SetAttr(parts(self)->inner, name, value); }
+static int set_attribute(object *self, object *name, object *value)
+{
+    return PyObject_SetAttr(parts(self)->inner, name, value);
+}
 static object *represent(object *self) { return PyObject_Repr(parts(self)->inner); }
 static ssize_t hash(object *self) { return PyObject_Hash(parts(self)->inner); }
-static object *compare(object *self, object *other, int how) { return PyObject_RichCompare(parts(self)->inner, other, how); }
-static object *bind(object *self, object *instance) { return instance && instance != None ? PyMethod_New(self, instance) : held(self); }
+static object *compare(object *self, object *other, int how)
+{
+    return PyObject_RichCompare(parts(self)->inner, other, how);
+}
+static object *bind(object *self, object *instance)
+{
+    return instance && instance != None ? PyMethod_New(self, instance) : held(self);
+}
 
 /* A function is pickled and copied by name. */
-static object *reduce(object *self, __attribute__((unused)) object *const *arguments, __attribute__((unused)) ssize_t count)
+static object *reduce(object *self, __attribute__((unused)) object *const *arguments,
+                      __attribute__((unused)) ssize_t count)
 {
     return PyObject_GetAttrString(parts(self)->inner, "__qualname__");
 }
@@ -83,7 +110,8 @@ static object *reduce(object *self, __attribute__((unused)) object *const *argum
 static object *send(object *self, object *const *arguments, ssize_t count)
 {
     struct stand_in *generator = parts(self);
-    object *yielded = PyObject_CallMethod(generator->inner, "send", "(O)", count ? arguments[0] : None), *span;
+    object *sent = count ? arguments[0] : None, *span;
+    object *yielded = PyObject_CallMethod(generator->inner, "send", "(O)", sent);
     if (yielded || !(span = __atomic_exchange_n(&generator->span, NULL, __ATOMIC_ACQ_REL)))
         return yielded;
     struct call call = {.tuple = generator->arguments, .keywords = generator->keywords};
@@ -108,7 +136,8 @@ static object *timed_generator(object *generator, object *rule, const struct cal
     object *span = generator ? span_open(rule, call) : NULL;
     object *self = span ? PyType_GenericAlloc(generator_type, 0) : NULL;
     if (self) {
-        *parts(self) = (struct stand_in){generator, held(rule), span, held(call->tuple), held(call->keywords)};
+        *parts(self) =
+            (struct stand_in){generator, held(rule), span, held(call->tuple), held(call->keywords)};
     } else if (span) {
         PyErr_Clear();
         Py_DecRef(span);
@@ -129,7 +158,8 @@ static object *after_import(object *module, object *helper, object *arguments)
     object *done = PyObject_CallFunctionObjArgs(install, name, NULL);
     thread->inside = false;
     Py_DecRef(done);
-    if (!done && !PyErr_ExceptionMatches(PyExc_RecursionError) && !PyErr_ExceptionMatches(PyExc_MemoryError))
+    if (!done && !PyErr_ExceptionMatches(PyExc_RecursionError) &&
+        !PyErr_ExceptionMatches(PyExc_MemoryError))
         return Py_DecRef(module), NULL;
     PyErr_Clear();
     return module;
@@ -174,9 +204,18 @@ static bool make_types(void)
 {
     static struct method of_function[] = {{"__reduce_ex__", reduce, METH_FASTCALL, NULL}, {0}};
     static struct method of_generator[] = {{"send", send, METH_FASTCALL, NULL}, {0}};
-    struct slot function[] = {COMMON_SLOTS, {TP_CALL, call_function}, {TP_DESCR_GET, bind}, {TP_HASH, hash},
-                              {TP_RICHCOMPARE, compare}, {TP_METHODS, of_function}, {0}};
-    struct slot generator[] = {COMMON_SLOTS, {TP_ITER, PyObject_SelfIter}, {TP_ITERNEXT, next}, {TP_METHODS, of_generator}, {0}};
+    struct slot function[] = {COMMON_SLOTS,
+                              {TP_CALL, call_function},
+                              {TP_DESCR_GET, bind},
+                              {TP_HASH, hash},
+                              {TP_RICHCOMPARE, compare},
+                              {TP_METHODS, of_function},
+                              {0}};
+    struct slot generator[] = {COMMON_SLOTS,
+                               {TP_ITER, PyObject_SelfIter},
+                               {TP_ITERNEXT, next},
+                               {TP_METHODS, of_generator},
+                               {0}};
     return (function_type = function_type ?: make_type("ynp.probed_function", function)) &&
            (generator_type = generator_type ?: make_type("ynp.probed_generator", generator));
 }
@@ -184,7 +223,8 @@ static bool make_types(void)
 /* probe_wrap(function, rule). A stand-in that someone has put back is replaced, not wrapped. */
 NATIVE(probe_wrap)
 {
-    object *wrapper = make_types() ? PyType_GenericAlloc(function_type, 0) : NULL, *inner = arguments[0];
+    object *wrapper = make_types() ? PyType_GenericAlloc(function_type, 0) : NULL,
+           *inner = arguments[0];
     if (wrapper) {
         parts(wrapper)->inner = held(type_of(inner) == function_type ? parts(inner)->inner : inner);
         parts(wrapper)->rule = held(arguments[1]);

@@ -126,7 +126,10 @@ def sqlite(target, _):
         execute("insert into t values (?, 'secret')", ['secret'])
         db.executemany('insert into t values (?, 42)', [[1], [2]])
         db.commit()
-        db.execute('select * from t').fetchall()
+        first = db.execute('select * from t')
+        execute('select a from t').fetchmany(2)
+        first.fetchall()
+        db.cursor().fetchall()
         try:
             db.execute('nonsense')
         except sqlite3.OperationalError:
@@ -137,7 +140,10 @@ def sqlite(target, _):
         ("executemany", "insert into t values (?, ?)", "", 2),
         ("commit", "", "", None),
         ("execute", "select * from t", "", None),
-        ("fetch", "", "", 3),
+        ("execute", "select a from t", "", None),
+        ("fetch", "select a from t", "", 2),
+        ("fetch", "select * from t", "", 3),
+        ("fetch", "", "", 0),
         ("execute", "nonsense", "OperationalError", None),
     ]
 

@@ -52,7 +52,10 @@ def error(*steps: Any) -> Path:
 
 
 class Watch:
-    """`subject` is read before the call. If that gives nothing, `late_subject` is read after it."""
+    """`subject` is read before the call. If that gives nothing, `late_subject` is read after it.
+
+    If that gives nothing either, it is the subject of the last event that had the same `topic`.
+    """
 
     def __init__(
         self,
@@ -65,12 +68,14 @@ class Watch:
         outcome: Text = (),
         amount: Path | None = None,
         key: Path | None = None,
+        topic: Path | None = None,
         role: int = CALL,
         helper: Any = None,
     ) -> None:
         self.module, self.name = module, name
         texts = map(tuple, ([operation], subject, late_subject, outcome))
-        self._rest = (role, *texts, amount, key, _coroutine if role == COROUTINE else helper)
+        helper = _coroutine if role == COROUTINE else helper
+        self._rest = (role, *texts, amount, key, helper, topic)
 
     def rule(self, epoch: int, number: int, probe: str) -> Rule:
         return (epoch, number, (probe,), *self._rest)

@@ -14,6 +14,8 @@ from ynp_attach.agent.resident.probes.rules import (
 
 _SQL = [argument(1, "query")]
 _METHODS = ("execute", "executemany", "executescript")
+_ROWS = result(probe_size)
+_COLUMNS = own("description")  # sqlite3 makes a new tuple for each query
 
 # psycopg's blocking and async classes drive the same private generators. That of `executemany`
 # ends before the server has answered, so there the public methods are watched.
@@ -25,15 +27,26 @@ _PSYCOPG = [
 ]
 
 WATCHES = [
-    *(Watch("_sqlite3", f"Cursor.{m}", m, _SQL, amount=own("rowcount")) for m in _METHODS[:2]),
+    *(
+        Watch("_sqlite3", f"Cursor.{m}", m, _SQL, amount=own("rowcount"), topic=_COLUMNS)
+        for m in _METHODS[:2]
+    ),
     Watch("_sqlite3", "Cursor.executescript", "executescript", _SQL),
     *(
-        Watch("_sqlite3", f"Connection.{m}", m, _SQL, amount=result("rowcount"), role=SHORTCUT)
+        Watch(
+            "_sqlite3",
+            f"Connection.{m}",
+            m,
+            _SQL,
+            amount=result("rowcount"),
+            topic=result("description"),
+            role=SHORTCUT,
+        )
         for m in _METHODS
     ),
     # SQLite does most of a query's work as the rows are fetched.
-    Watch("_sqlite3", "Cursor.fetchall", "fetch", amount=result(probe_size)),
-    Watch("_sqlite3", "Cursor.fetchmany", "fetch", amount=result(probe_size)),
+    Watch("_sqlite3", "Cursor.fetchall", "fetch", amount=_ROWS, topic=_COLUMNS),
+    Watch("_sqlite3", "Cursor.fetchmany", "fetch", amount=_ROWS, topic=_COLUMNS),
     Watch("_sqlite3", "Connection.commit", "commit"),
     Watch("_sqlite3", "Connection.rollback", "rollback"),
     Watch("_sqlite3", "Connection.__exit__", "end transaction", role=SHORTCUT),
