@@ -75,6 +75,8 @@ def test_buffers_survive_an_orderly_restart_but_not_a_clear(start_daemon, launch
     daemon.sample(parent)
     ended = daemon.attach(launch("obedient.py").pid)
     daemon.sample(ended)
+    # A recorder that has not ticked yet is not stored, and so neither is its health.
+    until(lambda: daemon.status(ended).recordings[1].samples)
     daemon.detach(ended)
     running = daemon.attach(launch("obedient.py").pid, "sampling")
     samples = daemon.until_sampled(running)
