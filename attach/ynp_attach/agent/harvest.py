@@ -91,7 +91,6 @@ class Trees:
         self._region, self._names, self._thread = region, names, thread
         self._blocks = np.frombuffer(region.part("blocks"), _BLOCK)
         self._trees: dict[int, _Tree] = {}
-        self._dropped: set[int] = set()
         # By block. NumPy leaves zeros unbacked until they are written.
         count = len(self._blocks)
         self._known = np.zeros(count, np.int64)
@@ -120,12 +119,13 @@ class Trees:
         nodes = blocks["nodes"]
         # What is kept lacks the nodes that are not learned yet, so that they differ next time.
         blocks["count"], nodes["amounts"][~known] = self._known[used], 0
+        nodes["flags"][~known] = 0
+        new_flags = nodes["flags"] & ~self._seen["nodes"]["flags"][used]
         changes = nodes["amounts"] - self._seen["nodes"]["amounts"][used]
         _words(self._seen)[used] = _words(blocks)
         rows = self._rows(used, blocks["kind"], changes)
-        flagged = nodes["name"][known & (nodes["flags"] & constants.YNP_DROPPED != 0)]
-        dropped = frozenset(flagged[flagged < self._names.count].tolist()) - self._dropped
-        self._dropped |= dropped
+        flagged = nodes["name"][new_flags & constants.YNP_DROPPED != 0]
+        dropped = frozenset(flagged[flagged < self._names.count].tolist())
         for block in finished.tolist():
             self._free(block)
         return rows, dropped

@@ -51,6 +51,11 @@ class AllocationsPlan:
     size_limit: int | None = None
     count_only: bool = False
 
+    @property
+    def samples(self) -> bool:
+        """Whether some blocks are to stand for others."""
+        return self.each > 1 and not self.count_only and self.size_limit != 0
+
 
 @dataclass(frozen=True, slots=True)
 class ExceptionsPlan:

@@ -27,8 +27,8 @@ def allocations(
     profile: Profile, selection: Selection, breakdown: int = 0, limit: int = 0
 ) -> GetAllocationsResponse:
     """Rows by the falling measure: all of them, or the largest `limit`."""
-    runs, whole = selection.samples.runs, profile.data_sets[ALLOC].runs
-    assert isinstance(runs, Allocated) and isinstance(whole, Allocated)
+    runs, whole = selection.samples.runs, profile.data_sets[ALLOC]
+    assert isinstance(runs, Allocated)
     by_run = {
         "count": runs.allocations,
         "bytes": runs.bytes,
@@ -39,7 +39,7 @@ def allocations(
     }
     reply = GetAllocationsResponse(
         coverage=selection.coverage,
-        estimated=_estimated(whole),
+        estimated=whole.estimated or bool((runs.allocations != runs.recorded).any()),
         count=int(runs.allocations.sum()),
         bytes=int(runs.bytes.sum()),
         live_bytes=None if runs.only_counted else int(by_run["live_bytes"].sum()),
@@ -82,13 +82,6 @@ def allocations(
             row = {name: value for name, value in row.items() if name not in _OF_FREES}
         reply.rows.add(**naming(function), **row)
     return reply
-
-
-def _estimated(whole: Allocated) -> bool:
-    """Of all the data, since live bytes reach back. Those that are only carried over may be."""
-    if whole.recorded.any():
-        return bool((whole.allocations != whole.recorded).any())
-    return bool(whole.live_change.any())
 
 
 def _groups(stacks: Stacks, breakdown: int) -> tuple[Indexes, Indexes]:

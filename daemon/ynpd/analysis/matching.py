@@ -1,6 +1,7 @@
 """Keeps the runs of the threads, states and functions that a selector names."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -8,8 +9,9 @@ import numpy as np
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Selector
 from ynpd.analysis.liveness import live_threads
+from ynpd.profile.agent_runs import Traced
 from ynpd.profile.model import Profile, Runs, Samples
-from ynpd.profile.stacks import Mask
+from ynpd.profile.stacks import NO_PARENT, Indexes, Mask
 
 IDLE_STATES = (
     common_pb2.THREAD_STATE_LOCK,
@@ -18,6 +20,7 @@ IDLE_STATES = (
     common_pb2.THREAD_STATE_STOPPED,
     common_pb2.THREAD_STATE_WAITING,
 )
+_TRACED_TIMES = ("wall_self_ns", "cpu_self_ns", "cpu_ns")
 
 
 def matching_runs(profile: Profile, samples: Samples, selector: Selector) -> Runs:
@@ -33,8 +36,25 @@ def matching_runs(profile: Profile, samples: Samples, selector: Selector) -> Run
     if selector.functions:
         named = [names_function(selector.functions, f.module, f.name) for f in samples.functions]
         calls = samples.stacks.path_sums(np.array(named, np.int64)[samples.stacks.function])
-        runs = runs.where((calls > 0)[runs.stack])
+        inside = (calls > 0)[runs.stack]
+        if isinstance(runs, Traced):
+            return _with_callers(runs, inside, samples.stacks.parent)
+        runs = runs.where(inside)
     return runs
+
+
+def _with_callers(runs: Traced, inside: Mask, parent: Indexes) -> Traced:
+    """The callers of what is selected are shown, so they keep their calls, but not their time."""
+    keys = runs.thread.astype(np.int64) << 32 | runs.stack
+    parents = parent.tolist()
+    shown: set[int] = set()
+    for key in np.unique(keys[inside]).tolist():
+        thread, stack = divmod(key, 1 << 32)
+        while stack != NO_PARENT and thread << 32 | stack not in shown:
+            shown.add(thread << 32 | stack)
+            stack = parents[stack]
+    times = {name: getattr(runs, name) * inside for name in _TRACED_TIMES}
+    return replace(runs, **times).where(np.isin(keys, np.fromiter(shown, np.int64, len(shown))))
 
 
 def in_states(runs: Runs, states: Iterable[int]) -> Mask:

@@ -120,6 +120,7 @@ def read_samples(
         runs=_runs(kind, runs),
         clock=data_set.clock,
         health=SamplingHealth(lost_ticks=data_set.lost) if of_agent else data_set.health,
+        estimated=data_set.estimated,
     )
     _check_totals(folder, samples, data_set.samples)
     return samples

@@ -43,6 +43,7 @@ class CountBuffer(AgentBuffer):
         self._samples = 0
         self._clock: Clock = common_pb2.CLOCK_UNSPECIFIED
         self._dropped: set[Function] = set()
+        self._estimated = False
         self._carried: Slice | None = None  # what was live at a clear, and may yet be freed
 
     def begin(self, time_ns: int, clock: Clock = common_pb2.CLOCK_UNSPECIFIED) -> None:
@@ -60,12 +61,14 @@ class CountBuffer(AgentBuffer):
         stack: Indexes,
         amounts: Mapping[str, Amounts],
         dropped: Iterable[Function] = (),
+        estimated: bool = False,
     ) -> None:
         """Add the increases of a stretch of time, by column. There may be none."""
         new = Slice(*span_ns, thread, stack, self._table(len(thread), amounts))
         with self._lock:
             self.used = True
             self._dropped.update(dropped)
+            self._estimated |= estimated
             if not self._parts or self._parts[-1].numbering is not numbering:
                 self._parts.append(_Part(numbering))
             if carried := self._carried:
@@ -82,8 +85,10 @@ class CountBuffer(AgentBuffer):
         with self._lock:
             parts = [_Part(part.numbering, part.slices.copy()) for part in self._parts]
             clock, health, dropped = self._clock, self._health(), self._dropped.copy()
+            estimated = self._estimated
         whole = merge([self._unpack(each, clock, health) for each in parts or [_Part(Numbering())]])
-        return replace(whole, functions=marked_as_dropped(whole.functions, dropped))
+        functions = marked_as_dropped(whole.functions, dropped)
+        return replace(whole, functions=functions, estimated=estimated)
 
     def load(self, samples: Samples) -> None:
         runs, ticks = samples.runs, samples.ticks
@@ -94,6 +99,7 @@ class CountBuffer(AgentBuffer):
         times = zip((ticks.time_ns - ticks.weight_ns).tolist(), ticks.time_ns.tolist(), strict=True)
         with self._lock:
             self.used, self._clock = True, samples.clock
+            self._estimated |= samples.estimated
             self._lost.update(samples.health.lost_ticks)
             self._parts += [_Part(Numbering.of(samples))] if rows else []
             for (start_ns, end_ns), at in zip(times, rows, strict=True):
@@ -108,6 +114,7 @@ class CountBuffer(AgentBuffer):
             self._parts, self._held_bytes, self._samples = [], 0, 0
             self._lost.clear()
             self._dropped.clear()
+            self._estimated = False
 
     def shed(self) -> bool:
         with self._lock:

@@ -57,6 +57,7 @@ def merge(parts: Sequence[Samples]) -> Samples:
         stacks=stacks,
         ticks=joined([part.ticks for part in parts]),
         runs=replace(runs, stack=stack_moved[runs.stack]),
+        estimated=any(part.estimated for part in parts),
     )
 
 

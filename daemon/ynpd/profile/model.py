@@ -138,6 +138,7 @@ class Samples:
     runs: Runs
     clock: Clock  # what views use unless they name one
     health: common_pb2.SamplingHealth
+    estimated: bool = False  # allocations were sampled, whether or not any was picked
 
     @property
     def count(self) -> int:

@@ -86,7 +86,7 @@ def read_snapshot(path: Path, wanted: Collection[Recording] | None = None) -> Pr
 def _manifest(profile: Profile) -> SnapshotManifest:
     data_sets = {
         FOLDERS[recording]: SnapshotDataSet(
-            samples=s.count, clock=s.clock, lost=s.health.lost_ticks
+            samples=s.count, clock=s.clock, lost=s.health.lost_ticks, estimated=s.estimated
         )
         if recording in AGENT_RUNS
         else SnapshotDataSet(samples=s.count, clock=s.clock, health=s.health)

@@ -37,7 +37,7 @@ class AgentIntake:
         self._plans: dict[Recording, Plan] = {}
         self._began_ns: dict[Recording, int] = {}
         self._drained_ns = 0
-        self._dropped: set[Function] = set()
+        self._dropped: set[Function] = set()  # in this start, and so also after a clear
 
     def began(self, recording: Recording, plan: Plan, time_ns: int) -> None:
         """Call this after the last batch of an earlier start, and before the first of this one."""
@@ -45,6 +45,7 @@ class AgentIntake:
         if recording == PROBES:
             self._holdings.events.used = True
         elif isinstance(plan, records.TracingPlan):
+            self._dropped = set()
             clock = common_pb2.CLOCK_CPU if plan.cpu_time else common_pb2.CLOCK_WALL
             self._holdings.counts[recording].begin(time_ns, clock)
         else:
@@ -79,14 +80,14 @@ class AgentIntake:
             buffer.count_lost({_IMPLAUSIBLE: int((~sound).sum())})
         given = dict(zip(records.AMOUNTS[kind], rows.amounts[sound].T, strict=True))
         start_ns = min(max(self._drained_ns, self._began_ns.get(recording, 0)) or end_ns, end_ns)
-        drops = isinstance(plan, records.TracingPlan) and plan.adaptive and not plan.full
         buffer.append(
             self._numbering,
             (start_ns, end_ns),
             rows.thread[sound],
             rows.stack[sound],
             _columns(kind, plan, given),
-            self._dropped if drops else (),
+            self._dropped if kind is Kind.TRACING else (),
+            isinstance(plan, records.AllocationsPlan) and plan.samples,
         )
 
     def _add_events(self, events: Collection[records.ProbeEvent]) -> None:

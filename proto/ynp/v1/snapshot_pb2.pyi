@@ -125,10 +125,13 @@ class SnapshotDataSet(_message.Message):
     CLOCK_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
     LOST_FIELD_NUMBER: _builtins.int
+    ESTIMATED_FIELD_NUMBER: _builtins.int
     samples: _builtins.int
     """For "telemetry" and "episodes": the number of rows."""
     clock: _common_pb2.Clock.ValueType
     """The clock that views use unless they name one."""
+    estimated: _builtins.bool
+    """For "allocations": they were sampled, so the figures are estimates."""
     @_builtins.property
     def health(self) -> _common_pb2.SamplingHealth: ...
     @_builtins.property
@@ -142,10 +145,11 @@ class SnapshotDataSet(_message.Message):
         clock: _common_pb2.Clock.ValueType = ...,
         health: _common_pb2.SamplingHealth | None = ...,
         lost: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
+        estimated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "health", b"health", "lost", b"lost", "samples", b"samples"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "estimated", b"estimated", "health", b"health", "lost", b"lost", "samples", b"samples"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -68,6 +68,31 @@ def test_tree_callers_and_diff_have_calls(source):
     assert {row.name: (row.old_calls, row.new_calls) for row in changes}["fib"] == (1, 9)
 
 
+def test_the_callers_of_a_selected_function_keep_their_calls(source):
+    rows = source.tree(functions=["y"]).rows
+    assert [(row.name, row.calls, row.self_ns, row.total_ns) for row in rows] == [
+        ("main", 0, 0, 7 * MS),
+        ("x", 3, 0, 7 * MS),
+        ("y", 40, 7 * MS, 7 * MS),
+    ]
+    rows = ("main", 0, 1, 5, 0), ("main f", 0, 2, 5, 0), ("main", 1, 9, 5, 0)
+    profile = Agent().start(TRACING, TracingPlan()).send(Kind.TRACING, *rows).profile()
+    assert calls(grid(select(profile, Selector(functions=["f"]))).rows) == {"main": 1, "f": 2}
+
+
+def test_a_dropped_mark_outlasts_a_clear_but_not_the_next_start():
+    agent, row = Agent().start(TRACING, TracingPlan()), ("f", 0, 3, 30, 0)
+
+    def marked():
+        agent.holdings.clear(TRACING)
+        return grid(select(agent.send(Kind.TRACING, row).profile(), Selector())).rows[0].dropped
+
+    agent.send(Kind.TRACING, row, dropped=["f"])
+    assert marked()
+    agent.start(TRACING, TracingPlan())
+    assert not marked()
+
+
 def test_an_opaque_frame_takes_the_time_of_filtered_calls_but_not_their_number(source):
     rows = source.grid(filters=[("exclude", "lib")]).rows
     assert [(row.calls, row.self_ns) for row in rows if row.opaque] == [(3, 13 * MS)]
@@ -176,6 +201,15 @@ def test_blocks_of_an_earlier_start_are_not_called_live():
     first, second = leaking().profile(), leaking(now=START + 1000 * MS).profile()
     assert live(combine([(1, first), (1, second)])) == {"f": 100}
     assert live(combine([(1, first), (2, second)])) == {"f": 200}
+
+
+def test_figures_are_estimates_if_the_plan_samples_even_when_nothing_was_picked():
+    agent = Agent().start(ALLOC, AllocationsPlan(each=1000)).send()
+    assert allocated(agent.profile()).estimated
+    assert allocated(combine([(1, agent.profile()), (2, leaking(pid=2).profile())])).estimated
+    agent.holdings.clear(ALLOC)
+    agent.start(ALLOC, AllocationsPlan(each=0, size_limit=4096)).send()
+    assert not allocated(agent.profile()).estimated
 
 
 def test_counted_allocations_have_no_live_bytes():

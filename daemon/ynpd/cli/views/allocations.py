@@ -38,6 +38,8 @@ def lines(reply: GetAllocationsResponse, query: Query = PLAIN) -> Iterator[str]:
         yield from _summary(reply)
     elif reply.coverage.HasField("start_time"):
         yield "No allocations are selected."
+        if reply.estimated:
+            yield "Only some are recorded, so there may have been a few. alloc_each=1 records all."
     yield from agent_lines(reply.coverage, RECORDING_ALLOC)
 
 
