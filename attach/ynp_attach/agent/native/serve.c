@@ -15,6 +15,7 @@
 #include "guard.h"
 #include "resident.h"
 #include "thread.h"
+#include "trace.h"
 
 #define BEAT_NS 250000000
 #define MISSED_BEATS 20 /* counted, not timed, so that a target may be suspended for long */
@@ -151,8 +152,10 @@ static void answer(struct visit *visit, uint32_t asked)
 static void rest(struct visit *visit, uint32_t rung)
 {
     uint32_t *doorbell = &visit->region->header.doorbell;
-    struct timespec beat = {.tv_nsec = BEAT_NS};
+    struct timespec beat = {.tv_nsec = recording(YNP_TRACING) ? TRACE_TICK_NS : BEAT_NS};
     bool quiet = syscall(SYS_futex, doorbell, FUTEX_WAIT, rung, &beat);
+    if (quiet && recording(YNP_TRACING) && !LOAD(agent->parking))
+        trace_tick();
     if (quiet && exception_hook_is_on() && !LOAD(agent->parking) && guard_enter()) {
         exception_hook_tend();
         guard_leave();

@@ -21,10 +21,6 @@ static void release(struct thread *thread, enum ynp_kind kind)
     if (thread->trees[kind])
         tree_release(thread->trees[kind]);
     thread->trees[kind] = NULL;
-    if (kind == YNP_TRACING) {
-        free(thread->tracer);
-        thread->tracer = NULL;
-    }
 }
 
 static void on_thread_end(void *record)
@@ -88,11 +84,9 @@ struct tree *thread_tree(struct thread *thread, enum ynp_kind kind)
 {
     if (!agent->on[kind] || thread->generation != agent->generation)
         return NULL;
-    /* Tracing works without the lock, so its trees cannot be shared. */
     if (!thread->trees[kind])
-        thread->trees[kind] = kind != YNP_TRACING && trees_crowded()
-                                  ? shared_tree(kind)
-                                  : tree_new(kind, thread->tid, pthread_self());
+        thread->trees[kind] =
+            trees_crowded() ? shared_tree(kind) : tree_new(kind, thread->tid, pthread_self());
     return thread->trees[kind];
 }
 

@@ -17,7 +17,8 @@ struct thread {
     bool inside; /* a hook of ours is running, or this is the agent's own thread */
     bool named;  /* its name has been looked for */
     struct tree *trees[YNP_KINDS];
-    void *tracer; /* from malloc; freed along with the tracing tree */
+    struct tracer *tracer; /* trace_threads.c owns it, and it is gone once the epoch differs */
+    uint32_t trace_epoch;
     uint32_t depth;
     struct captured stack[DEPTH_MAX + 1]; /* innermost first; not on a C stack that may be small */
 };

@@ -31,6 +31,16 @@ struct call {
     uint32_t name;
 };
 
+/* A call that has been made from a node before, so that its name and node need no looking up. */
+#define SHORTCUTS 128
+struct shortcut {
+    const void *callee;
+    const char *c_name; /* a PyMethodDef that was made at run time can be freed and reused */
+    struct ynp_tree_node *charged;
+    int32_t parent, node;
+    uint32_t name;
+};
+
 /* One thread's calls. Whoever reads or changes them holds `busy`. */
 struct tracer {
     struct tracer *next;
@@ -41,6 +51,7 @@ struct tracer {
     struct tree *tree;
     uint32_t depth, room;
     struct call *calls;
+    struct shortcut shortcuts[SHORTCUTS]; /* only with `full` */
 };
 
 /* trace_calls.c. The first two return false if this code needs no more events. */
@@ -71,20 +82,21 @@ void tracers_settle(void);
 bool tstates_lock(bool wait);
 void tstates_unlock(void);
 void tstate_seed(void *tstate);
-#define EACH_TSTATE(each) \
-    for (void *each = PyInterpreterState_ThreadHead(PyInterpreterState_Main()); each; each = PyThreadState_Next(each))
+#define EACH_TSTATE(each)                                                                          \
+    for (void *each = PyInterpreterState_ThreadHead(PyInterpreterState_Main()); each;              \
+         each = PyThreadState_Next(each))
 
-/* trace_ticker.c */
-bool ticker_start(void);
-void ticker_stop(void);
+/* tracing.c. The agent's thread charges the time of calls under way, so that a drain sees it. */
+#define TRACE_TICK_NS 100000000
+void trace_tick(void);
 
 /* trace_filters.c */
 bool filters_set(const char *rules, size_t size);
 bool filters_hide(object *code, object *globals);
 
-/* trace_names.c. A callable that is no C function has no definition. */
-const struct method *builtin_definition(object *callable);
-uint32_t name_of_builtin(object *callable, object *first_argument);
+/* trace_names.c */
+bool is_new(const struct method *);
+uint32_t name_of_builtin(object *callable);
 uint32_t name_by_class(void *frame, uint32_t plain_name);
 
 /* trace_profile.c, for 3.8 to 3.11. These need the GIL. */

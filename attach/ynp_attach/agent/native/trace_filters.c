@@ -23,7 +23,10 @@ static bool skip(const char **at, const char *prefix)
     return !strncmp(*at, prefix, size) && (*at += size);
 }
 
-static bool in_packages(const char *file) { return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/"); }
+static bool in_packages(const char *file)
+{
+    return strstr(file, "/site-packages/") || strstr(file, "/dist-packages/");
+}
 
 static bool in_library(const char *file)
 {

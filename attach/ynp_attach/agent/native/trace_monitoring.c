@@ -32,5 +32,9 @@ NATIVE(trace_on_throw) { return trace_enter(), None; }
 NATIVE(trace_on_unwind) { return trace_leave(), None; }
 
 /* Their arguments are the code, an offset, the callable and its first argument. */
-NATIVE(trace_on_call) { return trace_enter_builtin(arguments[2], arguments[3] == missing ? NULL : arguments[3]), None; }
+NATIVE(trace_on_call)
+{
+    return trace_enter_builtin(arguments[2], arguments[3] == missing ? NULL : arguments[3]), None;
+}
+
 NATIVE(trace_on_c_return) { return trace_leave_builtin(arguments[2]), None; }

@@ -5,26 +5,18 @@
 
 #define TEXT_MAX 512
 
-/* Among the fields of a PyCFunctionObject, and of a PyMethodDescrObject. */
-enum { FUNCTION_DEFINITION, FUNCTION_SELF, FUNCTION_MODULE };
-enum { DESCRIPTOR_TYPE, DESCRIPTOR_DEFINITION = 3 };
 /* Bytes from tp_flags, the same in every version. */
 enum { TYPE_METHODS = 64, TYPE_BASE = 88 };
 
 extern struct method __start_ynp_natives[], __stop_ynp_natives[];
 
-const struct method *builtin_definition(object *callable)
-{
-    void *type = type_of(callable);
-    if (type == PyCFunction_Type || type == PyCMethod_Type)
-        return fields_of(callable)[FUNCTION_DEFINITION];
-    return type == PyMethodDescr_Type ? fields_of(callable)[DESCRIPTOR_DEFINITION] : NULL;
-}
+bool is_new(const struct method *definition) { return !strcmp(definition->name, "__new__"); }
 
 static object *definer(object *type, const struct method *definition)
 {
     for (; type; type = AT(object *, type, layout.type_flags + TYPE_BASE))
-        for (struct method *each = AT(struct method *, type, layout.type_flags + TYPE_METHODS); each && each->name; each++)
+        for (struct method *each = AT(struct method *, type, layout.type_flags + TYPE_METHODS);
+             each && each->name; each++)
             if (each == definition)
                 return type;
     return NULL;
@@ -40,22 +32,23 @@ static object *owner_of(object *callable, const struct method *definition)
     return (is_type(self) ? definer(self, definition) : NULL) ?: definer(type_of(self), definition);
 }
 
-uint32_t name_of_builtin(object *callable, object *first_argument)
+uint32_t name_of_builtin(object *callable)
 {
     const struct method *definition = builtin_definition(callable);
     bool unbound = (void *)type_of(callable) == PyMethodDescr_Type;
-    if ((unbound && !first_argument) || (definition >= __start_ynp_natives && definition < __stop_ynp_natives))
+    if (definition >= __start_ynp_natives && definition < __stop_ynp_natives)
         return NAME_HIDDEN;
-    /* Every type's __new__ has the same definition. One made at run time can be freed and reused. */
+    /* Every type's __new__ has one definition. One made at run time can be freed and reused. */
     object *self = unbound ? NULL : fields_of(callable)[FUNCTION_SELF];
-    bool is_new = self && definition->name[0] == '_' && !strcmp(definition->name, "__new__") && is_type(self);
-    struct name_key key = {definition, is_new ? (const void *)self : definition->name, .hold_second = is_new};
+    bool by_type = self && is_new(definition) && is_type(self);
+    struct name_key key = {definition, by_type ? (const void *)self : definition->name,
+                           .hold_second = by_type};
     uint32_t name = name_find(key.first, key.second);
     if (name != NAME_UNKNOWN)
         return name;
 
     struct naming naming = {.kind = KIND_BUILTIN, .name.utf8 = definition->name};
-    object *owner = is_new ? self : owner_of(callable, definition);
+    object *owner = by_type ? self : owner_of(callable, definition);
     char module[TEXT_MAX] = "builtins";
     if (owner) {
         const char *full = AT(const char *, owner, layout.type_name), *dot = strrchr(full, '.');
@@ -69,7 +62,11 @@ uint32_t name_of_builtin(object *callable, object *first_argument)
     return name_add(key, &naming);
 }
 
-static object *item(object *tuple, ssize_t index) { return (&AT(object *, tuple, layout.tuple_items))[index]; }
+static object *item(object *tuple, ssize_t index)
+{
+    return (&AT(object *, tuple, layout.tuple_items))[index];
+}
+
 static ssize_t length(object *tuple) { return AT(ssize_t, tuple, layout.object_size); }
 
 /* An argument that an inner function uses is in a cell. Before 3.11 the cells follow the locals. */
@@ -77,7 +74,8 @@ static object *first_argument_of(void *frame, object *code, object *names)
 {
     uintptr_t *locals = &AT(uintptr_t, frame, layout.frame_locals);
     object *value = untagged(locals[0]);
-    object *cells = !value && layout.code_cell_names >= 0 ? AT(object *, code, layout.code_cell_names) : NULL;
+    bool in_cell = !value && layout.code_cell_names >= 0;
+    object *cells = in_cell ? AT(object *, code, layout.code_cell_names) : NULL;
     for (ssize_t i = 0; cells && i < length(cells); i++)
         if (item(cells, i) == item(names, 0))
             value = untagged(locals[length(names) + i]);
@@ -113,7 +111,8 @@ uint32_t name_by_class(void *frame, uint32_t plain_name)
     naming.prefix.utf8 = (dot = strrchr(class_name, '.')) ? dot + 1 : class_name;
     if (PyType_GetQualName && PyType_GetFlags(class) & HEAP_TYPE)
         naming.prefix.str = PyType_GetQualName(class);
-    name = name_add((struct name_key){code, class, .hold_first = true, .hold_second = true}, &naming);
+    struct name_key key = {code, class, .hold_first = true, .hold_second = true};
+    name = name_add(key, &naming);
     Py_DecRef(naming.prefix.str);
     return name;
 }

@@ -10,7 +10,11 @@ static const uint64_t *newest_id; /* counts the thread states ever made */
 static uint64_t hooked_id;
 
 static bool is_311(void) { return layout.frame_owner >= 0; }
-static void **functions_of(void *tstate) { return &AT(void *, tstate, is_311() ? PROFILE_311 : PROFILE); }
+
+static void **functions_of(void *tstate)
+{
+    return &AT(void *, tstate, is_311() ? PROFILE_311 : PROFILE);
+}
 
 void *tstate_hook(void *tstate, enum tstate_hook which) { return functions_of(tstate)[which]; }
 
@@ -27,7 +31,8 @@ void tstate_set_hook(void *tstate, enum tstate_hook which, void *function)
         AT(int, tstate, USE_TRACING) = use;
 }
 
-static int on_event(__attribute__((unused)) object *own, __attribute__((unused)) object *frame, int what, object *argument)
+static int on_event(__attribute__((unused)) object *own, __attribute__((unused)) object *frame,
+                    int what, object *argument)
 {
     /* A thread's state is made by the thread that starts it, whose next event comes before the
      * new one can have the GIL. */
@@ -56,10 +61,11 @@ bool profile_hook_taken(void)
     return taken;
 }
 
-/* The application has set a profile function. What the thread did since its last event is unknown. */
+/* The application has set a profile function. What the thread has done since is unknown. */
 static void note_replacement(void *tstate)
 {
-    struct tracer *tracer = tracer_of_tstate(tstate, *functions_of(tstate) && !trace_plan.awaiting_main);
+    bool create = *functions_of(tstate) && !trace_plan.awaiting_main;
+    struct tracer *tracer = tracer_of_tstate(tstate, create);
     if (tracer) {
         bool had_calls = tracer->depth;
         if (!had_calls)

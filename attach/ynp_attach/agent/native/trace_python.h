@@ -28,8 +28,26 @@ static inline bool is_type(object *any) { return PyType_GetFlags(type_of(any)) &
 /* The pointers that follow an object's header, which ends with its type. */
 static inline void **fields_of(object *any) { return &AT(void *, any, layout.object_type) + 1; }
 
+/* Among the fields of a PyCFunctionObject, and of a PyMethodDescrObject. */
+enum { FUNCTION_DEFINITION, FUNCTION_SELF, FUNCTION_MODULE };
+enum { DESCRIPTOR_TYPE, DESCRIPTOR_DEFINITION = 3 };
+
+/* NULL for a callable that is no C function. */
+static inline const struct method *builtin_definition(object *callable)
+{
+    void *type = type_of(callable);
+    if (type == PyCFunction_Type || type == PyCMethod_Type)
+        return fields_of(callable)[FUNCTION_DEFINITION];
+    return type == PyMethodDescr_Type ? fields_of(callable)[DESCRIPTOR_DEFINITION] : NULL;
+}
+
 static inline object *untagged(uintptr_t reference) { return (object *)(reference & ~TAG_BITS); }
-static inline object *code_of(void *frame) { return untagged(AT(uintptr_t, frame, layout.frame_code)); }
+
+static inline object *code_of(void *frame)
+{
+    return untagged(AT(uintptr_t, frame, layout.frame_code));
+}
+
 static inline object *globals_of(void *frame) { return AT(object *, frame, layout.frame_globals); }
 static inline void *previous_of(void *frame) { return AT(void *, frame, layout.frame_previous); }
 
@@ -40,7 +58,8 @@ static inline int32_t offset_of(void *frame)
         return PyUnstable_InterpreterFrame_GetLasti(frame);
     if (layout.frame_instruction < 0)
         return AT(int32_t, frame, layout.frame_lasti) * layout.frame_lasti_unit;
-    return (int32_t)(AT(char *, frame, layout.frame_instruction) - (char *)code_of(frame)) - layout.code_bytecode;
+    char *bytecode = (char *)code_of(frame) + layout.code_bytecode;
+    return (int32_t)(AT(char *, frame, layout.frame_instruction) - bytecode);
 }
 
 /* False for a shim, and for a frame whose own code has not begun. */

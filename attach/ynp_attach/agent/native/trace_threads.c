@@ -56,13 +56,14 @@ static struct tracer *hold(int32_t tid, uint64_t pthread, bool create)
 
 struct tracer *tracer_of_this_thread(void) { return hold(own_thread->tid, pthread_self(), true); }
 
-/* Before 3.11 only the C library knows. A thread state may outlive its thread and that one's stack. */
+/* Before 3.11 only the C library knows. A thread state may outlive its thread's stack. */
 static int32_t tid_of(void *tstate, pthread_t pthread)
 {
     if (layout.tstate_native_id >= 0)
         return AT(int32_t, tstate, layout.tstate_native_id);
     clockid_t clock;
-    if (msync((void *)(pthread - pthread % PAGE), PAGE, MS_ASYNC) || pthread_getcpuclockid(pthread, &clock))
+    if (msync((void *)(pthread - pthread % PAGE), PAGE, MS_ASYNC) ||
+        pthread_getcpuclockid(pthread, &clock))
         return 0;
     return ~(clock >> 3);
 }
@@ -119,7 +120,13 @@ void tracers_open(void)
     trace_epoch++;
 }
 
-static bool has_ended(const struct tracer *tracer) { return clock_gettime(cpu_clock(tracer->tid), &(struct timespec){0}); }
+/* Where a sandbox refuses these clocks, no thread seems to end: a live one would use its tracer. */
+static bool has_ended(const struct tracer *tracer)
+{
+    struct timespec time;
+    return clock_gettime(cpu_clock(tracer->tid), &time) &&
+           !clock_gettime(cpu_clock(own_tid()), &time);
+}
 
 /* Meanwhile others add only at the head of the list. */
 static void visit(bool closing)

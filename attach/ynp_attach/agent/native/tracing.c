@@ -1,6 +1,7 @@
 /* Starts and stops tracing. */
 #include <sys/mman.h>
 
+#include "guard.h"
 #include "trace.h"
 
 #define FUNCTIONS_SIZE (YNP_NAME_BYTES / sizeof(struct ynp_name) * sizeof *trace_functions)
@@ -16,7 +17,10 @@ static void pause_others(bool paused)
         (paused ? _PyEval_StopTheWorld : _PyEval_StartTheWorld)(PyInterpreterState_Main());
 }
 
-static object *outcome(const char *word) { return PyBytes_FromStringAndSize(word, (ssize_t)__builtin_strlen(word)); }
+static object *outcome(const char *word)
+{
+    return PyBytes_FromStringAndSize(word, (ssize_t)__builtin_strlen(word));
+}
 
 /* See resident/native.pyi. */
 NATIVE(trace_begin)
@@ -36,11 +40,11 @@ NATIVE(trace_begin)
         numbers[i] = PyLong_AsLongLong(arguments[i + 1]);
     if (PyErr_Occurred())
         return NULL;
-    trace_plan = (struct trace_plan){numbers[0], numbers[1], numbers[2], numbers[3], numbers[4], (int)numbers[5], numbers[6], numbers[7]};
+    trace_plan = (struct trace_plan){numbers[0], numbers[1], numbers[2], numbers[3],
+                                     numbers[4], (int)numbers[5], numbers[6], numbers[7]};
     trace_forget_main();
     tracers_open();
-    if (!(begun = ticker_start()))
-        return outcome("short");
+    begun = true;
 
     pause_others(true);
     STORE(agent->on[YNP_TRACING], true);
@@ -56,6 +60,17 @@ NATIVE(trace_begin)
     return outcome("");
 }
 
+void trace_tick(void)
+{
+    if (!profile_hook_needed()) {
+        tracers_settle();
+    } else if (guard_enter()) {
+        if (recording(YNP_TRACING))
+            profile_hook_spread(false), tracers_settle();
+        guard_leave();
+    }
+}
+
 NATIVE(trace_end)
 {
     if (!begun)
@@ -64,7 +79,6 @@ NATIVE(trace_end)
     pause_others(true); /* after which no hook is half done */
     STORE(agent->on[YNP_TRACING], false);
     pause_others(false);
-    ticker_stop();
     if (profile_hook_needed())
         profile_hook_remove();
     tracers_close();

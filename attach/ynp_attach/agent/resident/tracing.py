@@ -48,7 +48,7 @@ def start(settings: "dict[str, Any]") -> None:
     if failure == b"taken":
         raise _profiler_in_use()
     if failure:
-        raise Refusal("The process has no memory or thread to spare for tracing.", "Use sampling.")
+        raise Refusal("The process has no memory to spare for tracing.", "Use sampling.")
 
 
 def stop() -> None:
