@@ -177,6 +177,34 @@ def switch_greenlets():
         leaf(0)
 
 
+def debug():
+    """Return what pdb says as it steps into a call, and then quits in the middle of it."""
+    import io
+    import pdb
+
+    commands, said = io.StringIO("s\nn\nn\ns\np n\nr\nq\n"), io.StringIO()
+    pdb.Pdb(stdin=commands, stdout=said, nosigint=True, readrc=False).run("hot(5)", globals())
+    assert "leaf()->1" in said.getvalue()
+    return said.getvalue()
+
+
+def start_covering():
+    import coverage
+
+    covering = coverage.Coverage(data_file=None, config_file=False, include=[__file__])
+    covering.start()
+    return covering
+
+
+def cover(covering):
+    """Return the lines that it saw of `leaf`, `fib` and `hot`."""
+    hot(3), fib(3)
+    covering.stop()
+    lines = {n for n in covering.get_data().lines(__file__) if n < slow.__code__.co_firstlineno}
+    assert len(lines) == 4, lines
+    return lines
+
+
 def call_heavy():
     fib(21)
     shape, items = Circle(), []

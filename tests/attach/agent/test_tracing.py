@@ -5,7 +5,9 @@ import re
 import sys
 import time
 from collections import Counter
+from pathlib import Path
 
+import coverage
 import pytest
 
 from tests import interpreters
@@ -16,6 +18,7 @@ from ynp_attach.records import FrameKind
 
 FULL = TracingPlan(full=True)
 CALLS, WALL, CPU = range(3)
+OWN = interpreters.Interpreter(f"3.{sys.version_info.minor}", sys.executable)
 
 
 class Traced(Totals):
@@ -136,8 +139,12 @@ def test_short_hot_functions_are_dropped_until_the_next_start(traced):
     traced.trace(plan, "hot(1000); [slow() for _ in range(12)]")
     assert 10 <= traced.sum(" hot leaf") < 1000
     assert (traced.sum(" slow"), traced.dropped) == (12, {"leaf"})
+    traced.dropped.clear()
     traced.trace(TracingPlan(adaptive_min_calls=10, no_inlining=True), "hot(1000)")
-    assert traced.sum(" hot leaf") == 1000
+    assert (traced.sum(" hot leaf"), traced.dropped) == (1000, set())
+    traced.trace(plan, "hot(1000)")
+    assert traced.sum(" hot leaf") < 1000
+    assert traced.dropped == {"leaf"}
 
 
 @pytest.mark.parametrize(
@@ -185,8 +192,7 @@ def test_a_full_region_counts_what_it_loses(launch):
 
 
 def test_each_greenlet_has_its_own_stack(launch):
-    pytest.importorskip("greenlet")
-    traced = Traced(launch, interpreters.Interpreter(f"3.{sys.version_info.minor}", sys.executable))
+    traced = Traced(launch, OWN)
     traced.run("import greenlet")
     for plan in (FULL, TracingPlan()):
         traced.trace(plan, "switch_greenlets()")
@@ -250,6 +256,31 @@ def test_the_applications_own_hooks_keep_working(traced):
         assert traced.paths(WALL)["<profile function replaced>"] > 0
         with pytest.raises(AttachError, match="profile function of its own"):
             traced.start(FULL)
+
+
+@pytest.mark.parametrize("plan", [FULL, TracingPlan(adaptive=False)], ids=["full", "dynamic"])
+def test_pdb_steps_and_quits(traced, plan):
+    traced.run("expected = debug()")
+    traced.trace(plan, "assert debug() == expected; hot(3)")
+    assert traced.sum("run exec <module> hot leaf") + traced.sum("run <module> hot leaf") == 1
+    assert traced.sum("<module> hot leaf") == 1 + 3
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.13", "3.14"])
+@pytest.mark.parametrize("plan", [FULL, TracingPlan(filters=((False, "traced.fib"),))])
+def test_coverage_measures_the_same(launch, version, plan):
+    """Its cores are C and Python trace functions and, from 3.14, sys.monitoring."""
+    traced = Traced(launch, interpreters.require(version))
+    traced.run(f"sys.path.append({str(Path(coverage.__file__).parents[1])!r})")
+    traced.run("expected = cover(start_covering())")
+    traced.start(plan)
+    traced.run("covering = start_covering(); hot(3)")
+    traced.stop()
+    traced.run("assert cover(covering) == expected")
+    assert traced.sum(" hot leaf") == 3
+    traced.run("covering = start_covering()")
+    traced.trace(plan, "assert cover(covering) == expected")
+    assert traced.sum(" cover hot leaf") == 3
 
 
 def test_no_free_monitoring_id(launch):
