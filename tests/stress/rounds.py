@@ -1,10 +1,10 @@
 """Rounds of load, start, stop and detach, by a real daemon, over targets of every shape."""
 
 import contextlib
+import itertools
 import math
 import os
 import random
-import re
 import signal
 import subprocess
 import sys
@@ -30,8 +30,6 @@ SETTINGS = {
     "exceptions": [{}],
     "probes": [{"probes": [("on", "*")]}],
 }
-# The one change of output that is known: see docs/agent-safety.md.
-FORK_WARNING = re.compile(r".*DeprecationWarning: This process .* is multi-threaded.*\n.*\n")
 
 
 class Daemon:
@@ -61,9 +59,10 @@ class Subject:
 
     def start(self):
         if not self.process:
-            command = [self.python.path, TARGETS / "agent_rounds.py", self.shape]
+            # Most shapes would use any CPU that they get, and leave the daemon little.
+            command = ["nice", self.python.path, TARGETS / "agent_rounds.py", self.shape]
             pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-            self.process = subprocess.Popen(command, text=True, start_new_session=True, **pipes)
+            self.process = subprocess.Popen(command, text=True, process_group=0, **pipes)
             assert self.process.stdout.readline() == "ready\n"
             self.sizes = []
 
@@ -112,8 +111,6 @@ class Subject:
             self.kill()
             self.complain("it hangs")
             return
-        err, warned = FORK_WARNING.subn("", err)
-        self.tally["targets that forked during a load, and warned of threads"] += bool(warned)
         if (out, err, self.process.returncode) != ("done\n", "", 0):
             self.complain(f"status {self.process.returncode}, output {out!r}, errors {err!r}")
         warm = self.sizes[WARM_ROUNDS:]
@@ -135,36 +132,47 @@ def wait_for(condition, failure):
         time.sleep(0.01)
 
 
-def stress(pythons, rounds, seed, kill_every):
-    """Return what was done, and what went wrong. One round of each shape runs at a time."""
-    rng, tally, problems = random.Random(seed), Counter(), []
-    waves, since_kill = math.ceil(rounds / len(SHAPES) / len(pythons)), 0
+def stress(pythons, rounds, seed, kill_every, jobs=1):
+    """Return what was done, and what went wrong. Each job has a daemon and an interpreter."""
+    waves = math.ceil(rounds / len(SHAPES) / len(pythons))
+    kills = [wave * len(SHAPES) // kill_every for wave in range(waves * len(pythons) + 1)]
+    dooms = [after > before for before, after in itertools.pairwise(kills)]
+
+    def job(number):
+        mine = dooms[number * waves : (number + 1) * waves]
+        return stress_one(pythons[number], mine, random.Random(f"{seed} {number}"))
+
+    with ThreadPoolExecutor(jobs) as pool:
+        tallies, problems = zip(*pool.map(job, range(len(pythons))), strict=True)
+    return sum(tallies, Counter()), list(itertools.chain(*problems))
+
+
+def stress_one(python, dooms, rng):
+    """A wave has one round of each shape, all at once. `dooms` says which end the daemon."""
+    tally, problems = Counter(), []
     with contextlib.ExitStack() as stack:
         state = stack.enter_context(tempfile.TemporaryDirectory(prefix="ynp-stress-"))
         pool = stack.enter_context(ThreadPoolExecutor(len(SHAPES)))
         daemon = Daemon(state)
         stack.callback(lambda: daemon.kill())
-        for python in pythons:
-            subjects = [Subject(python, shape, tally, problems) for shape in SHAPES]
+        subjects = [Subject(python, shape, tally, problems) for shape in SHAPES]
+        for subject in subjects:
+            stack.callback(subject.kill)
+        for doomed in dooms:
+            if daemon.process.returncode is not None:
+                daemon = Daemon(state)
             for subject in subjects:
-                stack.callback(subject.kill)
-            for _ in range(waves):
-                since_kill += len(subjects)
-                doomed = since_kill >= kill_every
-                for subject in subjects:
-                    subject.start()
-                running = [
-                    pool.submit(subject.round, daemon, random.Random(rng.random()), doomed)
-                    for subject in subjects
-                ]
-                if doomed:
-                    time.sleep(rng.uniform(0, 1.5))
-                    daemon.kill()
-                    tally["kills of the daemon"] += 1
-                for each in running:
-                    each.result(5 * PATIENCE_SECONDS)
-                if doomed:
-                    daemon, since_kill = Daemon(state), 0
-            for subject in subjects:
-                subject.finish()
+                subject.start()
+            running = [
+                pool.submit(subject.round, daemon, random.Random(rng.random()), doomed)
+                for subject in subjects
+            ]
+            if doomed:
+                time.sleep(rng.uniform(0, 1.5))
+                daemon.kill()
+                tally["kills of the daemon"] += 1
+            for each in running:
+                each.result(5 * PATIENCE_SECONDS)
+        for subject in subjects:
+            subject.finish()
     return tally, problems

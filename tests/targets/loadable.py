@@ -109,6 +109,16 @@ def churning():
             thread.join()
 
 
+def forking():
+    descriptors = len(os.listdir("/proc/self/fd"))  # noqa: PTH208
+    ready()
+    while True:
+        if not os.fork():
+            os._exit(len(os.listdir("/proc/self/fd")) != descriptors)  # noqa: PTH208
+        if os.wait()[1]:
+            noticed.append("a child has other descriptors")
+
+
 def finish(*_):
     os.write(1, f"noticed {noticed + sorted(set(globals()) - names)}\n".encode())
     os._exit(0)

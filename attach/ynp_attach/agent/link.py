@@ -1,5 +1,6 @@
 """Our connection to the agent in one process: requests to it, and what it has recorded."""
 
+import functools
 import marshal
 import threading
 import time
@@ -52,8 +53,8 @@ class Link:
         self._lost = {kind: [0] * len(_LOSSES) for kind in Kind}
         self._requests: deque[tuple[bytes, Future[str]]] = deque()
         self._changed = threading.Condition()
-        self._send((_RESIDENT / "main.py").read_bytes())
-        self.ready = self._ask("sources", _sources())
+        self._send(sources()["ynp_attach.agent.resident.main"].encode())
+        self.ready = self._ask("sources", sources())
         threading.Thread(target=self._tend, name=f"agent {self._pid}", daemon=True).start()
 
     def start(self, kind: Kind, plan: Plan) -> Future[str]:
@@ -152,7 +153,10 @@ def _settle(future: Future[str], answer: bytes) -> None:
         future.set_result(text)
 
 
-def _sources() -> dict[str, str]:
+@functools.cache
+def sources() -> dict[str, str]:
+    """Read once, like the library, so that an upgrade under a running daemon cannot part them."""
+
     def name(path: Path) -> str:
         parts = path.relative_to(_RESIDENT).with_suffix("").parts
         return ".".join(("ynp_attach.agent.resident", *parts)).removesuffix(".__init__")

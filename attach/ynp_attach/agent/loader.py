@@ -13,14 +13,19 @@ import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from ynp_attach.agent.link import Link
-from ynp_attach.agent.loading import library
-from ynp_attach.agent.loading.errand import Errand, Outcome
+from ynp_attach.agent.link import Link, sources
+from ynp_attach.agent.loading import library, refusals, seccomp
+from ynp_attach.agent.loading.errand import Errand, Outcome, Wake
 from ynp_attach.agent.loading.handover import LOADED, Handover, find_handover
 from ynp_attach.agent.loading.queue import Queue
-from ynp_attach.agent.loading.refusals import check_loadable, check_untraced
 from ynp_attach.agent.loading.stub import make_stub
-from ynp_attach.agent.loading.waiting import is_suspended, main_call, plan_wake, why_waiting
+from ynp_attach.agent.loading.waiting import (
+    is_lone,
+    is_suspended,
+    main_call,
+    plan_wake,
+    why_waiting,
+)
 from ynp_attach.cpython.runtime import interpreters
 from ynp_attach.errors import AttachError, BadMemory, NotRunning, UnsupportedPython
 from ynp_attach.process.access import denial
@@ -31,6 +36,9 @@ HELPER = (sys.executable, "-P", "-m", "ynp_attach.agent.loading.helper")
 
 _FIRST_RETRY_SECONDS = 0.25  # each pause is twice the last, since an attempt stops the target
 _GREETING_SECONDS = 5  # about as long as the bootstrap's thread waits for us
+_LATE_SECONDS = 0.5  # if it holds the application, it waits only twice this
+_HOLDS = 3
+_HOLD = 1 << 31
 _HELPER_SECONDS = 10
 _DENIALS = 3
 _DELAYS = {
@@ -41,17 +49,21 @@ _DELAYS = {
 
 
 class Loading:
-    """One attempt, which moves on only in `poll`: call that at least once a second.
+    """One attempt, which moves on only in `poll`: call that often, as the target may wait.
 
     Whatever must be refused raises AttachError here, before the process is touched.
     """
 
-    def __init__(self, target: Target, patience_seconds: float) -> None:
+    def __init__(
+        self, target: Target, patience_seconds: float, trust_seccomp: bool = False
+    ) -> None:
         self.reason = "the request is being queued"  # why it is still pending
         self._target, self._pid = target, target.process.pid
         self._patience = patience_seconds
         self._deadline = time.monotonic() + patience_seconds
         self._library = library.read_library(library.PATH)
+        sources()  # now, while nothing waits for us
+        self._polled, self._late = time.monotonic(), False
         self._result: Link | AttachError | None = None
         self._lock = threading.Lock()
         self._check_running()
@@ -60,8 +72,9 @@ class Loading:
             interpreter = interpreters(target.memory, runtime)[-1]
             self._queue = Queue(target.memory, runtime.layout, runtime.address, interpreter)
             self._queue.validate()
-            check_loadable(target, interpreter)
-            make_stub(target, self._library.bootstrap)
+            refusals.check_loadable(target, interpreter)
+            refusals.has_filters_to_read(self._pid, trust_seccomp)
+            self._stub = make_stub(target, self._library.bootstrap)
         except (BadMemory, IndexError):
             self._check_running()
             raise self._misfit() from None
@@ -72,8 +85,9 @@ class Loading:
             layout=runtime.layout,
             runtime=runtime.address,
             interpreter=interpreter,
-            ticket=self._ticket(),
+            ticket=0,
             stub=None,
+            trust_seccomp=trust_seccomp,
         )
         self._steps = self._load()
         self.poll()
@@ -102,6 +116,7 @@ class Loading:
 
     def _advance(self) -> None:
         self._check_running()
+        self._note_delay()
         try:
             self.reason = next(self._steps)
         except StopIteration as finished:
@@ -118,6 +133,10 @@ class Loading:
                 "Try again while it is at work, or start it with `ynp record -- COMMAND`.",
             )
 
+    def _note_delay(self) -> None:
+        before, self._polled = self._polled, time.monotonic()
+        self._late |= self._polled - before > _LATE_SECONDS
+
     def _load(self) -> Generator[str, None, Link]:
         """Yields the reason whenever it has to wait. Closing it undoes what has been begun."""
         with contextlib.ExitStack() as stack:
@@ -127,29 +146,43 @@ class Loading:
             while not _try_lock(turn.fileno()):
                 yield "another session is loading the agent"
             stack.callback(self._withdraw, turn.fileno())
-            yield from self._have_called()
-            handover = yield from self._meet()
-            stack.callback(handover.close)
-            link = Link(self._target, handover.agent_fd)
-            with contextlib.ExitStack() as unless_loaded:
-                unless_loaded.callback(link.close)
-                handover.send(self._target, self._library)
-                while not (answer := handover.answer()):
-                    yield "the agent's thread is waiting for the GIL"
-                if answer != LOADED:
-                    raise AttachError(
-                        f"Process {self._pid} cannot open the agent's library: {answer}.",
-                        "It needs its own /proc, libpython's symbols in the global scope, "
-                        "and leave to map a memfd as code.",
-                    )
-                unless_loaded.pop_all()
+            tries, link = 0, None
+            while not link:  # its thread gave up before we came
+                tries += 1
+                self._errand = replace(self._errand, ticket=self._ticket(tries <= _HOLDS))
+                yield from self._have_called()
+                if handover := (yield from self._meet()):
+                    with contextlib.closing(handover):
+                        link = yield from self._hand_over(handover)
             return link
+
+    def _hand_over(self, handover: Handover) -> Generator[str, None, Link | None]:
+        link = Link(self._target, handover.agent_fd)
+        with contextlib.ExitStack() as unless_loaded:
+            unless_loaded.callback(link.close)
+            handover.send(self._target, self._library)
+            while not handover.answer() and self._still_waits(handover):
+                yield "the agent's thread is waiting for the GIL"
+            if not (answer := handover.answer()):
+                return None
+            if answer != LOADED:
+                raise AttachError(
+                    f"Process {self._pid} cannot open the agent's library: {answer}.",
+                    "It needs its own /proc, libpython's symbols in the global scope, "
+                    "and leave to map a memfd as code.",
+                )
+            unless_loaded.pop_all()
+        return link
+
+    def _still_waits(self, handover: Handover) -> bool:
+        with self._target.process.folder() as folder:
+            return handover.is_held_in(folder)
 
     def _have_called(self) -> Iterator[str]:
         """Queue the bootstrap, and wait until the interpreter has taken it."""
         ticket, pause, denials = self._errand.ticket, _FIRST_RETRY_SECONDS, 0
         outcome: int | None = None
-        posted, due = False, 0.0
+        posted, due, self._late = False, 0.0, False
         while not posted or self._queue.holds(ticket):
             if is_suspended(self._pid):
                 yield "the process is stopped, as by Ctrl-Z"
@@ -160,12 +193,17 @@ class Loading:
                 # A thread that was stopped while it recomputed the eval breaker may have cleared
                 # it. A main thread that is blocked was not.
                 if not posted or wake or not main_call(self._pid):
-                    stub = make_stub(self._target, self._library.bootstrap)
-                    outcome = yield from self._run(replace(self._errand, stub=stub, wake=wake))
+                    outcome = yield from self._run(self._prepare(wake))
                     denials = denials + 1 if outcome == Outcome.DENIED else 0
                     self._check_outcome(outcome, denials)
                     posted |= outcome == Outcome.DONE
                 due, pause = time.monotonic() + pause, pause * 2
+
+    def _prepare(self, wake: Wake | None) -> Errand:
+        if not self._stub.fits(self._target.memory.read(self._stub.address, len(self._stub.code))):
+            self._stub = make_stub(self._target, self._library.bootstrap)
+        confined = refusals.has_filters_to_read(self._pid, self._errand.trust_seccomp)
+        return replace(self._errand, stub=self._stub, wake=wake, confined=confined)
 
     def _run(self, errand: Errand) -> Generator[str, None, int]:
         with _start_helper(errand) as helper:
@@ -178,13 +216,17 @@ class Loading:
 
     def _check_outcome(self, outcome: int, denials: int) -> None:
         if denials == _DENIALS:
-            check_untraced(self._pid)
+            refusals.check_untraced(self._pid)
             raise denial(self._pid)
         if outcome == Outcome.DONE or outcome in _DELAYS:
             return
         self._check_running()
         if outcome == Outcome.CHANGED:
             raise self._misfit()
+        if outcome >= Outcome.POLICY_KILLS:
+            raise refusals.lethal_policy(self._pid, seccomp.CALLS[outcome - Outcome.POLICY_KILLS])
+        if outcome == Outcome.POLICY_UNKNOWN:
+            raise refusals.unknown_policy(self._pid)
         if outcome == Outcome.UNWRITABLE:
             raise AttachError(
                 f"The kernel does not let us write to process {self._pid}.",
@@ -192,14 +234,18 @@ class Loading:
             )
         raise AttachError(f"The ptrace helper ended with status {outcome}.", "Try again.")
 
-    def _meet(self) -> Generator[str, None, Handover]:
-        deadline = time.monotonic() + _GREETING_SECONDS
-        while time.monotonic() < deadline:
+    def _meet(self) -> Generator[str, None, Handover | None]:
+        """None if we may have come too late to see its thread."""
+        began = time.monotonic()
+        while time.monotonic() - began < (_LATE_SECONDS if self._late else _GREETING_SECONDS):
             with self._target.process.folder() as folder:
                 handover = find_handover(folder, self._errand.ticket)
             if handover:
                 return handover
             yield "the agent's thread is starting"
+        self._note_delay()
+        if self._late:
+            return None
         raise AttachError(
             f"Process {self._pid} could not start a thread or make a memfd for the agent.",
             "Check its limits on tasks and memory, and that its seccomp policy has memfd_create.",
@@ -208,16 +254,21 @@ class Loading:
     def _withdraw(self, turn: int) -> None:
         """The helper inherits our turn, so the next loader comes after it."""
         with contextlib.suppress(BadMemory, OSError):
-            if self._queue.holds(self._errand.ticket):
+            if self._errand.ticket and self._queue.holds(self._errand.ticket):
                 helper = _start_helper(self._errand, turn)
                 threading.Thread(target=_reap, args=[helper], daemon=True).start()
 
-    def _ticket(self) -> int:
-        """As native/bootstrap.c reads it. Time namespaces do not shift this clock."""
+    def _ticket(self, may_hold: bool) -> int:
+        """As native/bootstrap.c reads it. Time namespaces do not shift this clock.
+
+        Only a lone thread is held: the child of another would find a pending call that never ends.
+        """
         status = self._target.process.read("status", 1 << 20)
         own_pid = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
-        deadline = math.ceil(min(time.time() + self._patience, (1 << 32) - 1))
-        return deadline << 32 | secrets.randbits(10) << 22 | own_pid
+        left = self._deadline - time.monotonic()
+        deadline = math.ceil(min(time.time() + left, (1 << 32) - 1))
+        hold = _HOLD if may_hold and is_lone(self._pid) else 0
+        return deadline << 32 | hold | secrets.randbits(9) << 22 | own_pid
 
     def _check_running(self) -> None:
         target, runtime = self._target, self._target.runtime

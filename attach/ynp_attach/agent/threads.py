@@ -1,5 +1,6 @@
 """Numbers and names the threads that an agent reports."""
 
+import ctypes
 import os
 import struct
 from contextlib import suppress
@@ -20,6 +21,10 @@ _START_TIME = 19  # in /proc/PID/stat, counted after the name
 _TOLD = struct.Struct("<Qi116s")  # struct ynp_thread_name
 _REMEMBERED = constants.YNP_THREAD_NAMES
 _MAX_LIVE = 1 << 16
+
+# This keeps the GIL. `os.access` lets it go, and beside a busy thread waits 5 ms to get it back:
+# seconds, for a batch with a thousand threads that have ended.
+_access = ctypes.PyDLL(None).access
 
 _Key = tuple[int, int]  # the tid in the target's namespace, and the pthread
 
@@ -67,7 +72,7 @@ class Threads:
         for key, (number, thread) in list(self._live.items()):
             name = self._told.pop(key, thread.name)
             # Checked after the names were read: the pthread of one that ended is soon another's.
-            if os.access(f"/proc/{self._pid}/task/{thread.tid}", os.F_OK):
+            if self._exists(thread.tid):
                 name = names.get(key[1], name)
                 self._live[key] = number, replace(thread, name=name)
             else:
@@ -92,7 +97,12 @@ class Threads:
             self._hosts = self._first_hosts | host_tids(self._pid)
         return self._hosts
 
+    def _exists(self, tid: int) -> bool:
+        return not _access(b"/proc/%d/task/%d" % (self._pid, tid), os.F_OK)
+
     def _birth(self, tid: int) -> int:
+        if not self._exists(tid):
+            return 0
         try:
             stat = Path(f"/proc/{self._pid}/task/{tid}/stat").read_bytes()
         except OSError:

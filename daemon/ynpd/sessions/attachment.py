@@ -17,7 +17,7 @@ from ynp_attach.process import info
 from ynp_attach.target import Target
 from ynpd.profile.model import RECORDER, Recording
 from ynpd.sessions.agent.recorder import AgentRecorder
-from ynpd.sessions.calls import Inbox, InboxClosed
+from ynpd.sessions.calls import Inbox, InboxClosed, Overworked
 from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.flight_recorder import FlightRecorder
 from ynpd.sessions.holdings import OF_THE_AGENT, PROFILED, Holdings
@@ -141,10 +141,14 @@ class Attachment:
             if self.ending:
                 raise InboxClosed
             self._inbox.call(work, PATIENCE_SECONDS)
-        except TimeoutError:
+        except TimeoutError as late:
+            pid = origin.pid
+            cause = f"A read of process {pid} has been stuck for over {PATIENCE_SECONDS:g} s."
+            if isinstance(late, Overworked):
+                cause = f"The daemon cannot keep up with process {pid}."
             raise Refusal(
                 Reason.WRONG_STATE,
-                f"A read of process {origin.pid} has been stuck for over {PATIENCE_SECONDS:g} s.",
+                cause,
                 f"See later what `ynp status {origin.id}` says. Capture and detach still work.",
             ) from None
         except InboxClosed:
@@ -160,7 +164,10 @@ class Attachment:
 
     def wait_ended(self, timeout: float | None = None) -> None:
         """Wait for the thread after `end`. If it is stuck, the session ends without it."""
-        if not self._finished.wait(PATIENCE_SECONDS if timeout is None else timeout):
+        if timeout is None:
+            with suppress(TimeoutError):
+                self._inbox.outwait(self._finished.wait, PATIENCE_SECONDS)
+        if not self._finished.wait(timeout or 0):
             self._finish()
             threading.Thread(target=self._abandon, daemon=True).start()
 
@@ -186,6 +193,7 @@ class Attachment:
             self.recorder.use(target)
 
     def _run(self) -> None:
+        self._inbox.adopt()
         try:
             try:
                 self._serve()

@@ -2,12 +2,16 @@
 
 import os
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+
+_LOOKS = 6  # at a thread's clock, within one patience
+_MOST_PATIENCES = 10
 
 
 def fulfil(future: Future[T], work: Callable[[], T]) -> None:
@@ -21,6 +25,10 @@ class InboxClosed(Exception):
     """The thread has ended, and did not do the work."""
 
 
+class Overworked(TimeoutError):
+    """The thread is not stuck, but has too much to do."""
+
+
 class Inbox:
     """Work for one thread, which sleeps in `poll` on this and on whatever else it waits for."""
 
@@ -29,6 +37,32 @@ class Inbox:
         self._lock = threading.Lock()
         self._pending: dict[Future[Any], Callable[[], object]] = {}
         self._closed = False
+        self._clock: int | None = None
+
+    def adopt(self) -> None:
+        """Name the calling thread as the one that answers."""
+        self._clock = time.pthread_getcpuclockid(threading.get_ident())
+
+    def outwait(self, done: Callable[[float], object], patience: float) -> None:
+        """Wait with `done`. Raise TimeoutError once the thread has used no CPU for `patience`.
+
+        A read that is stuck uses none, unlike a long job on a machine that is loaded.
+        """
+        began = moved = time.monotonic()
+        used = self._cpu_ns()
+        while not done(patience / _LOOKS):
+            before, used, now = used, self._cpu_ns(), time.monotonic()
+            if used != before:
+                moved = now
+            if now - moved >= patience:
+                raise TimeoutError
+            if now - began >= patience * _MOST_PATIENCES:
+                raise Overworked
+
+    def _cpu_ns(self) -> int:
+        with suppress(OSError):  # it has ended
+            return 0 if self._clock is None else time.clock_gettime_ns(self._clock)
+        return 0
 
     def fileno(self) -> int:
         return self._bell
@@ -38,7 +72,7 @@ class Inbox:
             if not self._closed:
                 os.eventfd_write(self._bell, 1)
 
-    def call(self, work: Callable[[], T], timeout: float) -> T:
+    def call(self, work: Callable[[], T], patience: float) -> T:
         """Return what the work returns. After TimeoutError, work that has not begun never will."""
         future: Future[T] = Future()
         with self._lock:
@@ -47,7 +81,8 @@ class Inbox:
             self._pending[future] = work
         self.ring()
         try:
-            return future.result(timeout)
+            self.outwait(lambda seconds: wait([future], seconds).done, patience)
+            return future.result()
         finally:
             with self._lock:
                 self._pending.pop(future, None)

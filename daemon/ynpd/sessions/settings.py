@@ -121,6 +121,7 @@ class SessionSettings:
     probe_rules: tuple[str, ...] = ()  # the probe_on= and like items, in order
     probe_table_length_limit: int = 20_000
     agent_timeout: float = 60.0
+    agent_trust_seccomp: bool = False
     disable_alloc: bool = False
     disable_tracing: bool = False
     disable_all: bool = False

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from tests import interpreters
-from tests.attach.agent.hosting import hosted
+from tests.attach.agent.hosting import hosted, load_while_reading
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.records import AllocationsPlan, Kind, TracingPlan
 from ynp_attach.errors import AttachError
@@ -35,10 +35,7 @@ def run(process, source):
 
 def load_again(process, pid):
     with Target.open(pid) as target:
-        loading = Loading(target, 30)
-        while not (link := loading.poll()):
-            run(process, "pass")
-            target.process.wait(0.005)
+        link = load_while_reading(process, Loading(target, 30))
         link.start(*EVERY).result(30)
         run(process, "def again(): return bytearray(100)\nagain()")
         assert "again" in {function.name for function in link.drain().functions}

@@ -13,6 +13,8 @@ class Outcome(IntEnum):
     DENIED = 12
     CHANGED = 13  # it is ending, has called exec, or is not as it was read
     UNWRITABLE = 14
+    POLICY_UNKNOWN = 15
+    POLICY_KILLS = 64  # plus the place of the system call in seccomp.CALLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,3 +47,5 @@ class Errand:
     ticket: int
     stub: Stub | None  # None to withdraw the ticket
     wake: Wake | None = None
+    confined: bool = False  # by seccomp filters, which are to be read first
+    trust_seccomp: bool = False

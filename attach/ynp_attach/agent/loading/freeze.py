@@ -6,6 +6,7 @@ No signal is sent or taken, and a tracer's exit frees its tracees, so it may die
 import contextlib
 import ctypes
 import errno
+import itertools
 import os
 import signal
 import struct
@@ -18,9 +19,11 @@ from ynp_attach.process.procfs import read_stat
 _STOP_SECONDS = 0.1
 _SYS_PTRACE, _SYS_PROCESS_VM_WRITEV = 101, 311
 _POKETEXT, _POKEUSER, _GETREGS, _DETACH, _SEIZE, _INTERRUPT = 4, 6, 12, 17, 0x4206, 0x4207
+_GET_FILTER, _MAX_FILTER_BYTES = 0x420C, 4096 * 8
 _ALL_THREADS = 0x40000000  # __WALL
 _REGISTERS, _RAX, _RDI, _ORIG_RAX = 27, 10, 14, 15  # words of user_regs_struct
-_INTERRUPTED = (-errno.EINTR, -512, -516)  # with ERESTARTSYS and ERESTART_RESTARTBLOCK
+_RESTART_BLOCK = -516
+_INTERRUPTED = (-errno.EINTR, -512, _RESTART_BLOCK)  # with ERESTARTSYS
 
 _syscall = ctypes.CDLL(None, use_errno=True).syscall
 _syscall.argtypes = [ctypes.c_long] * 7
@@ -55,11 +58,36 @@ class Frozen:
         """Have the main thread's system call return `result`, if it is still the one named."""
         if self._signals.get(self._pid) != 0:
             return
-        registers = (ctypes.c_long * _REGISTERS)()
-        _call(_SYS_PTRACE, _GETREGS, self._pid, 0, ctypes.addressof(registers))
+        registers = _registers(self._pid)
         same = (registers[_ORIG_RAX], registers[_RDI]) == (number, first)
         if same and registers[_RAX] in _INTERRUPTED:
             _call(_SYS_PTRACE, _POKEUSER, self._pid, 8 * _RAX, result)
+
+    def filters(self) -> set[bytes]:
+        """The seccomp filters of all threads. Reading them takes CAP_SYS_ADMIN."""
+        found, program = set(), ctypes.create_string_buffer(_MAX_FILTER_BYTES)
+        for tid in self._signals:
+            try:
+                for index in itertools.count():
+                    length = _call(_SYS_PTRACE, _GET_FILTER, tid, index, ctypes.addressof(program))
+                    found.add(program.raw[: 8 * length])
+            except OSError as error:
+                if error.errno not in (errno.ENOENT, errno.EINVAL):  # no more, or none at all
+                    raise
+        return found
+
+    def avoid_restarts(self) -> None:
+        """Have the waits that would go on through restart_syscall return EINTR instead."""
+        for tid in self._signals:
+            registers = _registers(tid)
+            if registers[_ORIG_RAX] >= 0 and registers[_RAX] == _RESTART_BLOCK:
+                _call(_SYS_PTRACE, _POKEUSER, tid, 8 * _RAX, -errno.EINTR)
+
+
+def _registers(tid: int) -> list[int]:
+    registers = (ctypes.c_long * _REGISTERS)()
+    _call(_SYS_PTRACE, _GETREGS, tid, 0, ctypes.addressof(registers))
+    return list(registers)
 
 
 @contextlib.contextmanager

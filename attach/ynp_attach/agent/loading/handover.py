@@ -47,6 +47,13 @@ class Handover:
         text = os.pread(self._library_fd, 512, self._answer_at).partition(b"\0")[0]
         return "".join(filter(str.isprintable, text.decode(errors="replace")))
 
+    def is_held_in(self, folder: Path) -> bool:
+        """False once the bootstrap's thread has answered, or has given up waiting for us."""
+        with contextlib.suppress(FileNotFoundError):
+            theirs = (folder / "fd" / self._their_path.rpartition("/")[2]).stat()
+            return os.path.samestat(theirs, os.fstat(self._library_fd))
+        return False
+
     def close(self) -> None:
         os.close(self._library_fd)
         os.close(self.agent_fd)

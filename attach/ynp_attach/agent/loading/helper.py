@@ -8,6 +8,7 @@ import pickle
 import sys
 import time
 
+from ynp_attach.agent.loading import seccomp
 from ynp_attach.agent.loading.errand import Errand, Outcome
 from ynp_attach.agent.loading.freeze import Frozen, Unstoppable, frozen
 from ynp_attach.agent.loading.queue import Queue, QueueBusy
@@ -41,11 +42,42 @@ def carry_out(errand: Errand, process: Frozen) -> None:
         process.end_wait(wake.number, wake.first, wake.result)
 
 
-def attempt(errand: Errand) -> Outcome:
+def read_policy(process: Frozen) -> set[bytes]:
+    """The stop must not be what kills the process, so that much is settled before it ends."""
+    try:
+        programs = process.filters()
+        seccomp.check(programs, (seccomp.RESTART,))
+    except (OSError, seccomp.Lethal, seccomp.Undecided) as error:
+        process.avoid_restarts()
+        if isinstance(error, OSError):
+            raise seccomp.Undecided from error
+    if not programs:  # a kernel built without the request says the same as of no filter
+        process.avoid_restarts()
+        raise seccomp.Undecided
+    return programs
+
+
+def check_policy(errand: Errand) -> None:
+    try:
+        with frozen(errand.pid) as process:
+            programs = read_policy(process)
+        seccomp.check(programs)
+    except seccomp.Undecided:
+        if not errand.trust_seccomp:
+            raise
+
+
+def attempt(errand: Errand) -> int:
     try:
         ProcessMemory(errand.memory_fd).read(errand.runtime, 1)  # so the PID is still its own
+        if errand.confined:
+            check_policy(errand)
         with frozen(errand.pid) as process:
             carry_out(errand, process)
+    except seccomp.Lethal as lethal:
+        return Outcome.POLICY_KILLS + seccomp.CALLS.index(lethal.call)
+    except seccomp.Undecided:
+        return Outcome.POLICY_UNKNOWN
     except QueueBusy:
         return Outcome.BUSY
     except Unstoppable:

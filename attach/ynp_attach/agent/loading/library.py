@@ -6,11 +6,12 @@ import io
 from dataclasses import dataclass
 from pathlib import Path
 
+from elftools.common.exceptions import ELFError
 from elftools.elf.constants import P_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from ynp_attach.errors import BadMemory
+from ynp_attach.errors import AttachError, BadMemory
 from ynp_attach.process.maps import Image
 from ynp_attach.process.memory import Memory, read_int
 
@@ -37,10 +38,22 @@ class Library:
 @functools.cache
 def read_library(path: Path) -> Library:
     """Read once, so that an upgrade under a running daemon does not change it."""
-    content = path.read_bytes()
+    try:
+        return _parse(path.read_bytes())
+    except (OSError, ELFError, KeyError, ValueError) as error:
+        raise AttachError(
+            f"The agent's library, {path}, is missing, damaged or of another version of ynpd.",
+            "Install ynpd again, and restart the daemon.",
+        ) from error
+
+
+def _parse(content: bytes) -> Library:
     elf = ELFFile(io.BytesIO(content))
     table = elf.get_section_by_name(".dynsym")
-    assert isinstance(table, SymbolTableSection)
+    if not isinstance(table, SymbolTableSection):
+        raise ValueError("no symbols")
+    if _protocol_mark() not in content:
+        raise ValueError("built from other sources")
     symbols = {symbol.name: symbol.entry for symbol in table.iter_symbols()}
     bootstrap = symbols["ynp_bootstrap"]
     start = next(elf.address_offsets(bootstrap.st_value))
@@ -51,3 +64,8 @@ def read_library(path: Path) -> Library:
     )
     code = content[start : start + bootstrap.st_size]
     return Library(content, code, parts, symbols["ynp_agent_entry"].st_value)
+
+
+def _protocol_mark() -> bytes:
+    """native/bootstrap.c takes this header in whole, so a stale build cannot pass for ours."""
+    return Path(__file__).parent.parent.joinpath("native", "format.h").read_bytes() + b"bootstrap 2"

@@ -5,15 +5,18 @@ import re
 import time
 from pathlib import Path
 
+from ynp_attach.agent.loading import seccomp
 from ynp_attach.cpython.layout import ABSENT
 from ynp_attach.errors import AccessDenied, AttachError
 from ynp_attach.process.access import check_can_stop
 from ynp_attach.process.memory import read_int
+from ynp_attach.process.procfs import read_status
 from ynp_attach.target import Target
 
 _DESCRIPTORS_NEEDED = 8  # three for us, and some that the application may want meanwhile
 _MAX_ENVIRONMENT_BYTES = 4 << 20
 _TRACER_LOOKS = 5
+_CAP_SYS_ADMIN = 1 << 21
 _OPT_OUT = re.compile(rb"(?:^|\0)PYTHON_DISABLE_REMOTE_DEBUG=[^\0]")
 _OPEN_FILES = re.compile(rb"^Max open files +(\d+)", re.MULTILINE)
 
@@ -40,6 +43,38 @@ def check_loadable(target: Target, interpreter: int) -> None:
             f"Process {pid} has too few free file descriptors to load the agent.",
             f"Raise its limit, as with `prlimit --pid {pid} --nofile=N`.",
         )
+
+
+def has_filters_to_read(pid: int, trusted: bool) -> bool:
+    """Refuse a seccomp policy that surely kills, or that we cannot read and nobody vouches for."""
+    modes = seccomp.modes(pid).values()
+    if seccomp.STRICT in modes:
+        raise lethal_policy(pid, seccomp.CALLS[0])
+    if not modes:
+        return False
+    # The kernel shows filters only to a process that has this, and no filter of its own.
+    if read_status(Path("/proc/self")).effective & _CAP_SYS_ADMIN and not seccomp.modes(
+        os.getpid()
+    ):
+        return True
+    if not trusted:
+        raise unknown_policy(pid)
+    return False
+
+
+def lethal_policy(pid: int, call: seccomp.Call) -> AccessDenied:
+    return AccessDenied(
+        f"The seccomp policy of process {pid} could kill it for the agent's {call.name}.",
+        "Allow that call, or have the policy answer with an error, as SystemCallErrorNumber= does.",
+    )
+
+
+def unknown_policy(pid: int) -> AccessDenied:
+    return AccessDenied(
+        f"Process {pid} has a seccomp policy that ynpd cannot check, and that might kill it.",
+        "If it only answers with errors, as Docker's default does, "
+        "give the option agent_trust_seccomp.",
+    )
 
 
 def check_untraced(pid: int) -> None:

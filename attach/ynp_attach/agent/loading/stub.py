@@ -12,10 +12,15 @@ from ynp_attach.target import Target
 
 # In the order of the bootstrap's table. Before glibc 2.34 they are in libpthread and libdl.
 _FROM_LIBC = (
-    *("pthread_attr_init", "pthread_attr_setdetachstate", "pthread_attr_setstacksize"),
-    *("pthread_create", "dlopen", "dlsym", "dlerror"),
+    *("pthread_attr_init", "pthread_attr_setstacksize", "pthread_create"),
+    *("pthread_timedjoin_np", "pthread_detach", "dlopen", "dlsym", "dlerror"),
 )
-_FROM_PYTHON = ("PyGILState_Ensure", "PyGILState_Release")
+_FROM_PYTHON = (
+    "PyGILState_Ensure",
+    "PyGILState_Release",
+    "PyEval_SaveThread",
+    "PyEval_RestoreThread",
+)
 _LIBC = re.compile(r"/(libc|libpthread|libdl|libm|ld-linux|ld-musl|ld)[-.][^/]*$")
 _ALIGNMENT = 16
 

@@ -1,6 +1,8 @@
 """Tells why a main thread reaches no safe point, and ends the waits that nobody can see end."""
 
+import contextlib
 import errno
+from pathlib import Path
 
 from ynp_attach.agent.loading.errand import Wake
 from ynp_attach.dump import dump
@@ -27,6 +29,15 @@ def is_suspended(pid: int) -> bool:
         return read_page(f"/proc/{pid}/stat").rpartition(b") ")[2].startswith(b"T")
     except OSError:
         return False
+
+
+def is_lone(pid: int) -> bool:
+    """Whether the main thread is the only one, but for those of an agent that is leaving."""
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            if task.name != str(pid) and read_page(f"{task}/comm") != b"ynp agent\n":
+                return False
+    return True
 
 
 def main_call(pid: int) -> SystemCall | None:

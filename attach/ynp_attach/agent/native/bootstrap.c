@@ -19,20 +19,25 @@
 #define SIGNALS TABLE(0)
 #define FINALIZING TABLE(1)
 #define ATTR_INIT TABLE(2)
-#define ATTR_SETDETACHSTATE TABLE(3)
-#define ATTR_SETSTACKSIZE TABLE(4)
-#define THREAD_CREATE TABLE(5)
-#define DLOPEN TABLE(6)
-#define DLSYM TABLE(7)
-#define DLERROR TABLE(8)
-#define GIL_ENSURE TABLE(9)
-#define GIL_RELEASE TABLE(10)
+#define ATTR_SETSTACKSIZE TABLE(3)
+#define THREAD_CREATE TABLE(4)
+#define THREAD_TIMEDJOIN TABLE(5)
+#define THREAD_DETACH TABLE(6)
+#define DLOPEN TABLE(7)
+#define DLSYM TABLE(8)
+#define DLERROR TABLE(9)
+#define GIL_ENSURE TABLE(10)
+#define GIL_RELEASE TABLE(11)
+#define SAVE_THREAD TABLE(12)
+#define RESTORE_THREAD TABLE(13)
 
 #define STACK_BYTES 0x800000 /* musl's default is too small to compile Python on */
 #define MEMFD_FLAGS 3        /* close on exec, allow sealing */
 #define SEALED (F_SEAL_SEAL + F_SEAL_SHRINK + F_SEAL_GROW)
-#define WAITS 2500
-#define WAIT_NS 2000000
+#define WAIT_NS 1000000
+#define WAITS 5000
+#define HELD_WAITS 1000 /* while the application waits too */
+#define HOLD_SECONDS 3
 
 /* The daemon's order, which ends the file: an entry point or 0, a symbol and a path. Our answer
  * follows it. */
@@ -42,6 +47,11 @@
 #define ORDER_BYTES 128
 
 void ynp_agent_main(int fd);
+
+/* By this the daemon knows that the library fits it. Raise the number, here and in
+ * loading/library.py, with any change to the table, the ticket or the handover. */
+__asm__(".pushsection .ynp_format, \"a\"; .incbin \"attach/ynp_attach/agent/native/format.h\";"
+        ".ascii \"bootstrap 2\"; .popsection");
 
 /* Set once this copy of the library is fit to be called, which tells a later load to reuse it. */
 __attribute__((visibility("default"))) void (*ynp_agent_entry)(int);
@@ -54,24 +64,47 @@ ASSEMBLY(
     .pushsection .rodata; .intel_syntax noprefix; .balign 16;
     .globl ynp_bootstrap; .type ynp_bootstrap, @object;
 
-/* The pending call. Its argument is a ticket: the deadline in seconds, 10 random bits, and a PID in
- * the low 22. It does nothing late or in a forked child, and always returns 0. */
+/* The pending call. Its argument is a ticket: the deadline in seconds, a bit that asks to hold the
+ * caller, 9 random bits and a PID. It does nothing late or in a forked child, and returns 0. */
 ynp_bootstrap:
     endbr64; push rbx; sub rsp, 80; mov rbx, rdi;
+    mov rax, FINALIZING; cmp qword ptr [rax], 0; jne .Lreturn;
     SYSCALL(getpid); xor eax, ebx; shl eax, 10; jnz .Lreturn;
     mov edi, CLOCK_REALTIME; mov rsi, rsp; SYSCALL(clock_gettime);
     mov rax, rbx; shr rax, 32; cmp [rsp], rax; jae .Lreturn;
 
     mov rdi, rsp; call ATTR_INIT;
-    mov rdi, rsp; mov esi, 1; call ATTR_SETDETACHSTATE;
     mov rdi, rsp; mov esi, STACK_BYTES; call ATTR_SETSTACKSIZE;
-    mov edi, SIG_BLOCK; lea rsi, SIGNALS; lea rdx, [rsp + 64]; mov r10d, 8; SYSCALL(rt_sigprocmask);
+    mov edi, SIG_BLOCK; lea rsi, SIGNALS; lea rdx, [rsp + 64]; mov r10d, 8;
+    SYSCALL(rt_sigprocmask);
     lea rdi, [rsp + 72]; mov rsi, rsp; lea rdx, [rip + .Lthread]; mov rcx, rbx; call THREAD_CREATE;
+    mov r8d, eax;
     mov edi, SIG_SETMASK; lea rsi, [rsp + 64]; xor edx, edx; mov r10d, 8; SYSCALL(rt_sigprocmask);
+    test r8d, r8d; jnz .Lreturn;
+    test ebx, ebx; jns .Ldetach;
+
+    /* A lone thread can neither fork nor exit while it waits here for ours to set the guards. */
+    call SAVE_THREAD; mov rbx, rax;
+    mov edi, CLOCK_REALTIME; mov rsi, rsp; SYSCALL(clock_gettime);
+    add qword ptr [rsp], HOLD_SECONDS;
+    mov rdi, [rsp + 72]; lea rsi, [rsp + 64]; mov rdx, rsp; call THREAD_TIMEDJOIN;
+    mov [rsp + 16], eax; test eax, eax; jnz .Lrelease;
+    /* The kernel counts a thread for a little longer than libc does. Signal 0 only asks. */
+    mov r8d, HELD_WAITS;
+.Llinger:
+    SYSCALL(getpid); mov edi, eax; mov esi, [rsp + 64]; xor edx, edx; SYSCALL(tgkill);
+    test eax, eax; jnz .Lrelease;
+    call .Lpause; dec r8d; jnz .Llinger;
+.Lrelease:
+    mov rdi, rbx; call RESTORE_THREAD;
+    cmp dword ptr [rsp + 16], 0; je .Lreturn;
+.Ldetach:
+    mov rdi, [rsp + 72]; call THREAD_DETACH;
 .Lreturn:
     add rsp, 80; pop rbx; xor eax, eax; ret;
 
-/* The new thread. ebx is the library's memfd, ebp the agent's, and r12 the entry point. */
+/* The new thread, which returns its id. ebx is the library's memfd, ebp the agent's, and r12 the
+ * entry point. */
 .Lthread:
     endbr64; push rbx; push rbp; push r12; push r13; push r14; sub rsp, ORDER_BYTES;
     mov [rsp], rdi; xor r12d, r12d;
@@ -83,10 +116,9 @@ ynp_bootstrap:
     /* Greet with the ticket, our thread id and the other descriptor. */
     SYSCALL(gettid); mov [rsp + 8], eax; mov [rsp + 12], ebp;
     mov edi, ebx; mov rsi, rsp; mov edx, 16; SYSCALL(write);
-    mov r13d, WAITS;
+    mov r13d, WAITS; cmp dword ptr [rsp], 0; jns .Lwait; mov r13d, HELD_WAITS;
 .Lwait:
-    and qword ptr [rsp], 0; mov qword ptr [rsp + 8], WAIT_NS;
-    mov edi, CLOCK_MONOTONIC; xor esi, esi; mov rdx, rsp; xor r10d, r10d; SYSCALL(clock_nanosleep);
+    call .Lpause;
     SEALS_OF(ebx); and eax, 15; jnz .Lsealed;
     dec r13d; jnz .Lwait; jmp .Lfinish;
 .Lsealed:
@@ -120,7 +152,12 @@ ynp_bootstrap:
 .Lunused:
     call .Lclose;
 .Lend:
-    add rsp, ORDER_BYTES; pop r14; pop r13; pop r12; pop rbp; pop rbx; xor eax, eax; ret;
+    add rsp, ORDER_BYTES; pop r14; pop r13; pop r12; pop rbp; pop rbx; SYSCALL(gettid); ret;
+
+.Lpause:
+    push WAIT_NS; push 0;
+    mov edi, CLOCK_MONOTONIC; xor esi, esi; mov rdx, rsp; xor r10d, r10d; SYSCALL(clock_nanosleep);
+    pop rax; pop rax; ret;
 
 /* Close ebx, unless its seals show that the application has closed it and reused the number. */
 .Lclose:

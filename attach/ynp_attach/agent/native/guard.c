@@ -211,15 +211,32 @@ static bool guard_exit(void)
     return call("atexit", "register", handler, PyDict_New());
 }
 
-void guard_install(void)
+static bool imports_are_locked(void)
+{
+    object *function = builtin_function("_imp", "lock_held");
+    object *held = function ? PyObject_CallFunction(function, NULL) : NULL;
+    bool locked = !held || PyLong_AsLongLong(held);
+    Py_DecRef(held), Py_DecRef(function);
+    PyErr_Clear();
+    return locked;
+}
+
+static void guard_every_fork(void)
+{
+    c_fork_guarded = c_fork_guarded || guard_c_forks();
+    fork_guarded = fork_guarded || guard_forks();
+}
+
+void guard_install(bool patient)
 {
     if (CURRENT(exit_guarded) || is_finalizing())
         return;
     int state = PyGILState_Ensure();
-    if (collector_prepare()) {
+    if (!patient && imports_are_locked()) {
+        guard_every_fork();
+    } else if (collector_prepare()) {
         collector_pause();
-        c_fork_guarded = c_fork_guarded || guard_c_forks();
-        fork_guarded = fork_guarded || guard_forks();
+        guard_every_fork();
         if (c_fork_guarded && fork_guarded && !exit_guarded && guard_exit())
             STORE(exit_guarded, true);
         PyErr_Clear();

@@ -25,7 +25,7 @@
 /* All that a thread knows of its daemon, so that another thread can go on after a fork. */
 struct visit {
     struct visit *next; /* among those that are parked */
-    enum { MAPPING, CLAIMING, SERVING, OVER } stage;
+    enum { MAPPING, GUARDING, CLAIMING, SERVING, OVER } stage;
     int fd;
     struct ynp_region *region;
     uint32_t generation, answered, beat, missed;
@@ -97,7 +97,7 @@ static void map_region(struct visit *visit)
         return;
     madvise(region, sizeof *region, MADV_DONTFORK);
     madvise(region, sizeof *region, MADV_DONTDUMP);
-    visit->region = region, visit->stage = CLAIMING, visit->missed = 0;
+    visit->region = region, visit->stage = GUARDING, visit->missed = 0;
     if (region->header.version != YNP_AGENT_VERSION)
         end(visit, YNP_FAILED);
 }
@@ -166,6 +166,11 @@ static void step(struct visit *visit)
 {
     if (visit->stage == MAPPING) {
         map_region(visit);
+        return;
+    }
+    if (visit->stage == GUARDING) {
+        guard_install(true);
+        visit->stage = CLAIMING;
         return;
     }
     struct ynp_header *header = &visit->region->header;
@@ -243,9 +248,19 @@ void ynp_agent_main(int fd)
         return;
     }
     visit->fd = fd;
-    guard_install();
-    lock(), agent->running++, unlock();
-    run(visit);
+    map_region(visit);
+    if (visit->stage == OVER) {
+        free(visit);
+        return;
+    }
+    guard_install(false);
+    if (launch(visit))
+        return;
+    if (visit->region)
+        end(visit, YNP_FAILED);
+    else
+        close(fd);
+    free(visit);
 }
 
 void serve_park(void)

@@ -3,7 +3,8 @@
 #include "link.h"
 
 /* Call this on a new thread that has every signal blocked and no thread state, and let the thread
- * end after it. `fd` is an empty memfd that allows sealing, and that the daemon knows of. */
+ * end after it: the application may be waiting for that. It sets the guards, and starts another
+ * thread to serve. `fd` is a memfd that allows sealing, and that the daemon knows of. */
 __attribute__((visibility("default"))) void ynp_agent_main(int fd);
 
 /* Have every thread note where it was, and end. */

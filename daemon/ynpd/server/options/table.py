@@ -360,6 +360,7 @@ SESSION_OPTIONS = (
     _duration(
         "agent_timeout", "s", "100ms", "1h", "60s", "How long a recording may wait for the agent."
     ),
+    _flag("agent_trust_seccomp", "Load the agent despite a seccomp policy that cannot be checked."),
     Option(
         "used_mem",
         "SIZE|PERCENT%|off",

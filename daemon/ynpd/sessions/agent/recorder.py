@@ -160,8 +160,7 @@ class AgentRecorder:
             from ynpd.sessions.agent.run import AgentRun
 
             self._claims.take(*self._claim)
-            patience = self._settings.agent_timeout
-            self._run = AgentRun(target, self._holdings, patience, self._wake)
+            self._run = AgentRun(target, self._holdings, self._settings, self._wake)
         except Exception as error:
             self._claims.release(*self._claim)
             self._fail(dict.fromkeys(plans, error))

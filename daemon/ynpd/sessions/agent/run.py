@@ -16,8 +16,9 @@ from ynpd.sessions.agent.plans import KINDS
 from ynpd.sessions.agent.progress import STARTING, Progress
 from ynpd.sessions.agent_intake import AgentIntake
 from ynpd.sessions.holdings import Holdings
+from ynpd.sessions.settings import SessionSettings
 
-_LOAD_POLL_SECONDS = 0.01
+_LOAD_POLL_SECONDS = 0.005, 0.05  # at first and at most: a target that has woken waits for us
 _USUAL_SECONDS = 1.0  # a start that takes no longer needs no explaining
 _DRAIN_PERIOD_SECONDS = 0.25
 _STOP_PATIENCE_SECONDS = 2.0
@@ -55,10 +56,14 @@ class AgentRun:
     """
 
     def __init__(
-        self, target: Target, holdings: Holdings, patience: float, wake: Callable[[], None]
+        self,
+        target: Target,
+        holdings: Holdings,
+        settings: SessionSettings,
+        wake: Callable[[], None],
     ) -> None:
         self._pid = target.process.pid
-        self._patience = patience
+        self._patience = patience = settings.agent_timeout
         self._wake = wake
         self._intake = AgentIntake(holdings)
         self._link: Link | None = None
@@ -66,14 +71,15 @@ class AgentRun:
         self._requests: dict[Recording, _Request] = {}
         self._born = self._drained = time.monotonic()
         self._load_deadline = _Deadline.after(patience)
-        self._loading = Loading(target, patience)
+        self._loading = Loading(target, patience, settings.agent_trust_seccomp)
 
     @property
     def period(self) -> float:
         """How soon `tend` is due again."""
         if self._link:
             return _DRAIN_PERIOD_SECONDS
-        return min(max(self._age / 20, _LOAD_POLL_SECONDS), _DRAIN_PERIOD_SECONDS)
+        least, most = _LOAD_POLL_SECONDS
+        return min(max(self._age / 50, least), most)
 
     @property
     def _age(self) -> float:
@@ -154,6 +160,8 @@ class AgentRun:
             self._loading.cancel()
 
     def _ask(self, link: Link, recording: Recording, plan: Plan | None) -> None:
+        if plan and self._running:
+            self.drain()  # the last chance until the answer, which may be long in coming
         kind, asked_ns = KINDS[recording], time.time_ns()
         answer = link.start(kind, plan) if plan else link.stop(kind)
         self._requests[recording] = _Request(

@@ -6,6 +6,7 @@ import subprocess
 import time
 from pathlib import Path
 
+from tests.attach.agent.hosting import load_while_reading
 from ynp_attach.agent.loader import Loading
 from ynp_attach.hangs.kernel import blocked_in
 from ynp_attach.target import Target
@@ -47,6 +48,9 @@ class Subject:
         """For the mode `reading`."""
         print(line, file=self.process.stdin, flush=True)
         assert self.process.stdout.readline() == "done\n"
+
+    def wake_for(self, loading):
+        return load_while_reading(self.process, loading)
 
     def count(self, folder):
         return len(list((self.folder / folder).iterdir()))

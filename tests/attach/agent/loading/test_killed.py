@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests import interpreters
-from tests.attach.agent.loading.subject import Subject, until
+from tests.attach.agent.loading.subject import Subject
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.loading import freeze, helper, library
 from ynp_attach.agent.loading.queue import QueueBusy
@@ -70,8 +70,7 @@ def test_the_helper_is_killed_before_each_write(launch, name):
             assert withdrawing or not queue._calls()
         assert count >= 2
     loading = subject.pending("waiting to read")
-    subject.run()
-    until(loading.poll).close()
+    subject.wake_for(loading).close()
     subject.assert_unharmed()
 
 

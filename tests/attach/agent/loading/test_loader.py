@@ -65,8 +65,7 @@ def test_before_3_12_the_main_thread_is_needed(launch, mode, words):
 def test_an_idle_target_is_pending_until_it_runs(launch, each_queue):
     subject = Subject(launch, "reading", each_queue).blocked()
     loading = subject.pending("waiting to read")
-    subject.run()
-    until(loading.poll).close()
+    subject.wake_for(loading).close()
     subject.assert_unharmed()
 
 
@@ -88,8 +87,7 @@ def test_a_cancelled_bootstrap_does_nothing(launch, each_queue):
     subject.run()
     assert (subject.count("task"), subject.count("fd"), subject.copies()) == (1, 3, 0)
     again = subject.pending("waiting to read")
-    subject.run()
-    until(again.poll).close()
+    subject.wake_for(again).close()
     subject.assert_unharmed()
 
 
@@ -118,8 +116,45 @@ def test_a_forked_child_ignores_the_call_that_it_inherits(launch, tmp_path):
     gate.write_text("")
     until(report.is_symlink)
     assert report.readlink() == Path("1")
-    subject.run()
-    until(loading.poll).close()
+    subject.wake_for(loading).close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize("name", ["3.8", "3.12", "3.14t", "3.15"])
+def test_a_lone_thread_that_forks_all_the_time_notices_no_load(launch, name):
+    subject = Subject(launch, "forking", interpreters.require(name))
+    for _ in range(3):
+        subject.load().close()
+    subject.assert_unharmed()
+
+
+@pytest.mark.parametrize("step", ["_meet", "_hand_over"])
+def test_a_held_target_goes_on_without_a_late_loader_which_tries_again(
+    launch, recent, monkeypatch, step
+):
+    monkeypatch.setattr("ynp_attach.agent.loader._GREETING_SECONDS", 0.2)
+    subject, original = Subject(launch, "forking", recent), getattr(Loading, step)
+
+    def late(*arguments):
+        began = time.monotonic()
+        monkeypatch.setattr(Loading, step, original)
+        until(lambda: subject.count("task") == 2 or time.monotonic() > began + 5)
+        subject.await_agent_gone()
+        return original(*arguments)
+
+    monkeypatch.setattr(Loading, step, late)
+    subject.load().close()
+    subject.assert_unharmed()
+
+
+def test_a_target_in_the_midst_of_an_import_is_loaded_once_that_is_over(launch, recent):
+    subject = Subject(launch, "reading", recent)
+    subject.run("import _imp; _imp.acquire_lock()")
+    loading = subject.blocked().pending("waiting to read")
+    link = subject.wake_for(loading)
+    subject.run("import _imp; _imp.release_lock()")
+    link.ready.result(30)
+    link.close()
     subject.assert_unharmed()
 
 
@@ -184,7 +219,7 @@ def test_the_thread_takes_no_signal(launch, recent):
         for task in (subject.folder / "task").iterdir()
     }
     assert masks.pop(str(subject.pid)) == 0
-    (mask,) = masks.values()
+    (mask,) = set(masks.values())
     passing = {number for number in range(1, 65) if not mask >> number - 1 & 1}
     assert passing == {signal.SIGKILL, signal.SIGSTOP, 32, 33}
     link.close()
