@@ -71,6 +71,18 @@ void trace_tick(void)
     }
 }
 
+/* Functions that were dropped are traced again. */
+NATIVE(trace_forget_verdicts)
+{
+    if (begun) {
+        pause_others(true);
+        tracers_settle(); /* which takes them off the stacks */
+        madvise(trace_functions, FUNCTIONS_SIZE, MADV_DONTNEED);
+        pause_others(false);
+    }
+    return new_none();
+}
+
 NATIVE(trace_end)
 {
     if (!begun)

@@ -58,6 +58,12 @@ def stop() -> None:
         monitoring.API.restart_events()
 
 
+def undrop() -> None:
+    native.trace_forget_verdicts()
+    if native.trace_disabled_some():
+        monitoring.API.restart_events()
+
+
 def _profiler_in_use() -> Refusal:
     return Refusal(
         "The process has a profile function of its own, and before Python 3.12 there is only one.",

@@ -97,6 +97,7 @@ class AgentRecorder:
     def clear(self, recording: Recording) -> None:
         self.flush()
         self._holdings.clear(recording)
+        self._guarded(lambda run: run.cleared(recording))
 
     def flush(self) -> None:
         self._guarded(lambda run: run.drain())

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ynp.v1 import session_pb2 as pb
 from ynp_attach.agent.link import Link
 from ynp_attach.agent.loader import Loading
-from ynp_attach.agent.records import Plan, ProbesPlan
+from ynp_attach.agent.records import Plan, ProbesPlan, TracingPlan
 from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
 from ynpd.sessions.agent.kinds import Recording
@@ -137,6 +137,12 @@ class AgentRun:
         if self._link and not any(request.plan for request in self._requests.values()):
             self._intake.add(self._link.drain(), tuple(self._running))
             self._drained = time.monotonic()
+
+    def cleared(self, recording: Recording) -> None:
+        """A function that stayed dropped would be missing from the new data, with no mark."""
+        plan = self._running.get(recording)
+        if self._link and isinstance(plan, TracingPlan) and plan.adaptive:
+            self._link.call("tracing", "undrop")
 
     def wind_up(self, seconds: float) -> None:
         """Stop everything, which books the calls that are under way, and wait so long for that."""

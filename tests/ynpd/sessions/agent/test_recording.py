@@ -96,6 +96,21 @@ def test_all_four_record_stop_clear_and_are_saved(daemon, target):
     assert (target.stdout.read(), target.wait(30)) == ("", 0)
 
 
+@pytest.mark.parametrize("target", ["3.11", "3.14t"], indirect=True)
+def test_a_dropped_function_is_still_shown_after_a_clear(daemon, target):
+    session = attach(daemon, target, "tracing")
+    tell(target, "def tiny(): pass")
+
+    def dropped():
+        tell(target, "for _ in range(100_000): tiny()")
+        return any(row.dropped and row.name == "tiny" for row in session.grid().rows)
+
+    until(dropped)
+    session.clear("tracing")
+    until(dropped)
+    session.detach()
+
+
 def test_reading_neither_loads_nor_imports_the_agent(target):
     with daemon_with("probe_off=*") as daemon:
         session = attach(daemon, target)
