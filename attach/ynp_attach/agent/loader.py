@@ -37,7 +37,7 @@ HELPER = (sys.executable, "-P", "-m", "ynp_attach.agent.loading.helper")
 _FIRST_RETRY_SECONDS = 0.25  # each pause is twice the last, since an attempt stops the target
 _GREETING_SECONDS = 5  # about as long as the bootstrap's thread waits for us
 _LATE_SECONDS = 0.5  # if it holds the application, it waits only twice this
-_HOLDS = 3
+_TRIES, _HOLDS = 5, 3  # only the first few hold it
 _HOLD = 1 << 31
 _HELPER_SECONDS = 10
 _DENIALS = 3
@@ -146,15 +146,17 @@ class Loading:
             while not _try_lock(turn.fileno()):
                 yield "another session is loading the agent"
             stack.callback(self._withdraw, turn.fileno())
-            tries, link = 0, None
-            while not link:  # its thread gave up before we came
-                tries += 1
-                self._errand = replace(self._errand, ticket=self._ticket(tries <= _HOLDS))
+            for tries in range(_TRIES):  # its thread may give up before we come
+                self._errand = replace(self._errand, ticket=self._ticket(tries < _HOLDS))
                 yield from self._have_called()
                 if handover := (yield from self._meet()):
                     with contextlib.closing(handover):
-                        link = yield from self._hand_over(handover)
-            return link
+                        if link := (yield from self._hand_over(handover)):
+                            return link
+        raise AttachError(
+            f"Process {self._pid} gave up waiting for the agent's library {_TRIES} times.",
+            "Try again when the machine is less busy.",
+        )
 
     def _hand_over(self, handover: Handover) -> Generator[str, None, Link | None]:
         link = Link(self._target, handover.agent_fd)

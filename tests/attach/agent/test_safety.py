@@ -1,5 +1,6 @@
 """The agent leaves a target as it was: through forks, exits, collections and its daemon's end."""
 
+import errno
 import subprocess
 from functools import partial
 
@@ -7,6 +8,7 @@ import pytest
 
 from tests import interpreters
 from tests.attach.agent.hosting import hosted, load_while_reading
+from tests.attach.agent.loading.policies import ALLOW, IF_EQUAL, LOAD, RETURN, confining, program
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.records import AllocationsPlan, Kind, TracingPlan
 from ynp_attach.errors import AttachError
@@ -152,6 +154,24 @@ for number in range(50):
     run(process, source)
     names = {thread.name for thread in link.drain().threads.values()}
     assert names >= {f"requête {number}" for number in range(50)}
+
+
+@SOME
+def test_memory_that_cannot_be_backed_is_left_alone_and_the_loss_shown(host):
+    process, link = host
+    link.start(*EVERY).result(30)
+    no_memory = program(
+        *((LOAD, 0, 0, 0), (IF_EQUAL, 0, 3, 28)),  # madvise
+        *((LOAD, 0, 0, 32), (IF_EQUAL, 0, 1, 23)),  # MADV_POPULATE_WRITE
+        *((RETURN, 0, 0, 0x50000 | errno.ENOMEM), (RETURN, 0, 0, ALLOW)),
+    )
+    run(process, confining(no_memory))
+    run(process, "for n in range(500): exec(f'def f{n}(): bytearray(100)\\nf{n}()')")
+    link.stop(Kind.ALLOCATIONS).result(30)
+    batch = link.drain()
+    assert "<out of room>" in {batch.functions[name].name for _, name, _ in batch.stacks}
+    assert "f499" not in {function.name for function in batch.functions}
+    assert_clean_exit(process)
 
 
 def test_closing_lets_go_of_the_applications_code(launch):
