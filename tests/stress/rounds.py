@@ -70,14 +70,15 @@ class Subject:
         """`doomed` says that the daemon will be killed, at a moment that we do not know."""
         exits = self.shape == "exiting"
         names = rng.sample(list(SETTINGS), len(SETTINGS))
-        exit_at = rng.choice(names) if exits else None
+        exit_at = rng.choice([names[0], rng.choice(names)]) if exits else None
+        lasting = 0.6 if exit_at == names[0] else 0.02  # the first start has to load the agent
         try:
             with ynp.connect(f"unix:{daemon.socket}") as client, contextlib.ExitStack() as stack:
                 session = client.attach(self.process.pid)
                 stack.callback(session.detach, discard=True)
                 for name in names:
                     if name == exit_at:
-                        print(file=self.process.stdin, flush=True)
+                        print(rng.uniform(0, lasting), file=self.process.stdin, flush=True)
                     session.start(name, **rng.choice(SETTINGS[name]))
                     session.wait_started(name)
                 time.sleep(rng.uniform(0, 0.05))

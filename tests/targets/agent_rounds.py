@@ -5,6 +5,7 @@ import select
 import socket
 import sys
 import threading
+import time
 from pathlib import Path
 
 
@@ -64,6 +65,10 @@ def main(shape):
     }[shape]
     print("ready", flush=True)
     while not select.select([sys.stdin], [], [], pause)[0]:
+        step()
+    # A line asks for so many seconds more, to spread the exits over the steps of a load.
+    end = time.monotonic() + float(sys.stdin.readline() or 0)
+    while time.monotonic() < end:
         step()
     print("done")
 
