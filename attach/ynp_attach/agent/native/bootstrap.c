@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -108,6 +109,8 @@ ynp_bootstrap:
 .Lthread:
     endbr64; push rbx; push rbp; push r12; push r13; push r14; sub rsp, ORDER_BYTES;
     mov [rsp], rdi; xor r12d, r12d;
+    /* The name tells the next loader that this thread is none of the application's. */
+    mov edi, PR_SET_NAME; lea rsi, [rip + .Lthread_name]; SYSCALL(prctl);
     lea rdi, [rip + .Lagent_name]; mov esi, MEMFD_FLAGS; SYSCALL(memfd_create);
     mov ebp, eax; test eax, eax; js .Lend;
     lea rdi, [rip + .Llibrary_name]; SYSCALL(memfd_create);
@@ -167,6 +170,7 @@ ynp_bootstrap:
 .Lclosed:
     ret;
 
+.Lthread_name: .asciz "ynp agent";
 .Lagent_name: .asciz "ynp-agent";
 .Llibrary_name: .asciz "ynp-library";
 .Lsuccess: .asciz "+";

@@ -194,7 +194,7 @@ static void *run(void *argument)
 {
     struct visit *visit = argument;
     on_agent_thread = true;
-    prctl(PR_SET_NAME, "ynp agent");
+    prctl(PR_SET_NAME, "ynp agent"); /* after a fork, it has the main thread's name */
     for (bool going = true; going;) {
         step(visit);
         lock();

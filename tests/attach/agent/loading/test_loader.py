@@ -11,6 +11,7 @@ from tests import interpreters
 from tests.attach.agent.loading.subject import Subject, until
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.loading import library
+from ynp_attach.agent.loading.waiting import is_lone
 from ynp_attach.errors import AttachError
 
 QUEUES = ["3.8", "3.11", "3.12", "3.14t"]  # one of each design
@@ -145,6 +146,17 @@ def test_a_held_target_goes_on_without_a_late_loader_which_tries_again(
     monkeypatch.setattr(Loading, step, late)
     subject.load().close()
     subject.assert_unharmed()
+
+
+def test_the_thread_of_a_dead_loader_does_not_count_as_the_applications(launch, recent):
+    subject = Subject(launch, "joining", recent).blocked()
+    assert not is_lone(subject.pid)
+    subject = Subject(launch, "reading", recent).blocked()
+    loading = subject.pending("waiting to read")
+    print("pass", file=subject.process.stdin, flush=True)
+    until(lambda: subject.count("fd") > 3)
+    assert is_lone(subject.pid)
+    loading.cancel()
 
 
 def test_a_target_in_the_midst_of_an_import_is_loaded_once_that_is_over(launch, recent):

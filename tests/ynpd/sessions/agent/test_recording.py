@@ -274,7 +274,8 @@ def test_the_agents_thread_is_neither_frozen_nor_a_hot_spot(daemon, target):
     session = attach(daemon, target, "exceptions=on", "frozen_after=100ms", "recorder_rate=100")
     session.sample(0.5)
     assert not session.frozen().rows
-    assert sorted(row.name for row in session.threads().rows) == ["MainThread", "ynp agent"]
+    rows = session.threads(data="sampling").rows  # from after the loading thread has ended
+    assert sorted(row.name for row in rows) == ["MainThread", "ynp agent"]
 
 
 def test_the_commands(daemon, target):
