@@ -15,7 +15,7 @@ API int PyObject_DelItem(object *, object *key);
 
 #define OPEN_MAX 8192
 #define PROBES_MAX 32
-#define TOPICS 61
+#define TOPICS 64
 
 static uint32_t epoch; /* changes at each start and stop, which makes older rules inert */
 /* Spans by the address of their key, which they must not keep alive: those of calls that are under
@@ -106,16 +106,21 @@ static void share_subject(struct span *span, object *rule, const struct call *ca
         const object *topic; /* only compared */
         uint32_t epoch;
         char subject[SUBJECT_MAX];
-    } known[TOPICS];
+    } known[TOPICS]; /* a ring */
+    static uint32_t next;
     object *topic = value_at(item(rule, RULE_TOPIC), call);
     if (topic && topic != None) {
-        struct known *slot = &known[(uintptr_t)topic % TOPICS];
         char *subject = span->event.subject;
         lock();
-        if (subject[0])
+        if (subject[0]) {
+            struct known *slot = &known[next++ % TOPICS];
             slot->topic = topic, slot->epoch = span->epoch, strcpy(slot->subject, subject);
-        else if (slot->topic == topic && slot->epoch == span->epoch)
-            strcpy(subject, slot->subject);
+        }
+        for (uint32_t age = 1; age <= TOPICS && !subject[0]; age++) {
+            const struct known *slot = &known[(next - age) % TOPICS];
+            if (slot->topic == topic && slot->epoch == span->epoch)
+                strcpy(subject, slot->subject);
+        }
         unlock();
     }
     Py_DecRef(topic);

@@ -24,8 +24,10 @@ enum {
     TP_REPR,
     TP_RICHCOMPARE,
     TP_SETATTRO = 69,
-    TP_TRAVERSE = 71
+    TP_TRAVERSE = 71,
+    TP_FINALIZE = 80
 };
+#define WEAK_LIST_AFTER_NAME (23 * sizeof(void *)) /* from tp_name to tp_weaklistoffset */
 #define HAVE_GC (1U << 14)
 #define HAVE_VERSION_TAG (1U << 18)
 
@@ -33,6 +35,8 @@ API object *PyType_FromSpec(struct type_spec *);
 API object *PyType_GenericAlloc(object *type, ssize_t items);
 API void PyObject_GC_UnTrack(void *);
 API void PyObject_GC_Del(void *);
+API int PyObject_CallFinalizerFromDealloc(object *);
+API void PyObject_ClearWeakRefs(object *);
 API object *PyMethod_New(object *function, object *self);
 API object *PyObject_SelfIter(object *);
 API object *PyObject_Repr(object *);
@@ -44,6 +48,7 @@ API int PyUnicode_CompareWithASCIIString(object *, const char *);
 /* A function's stand-in uses the first two. A generator's holds the rest until it ends. */
 struct stand_in {
     object *inner, *rule, *span, *arguments, *keywords;
+    object *weak_references;
 };
 
 static object *function_type, *generator_type;
@@ -60,11 +65,21 @@ static int traverse(object *self, int (*visit)(object *, void *), void *context)
     return stop;
 }
 
+/* A weak reference was meant for the function, and must not die with the stop of the probes. */
+static void stay_if_wanted(object *self)
+{
+    if (LOAD(parts(self)->weak_references))
+        Py_IncRef(self);
+}
+
 static void deallocate(object *self)
 {
-    struct stand_in was = *parts(self);
     object *type = type_of(self);
+    if (type == function_type && PyObject_CallFinalizerFromDealloc(self) < 0)
+        return;
     PyObject_GC_UnTrack(self);
+    PyObject_ClearWeakRefs(self);
+    struct stand_in was = *parts(self);
     PyObject_GC_Del(self);
     if (was.span)
         span_abandon(was.span);
@@ -136,8 +151,8 @@ static object *timed_generator(object *generator, object *rule, const struct cal
     object *span = generator ? span_open(rule, call) : NULL;
     object *self = span ? PyType_GenericAlloc(generator_type, 0) : NULL;
     if (self) {
-        *parts(self) =
-            (struct stand_in){generator, held(rule), span, held(call->tuple), held(call->keywords)};
+        *parts(self) = (struct stand_in){
+            generator, held(rule), span, held(call->tuple), held(call->keywords), NULL};
     } else if (span) {
         PyErr_Clear();
         Py_DecRef(span);
@@ -197,7 +212,12 @@ static object *call_function(object *self, object *arguments, object *keywords)
 static object *make_type(const char *name, struct slot *slots)
 {
     int size = layout.object_type + (int)(sizeof(void *) + sizeof(struct stand_in));
-    return PyType_FromSpec(&(struct type_spec){name, size, 0, HAVE_GC | HAVE_VERSION_TAG, slots});
+    ssize_t last_field = size - (ssize_t)sizeof(void *);
+    struct type_spec spec = {name, size, 0, HAVE_GC | HAVE_VERSION_TAG, slots};
+    object *type = PyType_FromSpec(&spec);
+    if (type) /* before 3.9 a spec cannot say this */
+        AT(ssize_t, (char *)type + WEAK_LIST_AFTER_NAME, layout.type_name) = last_field;
+    return type;
 }
 
 static bool make_types(void)
@@ -206,6 +226,7 @@ static bool make_types(void)
     static struct method of_generator[] = {{"send", send, METH_FASTCALL, NULL}, {0}};
     struct slot function[] = {COMMON_SLOTS,
                               {TP_CALL, call_function},
+                              {TP_FINALIZE, stay_if_wanted},
                               {TP_DESCR_GET, bind},
                               {TP_HASH, hash},
                               {TP_RICHCOMPARE, compare},
@@ -216,8 +237,9 @@ static bool make_types(void)
                                {TP_ITERNEXT, next},
                                {TP_METHODS, of_generator},
                                {0}};
+    /* Tracing names a method by its class, and so books this `send` as the real one. */
     return (function_type = function_type ?: make_type("ynp.probed_function", function)) &&
-           (generator_type = generator_type ?: make_type("ynp.probed_generator", generator));
+           (generator_type = generator_type ?: make_type("builtins.generator", generator));
 }
 
 /* probe_wrap(function, rule). A stand-in that someone has put back is replaced, not wrapped. */

@@ -4,6 +4,7 @@ import socket
 import sys
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -11,6 +12,7 @@ from tests.attach.agent.probes.probed import Probed, told
 from tests.conftest import TARGETS
 from tests.ynpd.server.pki import Issued
 from ynp_attach.agent.loader import Loading
+from ynp_attach.agent.records import Kind, TracingPlan
 from ynp_attach.target import Target
 
 FLASK = f"""
@@ -98,8 +100,11 @@ def test_a_gunicorn_worker(spawn, worker, tmp_path):
         command = sys.executable, "-m", "gunicorn", *options, "served_shop:app"
         master = spawn(*command, pass_fds=[fd], cwd=tmp_path, env={"HOME": tmp_path})
     loading = Loading(Target.open(int(get(port, "/pid"))), 30)
-    while not (link := loading.poll()):
-        get(port, "/pid")  # an idle worker reaches no safe point
+    with ThreadPoolExecutor(1) as pool:
+        request = pool.submit(get, port, "/pid")  # an idle worker reaches no safe point
+        while not (link := loading.poll()):
+            if wait([request], 0.005).done:
+                request = pool.submit(get, port, "/pid")
     try:
         check_requests(Probed(master, link), port)
     finally:
@@ -195,6 +200,24 @@ def test_psycopg(probed, postgres):
     ]
     assert events[-1].duration_ns >= 50e6
     assert "nap" in dict(target.stack(events[-1]))
+
+
+def test_tracing_sees_psycopgs_own_calls_through_the_probe(probed, postgres):
+    target = probed()
+    target.run(f"""
+        import asyncio, psycopg
+        async def nap():
+            async with await psycopg.AsyncConnection.connect({postgres!r}) as db:
+                await db.execute('select pg_sleep(0.01)')
+                await db.cursor().executemany('select %s', [[1], [2]])
+    """)
+    target.start("sql")
+    target.link.start(Kind.TRACING, TracingPlan(full=True)).result(30)
+    target.run("asyncio.run(nap())")
+    assert target.drain()
+    names = {function.name for function in target.functions}
+    assert {"generator.send", "BaseCursor._execute_gen", "AsyncCursor.executemany"} <= names
+    assert not [name for name in names if "probe" in name]
 
 
 def test_psycopg2_imported_after_the_start(probed, postgres):

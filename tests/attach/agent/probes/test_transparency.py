@@ -148,6 +148,15 @@ def test_probes_come_and_go_under_busy_threads(probed, python):
     assert not target.lost
 
 
+def test_a_weak_reference_to_a_watched_method_outlasts_the_probes(probed, python):
+    target = probed(python)
+    target.run("import gc, threading, weakref; thread = threading.Thread(daemon=True)")
+    target.start("threads")
+    target.run("weak = weakref.WeakMethod(thread.start); weakref.ref(threading.Thread.join)")
+    target.stop()
+    target.run("gc.collect(); weak()(); thread.join(); del weak; gc.collect()")
+
+
 def test_a_forked_child_has_no_probes(probed):
     target = probed()
     target.run(NAMESPACES)
