@@ -13,7 +13,7 @@ from ynpd.analysis.estimate import with_estimated_cpu
 from ynpd.analysis.ranges import Origin, has_range, origin_of
 from ynpd.analysis.splice import outside
 from ynpd.profile.agent_runs import AGENT_RUNS
-from ynpd.profile.errors import BadRequest
+from ynpd.profile.errors import BadRequest, NotRecorded
 from ynpd.profile.merge import merge
 from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING, Profile, Recording, Samples
 
@@ -98,7 +98,7 @@ def _of_the_agent(
             "Select sampling or the recorder, or use the grid or the tree of what was traced.",
         )
     if not (whole := profile.data_sets.get(kind)):
-        raise BadRequest(
+        raise NotRecorded(
             f"The source holds no {held}.", f"Record some with `ynp start SESSION {name}`."
         )
     origin = origin_of((samples.span_ns for samples in filled.values()), now_ns)

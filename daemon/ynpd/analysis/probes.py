@@ -1,7 +1,8 @@
 """The tables of the events that probes timed, and their sums by subject."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import islice
 
@@ -19,6 +20,7 @@ from ynpd.profile.stacks import frames_outward
 
 MAX_FRAMES = 256
 
+_LONGEST_SHOWN = 100
 _GROUP_ORDERS: dict[int, str] = {
     agent_pb2.PROBE_ORDER_UNSPECIFIED: "total_ns",
     agent_pb2.PROBE_ORDER_TIME: "total_ns",
@@ -33,18 +35,18 @@ def probes(
     order: int = 0,
     limit: int = 0,
     stacks: bool = False,
+    known: Collection[str] = (),
 ) -> GetProbesResponse:
+    """A pattern must match a probe that is `known`, or one that the selection holds."""
     if order not in _GROUP_ORDERS:
         raise BadRequest(f"There is no order number {order}.", "Sort by time, duration or count.")
     samples, runs, lost = selection.samples, selection.samples.runs, selection.coverage.lost
     assert isinstance(runs, Events)
     dropped = {r.removesuffix(TABLE_FULL): lost[r] for r in lost if r.endswith(TABLE_FULL)}
     counts = Counter(runs.probe.tolist())
-    names = {
-        name
-        for name in counts.keys() | dropped
-        if any(fnmatchcase(name, pattern.strip().lower()) for pattern in patterns or ["*"])
-    }
+    held = counts.keys() | dropped
+    named = {name for each in patterns for name in _matching(each, sorted({*held, *known}))}
+    names = held & named if patterns else held
     runs = runs.where(np.array([name in names for name in runs.probe], np.bool_))
     durations = samples.ticks.weight_ns[runs.first_tick]
     starts = samples.ticks.time_ns[runs.first_tick] - durations
@@ -85,6 +87,17 @@ def probes(
         )
         row.start.FromNanoseconds(int(starts[run]))
     return reply
+
+
+def _matching(pattern: str, known: Collection[str]) -> list[str]:
+    glob = pattern.strip().lower()
+    if found := [name for name in known if fnmatchcase(name, glob)]:
+        return found
+    nearest = get_close_matches(glob[:_LONGEST_SHOWN], known, n=1)
+    raise BadRequest(
+        f"No probe matches {pattern[:_LONGEST_SHOWN]!r}.",
+        f"Did you mean `{nearest[0]}`?" if nearest else f"Use one of {', '.join(known)}.",
+    )
 
 
 def _groups(runs: Events, durations_ns: list[int]) -> Iterator[ProbeGroup]:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Any, Self
 
 import ynp
+from ynp import requests
 from ynpd.cli.views.query import Query
 
 _VIEWS = {"alloc": "allocations", "exceptions": "exceptions", "probes": "probes"}
@@ -28,6 +29,20 @@ class AgentRecordings:
             tuple(name for recording, name in kinds.NAMES.items() if recording in started),
             bool(given.get("sampling")) or (has_auto and kinds.TRACING not in started),
         )
+
+    def first_for(self, format: str) -> str:
+        """The first that the format can show. To learn of none afterwards would lose them all."""
+        from ynpd.export.registry import check_format
+        from ynpd.profile.errors import BadRequest
+
+        refusals = []
+        for name in self.names:
+            try:
+                check_format(format, requests.recording(name))
+                return name
+            except BadRequest as refusal:
+                refusals.append(refusal)
+        raise ynp.InvalidArgument(refusals[0].cause, refusals[0].remedy)
 
     def begin(
         self, session: ynp.Session, duration: str | None, clock: str | None, *, from_main: bool

@@ -143,6 +143,9 @@ def _holdings(recording: pb.RecordingStatus) -> Iterator[str]:
     else:
         yield f"No {noun}s."
     for reason, count in sorted(recording.lost.items()):
-        yield f"Lost {wording.count(count, noun)}: {reason}."
+        if reason == wording.GAPS:
+            yield wording.gaps(count)
+        else:
+            yield f"Lost {wording.count(count, noun)}: {reason}."
     if recording.recording not in _AGENT_NOUNS:
         yield from wording.health(recording.health)

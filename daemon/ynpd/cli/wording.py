@@ -11,6 +11,8 @@ from ynpd.cli.terminal import plain
 
 _RETAKEN_TOLERATED = 0.05  # for each tick
 
+GAPS = "gaps with no hook on a thread"  # the one loss that does not count what was lost
+
 
 class _Enum(Protocol):
     def Name(self, number: Any) -> str: ...
@@ -128,6 +130,13 @@ def health(sampler: SamplingHealth) -> Iterator[str]:
             f"Retaken: {count(sampler.retaken_samples, 'sample')}, so very short calls may be"
             " under-counted. Let the daemon use the target's CPUs, or use --blocking."
         )
+
+
+def gaps(number: int) -> str:
+    return (
+        f"An unknown number is missing: a thread ran without the hook {count(number, 'time')},"
+        " as under a debugger or coverage."
+    )
 
 
 def losses(title: str, by_reason: Mapping[str, int]) -> Iterator[str]:

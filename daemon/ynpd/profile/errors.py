@@ -30,3 +30,9 @@ class BadRequest(ProfileError):
     """A selector or a format makes no sense, at all or for this profile."""
 
     reason = common_pb2.ERROR_REASON_INVALID_ARGUMENT
+
+
+class NotRecorded(BadRequest):
+    """The request is sound, but the source lacks the agent's recording that would answer it."""
+
+    reason = common_pb2.ERROR_REASON_WRONG_STATE

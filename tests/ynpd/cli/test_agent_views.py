@@ -101,11 +101,16 @@ def test_probes_as_events_or_by_subject(report):
     assert "img" in column("subject", "--sort", "time")[-1]
 
 
+def test_a_mistyped_probe_is_named_with_the_nearest(ynp, files):
+    assert "Did you mean `sockets`?" in ynp("report", files[0], "--probe", "socket", status=2)
+    assert "files, http" in ynp("report", files[0], "--probe", "z*", status=2)
+
+
 @pytest.mark.parametrize(
     ("view", "name"), [("allocations", "alloc"), ("exceptions",) * 2, ("probes",) * 2]
 )
 def test_a_missing_recording_says_how_to_start_it(ynp, files, view, name):
-    assert f"`ynp start SESSION {name}`" in ynp("report", files[1], "--view", view, status=2)
+    assert f"`ynp start SESSION {name}`" in ynp("report", files[1], "--view", view, status=1)
 
 
 @pytest.mark.parametrize(

@@ -3,14 +3,17 @@
 import json
 import os
 import pstats
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+import ynp
 from tests import interpreters
 from tests.conftest import TARGETS
+from ynp_attach.probe_names import PROBES
 from ynpd.cli.gate import obstacle
 
 SCRIPT = TARGETS / "first_line.py"
@@ -75,6 +78,55 @@ def test_the_program_sees_nothing_of_the_hold(record, path):
     line, reply, _ = record("exceptions=on", *command, env=env)
     assert line == subprocess.check_output(command, env=env, text=True)
     assert {row["name"]: int(row["count"]) for row in reply["rows"]}["ValueError"] == 1
+
+
+def test_all_four_at_once_do_not_show_in_each_other(start_ynp, daemon, python):
+    command = python.path, TARGETS / "every_probe.py"
+    options = "tracing=full,alloc_each=0,alloc_size_limit=200000,exceptions=on,probe_on=*"
+    process = start_ynp("record", "-o", "all.ynp", "-O", options, "--", *command)
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 0, err
+    assert out.startswith(subprocess.check_output(command, text=True))
+
+    with ynp.connect(daemon.address) as client:
+        source = client.source(daemon.open_file("all.ynp"))
+        grid, made = source.grid().rows, source.allocations().rows
+        raised, probes = source.exceptions(stacks=True), source.probes(stacks=True)
+    counts = {(row.module, row.name.rpartition(".")[2]): row.calls for row in grid}
+    assert counts["sqlite3", "execute"] == 6  # a watched function in C, and one in Python
+    assert counts["http.client", "putrequest"] == 3
+    assert {row.name: row.count for row in made}["chore"] == 3
+    assert {row.name: row.count for row in raised.rows}["OperationalError"] == 3
+    assert {table.probe for table in probes.tables} == set(PROBES)
+    everything = f"{grid}{made}{raised.tree}{probes.rows}"
+    assert "secret" not in everything and not re.search("resident|probed_|probe_[a-z]", everything)
+
+
+@pytest.mark.parametrize(
+    ("options", "file", "said"),
+    [
+        ("exceptions=on", "a.html", r"Saved \d+ exceptions"),
+        ("exceptions=on,probe_on=sql", "a.trace.json", "Saved 9 events"),
+        ("probe_on=sql", "a.ynp", "Saved 9 events"),
+    ],
+)
+def test_the_file_has_what_was_asked_for(start_ynp, daemon, options, file, said):
+    command = sys.executable, TARGETS / "every_probe.py"
+    out, err = start_ynp("record", "-o", file, "-O", options, "--", *command).communicate()
+    assert re.search(said, out), err
+
+
+def test_a_format_that_cannot_show_it_is_refused_before_the_launch(start_ynp):
+    command = sys.executable, "-c", "print('ran')"
+    process = start_ynp("record", "-o", "a.html", "-O", "probe_on=sql", "--", *command)
+    out, err = process.communicate(timeout=60)
+    assert (process.returncode, out) == (2, "") and "cannot show the events of probes" in err
+
+
+def test_probes_that_saw_nothing_are_not_said_to_be_missing(start_ynp, daemon):
+    process = start_ynp("record", "-O", "probe_on=sql", "--", sys.executable, SCRIPT)
+    out, _ = process.communicate(timeout=60)
+    assert "No events" in out and "ynp start" not in out
 
 
 def test_a_missed_start_is_said(start_ynp, daemon):

@@ -17,6 +17,7 @@ from ynp import requests
 from ynp.addresses import listener_pid
 from ynp.v1.common_pb2 import CLOCK_GIL
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
+from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import formats, parameters, terminal
 from ynpd.cli.agent_recordings import AgentRecordings
 from ynpd.cli.context import any_daemon, show, wants_json
@@ -93,8 +94,8 @@ def record(
     samples |= bool(rate or blocking or tasks or clock != tracing_clock)
     recordings = (*agent.names, *["sampling"] * samples)
     selectors: ynp.Selectors = {}
-    if not samples and not traces and format not in ("ynp", "html"):
-        selectors["data"] = agent.names[0]
+    if not samples and not traces and format != "ynp":
+        selectors["data"] = agent.first_for(format)
 
     with ExitStack() as stack:
         destination = stack.enter_context(_destination(context, output, format))
@@ -122,10 +123,12 @@ def record(
             process.release()
         failure = _wait(session, recordings, interrupts)
         ended = session.info.state == SESSION_STATE_ENDED
-        saved = _save(session, destination, format, selectors, interrupts)
+        name, saved = _save(session, destination, format, selectors, interrupts)
         views = list(agent.views(session, _HOT_SPOTS))
         if samples or traces:
             views.insert(0, (session.grid(limit=_HOT_SPOTS, no_idle=not traces), grid.lines))
+        elif format == "ynp":  # which would be told by the recorder's samples
+            saved = views[0][0].coverage
         caught = list(_caught(session))
         _forget(session)
 
@@ -135,7 +138,7 @@ def record(
     else:
         for place, (reply, lines) in enumerate(views):
             terminal.say(*[""] * bool(place), *lines(reply), err=on_stderr)
-    terminal.say(*caught, *saved, err=on_stderr)
+    terminal.say(*caught, *saved_lines(name, format, saved), err=on_stderr)
     # How a launched command exited is told below, but not that it had left Python before.
     if ended and not (isinstance(process, Launch) and session.info.end_reason == _EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
@@ -247,16 +250,15 @@ def _save(
     format: str,
     selectors: ynp.Selectors,
     interrupts: Interrupts,
-) -> list[str]:
-    """Write the recording, and return what to say of it. If that fails, put it somewhere safe."""
+) -> tuple[str, Coverage]:
+    """Write the recording, and return where and what. If that fails, put it somewhere safe."""
     try:
         if destination is None:
             with new_file(Path(), session.info.app_name, format) as path:
-                coverage = session.export(path, format, **selectors)
-                return list(saved_lines(str(path), format, coverage))
+                return str(path), session.export(path, format, **selectors)
         with destination.writing() as file:
             coverage = session.export(file, format, **selectors)
-        return list(saved_lines(destination.name, format, coverage))
+        return destination.name, coverage
     except BrokenPipeError:
         # A reader that has seen enough is no failure. One that the same Ctrl-C ended is.
         if not interrupts.received:

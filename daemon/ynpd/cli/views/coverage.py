@@ -45,7 +45,11 @@ def agent_lines(coverage: Coverage, recording: int) -> Iterator[str]:
         name = wording.enum_word(Recording, recording)
         yield f"There is no {name} recording in that range. To make one, which loads the agent:"
         yield f"`ynp start SESSION {name}`, or `ynp record PID -O {_BY_AGENT[name][1]}`."
-    yield from wording.losses("Not kept", coverage.lost)
+    lost = dict(coverage.lost)
+    gaps = lost.pop(wording.GAPS, 0)
+    yield from wording.losses("Not kept", lost)
+    if gaps:
+        yield wording.gaps(gaps)
 
 
 def data_lines(coverage: Coverage) -> Iterator[str]:

@@ -66,8 +66,12 @@ def lines(reply: GetProbesResponse, query: Query = PLAIN) -> Iterator[str]:
             yield from _events(rows, query.stacks) if rows else ()
             shown = len(rows)
         yield from (*wording.more(each.count - shown, "event"), "")
-    if not reply.tables and reply.coverage.HasField("start_time"):
+    if not reply.tables:
         yield "No events are selected."
+    if not reply.tables and not reply.coverage.HasField("start_time"):
+        # Only events give this recording a range, so it may well have run.
+        yield from wording.losses("Not kept", reply.coverage.lost)
+        return
     coverage = copy(reply.coverage)
     for each in reply.tables:  # its title has said so
         coverage.lost.pop(f"{each.probe}_table_full", None)

@@ -34,9 +34,10 @@ class AgentViews(Area):
         self, request: agent_pb2.GetProbesRequest, context: ServicerContext
     ) -> Iterator[agent_pb2.GetProbesResponse]:
         from ynpd.analysis.probes import probes
+        from ynpd.sessions.agent.probe_rules import KNOWN
 
         data = common_pb2.RECORDING_PROBES
         _, selection = self._sources.select_of(data, request.source, request.selector)
         return split_view(
-            probes(selection, request.probes, request.order, request.limit, request.stacks)
+            probes(selection, request.probes, request.order, request.limit, request.stacks, KNOWN)
         )

@@ -7,6 +7,7 @@ from ynp_attach.probe_names import PROBES
 from ynpd.sessions.errors import Reason, Refusal
 
 ON, OFF, AUTO, DISABLE = "probe_on", "probe_off", "probe_auto", "probe_disable"
+KNOWN = PROBES
 LISTED = ", ".join(PROBES)
 
 _LONGEST_PATTERN = 200

@@ -11,7 +11,7 @@ export async function isHeld(request) {
     await request;
     return true;
   } catch (thrown) {
-    if (explain(thrown).reason !== "InvalidArgument") throw thrown;
+    if (!["WrongState", "InvalidArgument"].includes(explain(thrown).reason)) throw thrown;
     return false;
   }
 }

@@ -6,6 +6,9 @@ import { DROPPED } from "./frames.js";
 
 /** @typedef {import("../messages.js").Coverage} Coverage */
 
+/** The one loss that does not count what was lost. */
+export const GAPS = "gaps with no hook on a thread";
+
 /** @type {Record<string, string>} */
 const CLOCKS = { CLOCK_WALL: "wall time", CLOCK_CPU: "CPU time", CLOCK_GIL: "GIL time" };
 /** What the agent's recordings have in place of samples. @type {Record<string, string | undefined>} */
@@ -43,6 +46,11 @@ export function idleText(coverage) {
   return `${counted(idle, "idle sample")} hidden (${percent(idle, idle + samples)})`;
 }
 
+/** @param {string} reason @param {number} n */
+export function lossText(reason, n) {
+  return reason === GAPS ? `an unknown number, in ${counted(n, "gap")} with no hook on a thread` : `${count(n)} ${reason.replaceAll("_", " ")}`;
+}
+
 /**
  * @param {{coverage?: Coverage, rows?: object[], total_rows?: number, kept?: string}} reply `kept` says which rows a limit leaves
  * @param {string} [title]
@@ -51,7 +59,7 @@ export function coverageLine({ coverage, rows = [], total_rows = 0, kept = "larg
   const reasons = [...(coverage?.health?.lost_ticks ?? [])].filter(([, ticks]) => ticks);
   const lost = lostTicks(coverage);
   const why = reasons.map(([reason, ticks]) => `${reason}: ${count(ticks)}`).join("\n");
-  const notKept = [...(coverage?.lost ?? [])].filter(([, n]) => n).map(([reason, n]) => `${count(n)} ${reason.replaceAll("_", " ")}`);
+  const notKept = [...(coverage?.lost ?? [])].filter(([, n]) => n).map(([reason, n]) => lossText(reason, n));
   const dropped = coverage?.data === "RECORDING_TRACING" && rows.some((row) => "dropped" in row && row.dropped);
   return h(
     "div",

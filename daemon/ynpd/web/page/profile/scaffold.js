@@ -1,6 +1,5 @@
 // What the profile's views share: the toolbar, loading when the selection changes, refreshing and the status line.
 
-import { isHeld } from "../agent/held.js";
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
 import { selector, withFilters } from "../selector.js";
@@ -47,7 +46,7 @@ export function mountContent(element, context, content) {
       return () => content.show(reply);
     } catch (thrown) {
       const { whenMissing } = content;
-      if (!whenMissing || explain(thrown).reason !== "InvalidArgument" || (await isHeld(content.fetch({}, signal)))) throw thrown;
+      if (!whenMissing || explain(thrown).reason !== "WrongState") throw thrown;
       return () => ({ notice: whenMissing() });
     }
   }

@@ -2,6 +2,7 @@
 
 import { h } from "../dom.js";
 import { count, counted, dateTime, percent } from "../format.js";
+import { GAPS, lossText } from "../profile/coverage.js";
 import { kindOf } from "./recordings.js";
 
 /** @typedef {import("../messages.js").RecordingStatus} RecordingStatus */
@@ -25,6 +26,7 @@ export function trouble({ failure, throttled_rate_hz, health, samples, lost: not
   const due = lost + (health?.ticks ?? 0);
   const failed = total(health?.failed_reads);
   if (failure) return "failed";
+  if (notKept?.get(GAPS)) return "has gaps";
   if (total(notKept)) return `${count(total(notKept))} not kept`;
   if (throttled_rate_hz) return `throttled to ${hertz(throttled_rate_hz)}`;
   if (lost > NOTABLE * due) return `${percent(lost, due)} of ticks lost`;
@@ -42,7 +44,7 @@ export function hindrance({ state, pending_reason, pending_deadline, disabled_by
 export function healthDetails(status) {
   const { health, samples, throttled_rate_hz } = status;
   /** @param {Map<string, number>} reasons */
-  const byReason = (reasons) => [...reasons].map(([reason, n]) => `${count(n)} ${reason.replaceAll("_", " ")}`).sort().join(", ") || "none";
+  const byReason = (reasons) => [...reasons].map(([reason, n]) => lossText(reason, n)).sort().join(", ") || "none";
   /** @type {[string, string | 0 | undefined][]} */
   const facts = [
     ["Holds", samples ? `${counted(samples, kindOf(status).noun)}, ${dateTime(status.start_time)} to ${dateTime(status.end_time)}` : "nothing"],

@@ -15,6 +15,7 @@ import { sideBySide } from "../profile/splitter.js";
 import { MOST_ROWS } from "../profile/timed.js";
 import { route } from "../route.js";
 import { probeTitle } from "../shell/settings.js";
+import { empty as emptyState } from "../states.js";
 import { routeSearch } from "../time/controls.js";
 
 /** @typedef {import("../messages.js").ProbeRow} Event */
@@ -128,7 +129,7 @@ export default {
         [held, listed] = [{ rows: reply.rows, selector }, ""];
         sync();
         const status = reply.coverage?.start_time === undefined ? undefined : statusLines(reply);
-        return { status, notice: !reply.rows.length && notRecorded(reply.coverage, "probes", "No events") };
+        return { status, notice: !reply.rows.length && emptyState("No events", "The probes have recorded none in this selection.") };
       },
       sync,
       destroy: () => [events, groups, pane].forEach((each) => each.destroy()),
