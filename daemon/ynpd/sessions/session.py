@@ -253,6 +253,12 @@ class Session:
         if ending and ending.reason == DAEMON_STOPPED and not self.origin.while_watched:
             ending = None  # the next daemon goes on with it
         process, saved = self._attachment.process, self.holdings.saved
+        wishes = self.agent.recorder.wishes
+        failures = {
+            each: progress.failure
+            for each, progress in self.agent.recorder.progress.items()
+            if progress.failure and (ending or each not in wishes)  # or the next daemon tries anew
+        }
         return SessionRecord(
             self.origin,
             process,
@@ -261,7 +267,8 @@ class Session:
             ending,
             saved,
             self.telemetry_running,
-            self.agent.recorder.wishes,
+            wishes,
+            failures,
         )
 
     def remember(self) -> None:

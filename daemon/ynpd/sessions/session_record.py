@@ -53,6 +53,7 @@ class SessionRecord:
     saved: tuple[int, ...] = ()  # the extent of the data when a snapshot last held all of it
     telemetry: bool = True  # whether it runs, and with it the recorder
     wishes: Mapping[Recording, Wish] = field(default_factory=dict)  # for the agent
+    failures: Mapping[Recording, str] = field(default_factory=dict)  # why the agent's stopped
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -64,6 +65,7 @@ class SessionRecord:
             "saved": self.saved,
             "telemetry": self.telemetry,
             "agent": {NAMES[each]: wish.to_json() for each, wish in self.wishes.items()},
+            "agent_failures": {NAMES[each]: text for each, text in self.failures.items()},
         }
 
     @classmethod
@@ -72,6 +74,7 @@ class SessionRecord:
         sampling = stored["sampling"]
         plans = {name: _build(SamplingPlan, sampling[name]) for name in ("plan", "chosen")}
         process, agent = common_pb2.Process(), stored.get("agent", {})
+        failures = stored.get("agent_failures", {})
         return cls(
             origin=_build(Origin, stored["origin"]),
             process=json_format.ParseDict(stored["process"], process, ignore_unknown_fields=True),
@@ -81,6 +84,7 @@ class SessionRecord:
             saved=tuple(stored["saved"]),
             telemetry=stored.get("telemetry", True),
             wishes={each: Wish.from_json(agent[n]) for each, n in NAMES.items() if n in agent},
+            failures={each: failures[n] for each, n in NAMES.items() if n in failures},
         )
 
 

@@ -47,7 +47,10 @@ class AgentRecorder:
             each: wish.resumed() for each, wish in record.wishes.items()
         }
         self.last_wishes = self.wishes
-        self.failures: Mapping[Recording, Refusal] = {}
+        self.failures: Mapping[Recording, Refusal] = {
+            each: Refusal(Reason.WRONG_STATE, *text.partition("\n")[::2])
+            for each, text in record.failures.items()
+        }
         self._claim = record.origin.pid, record.origin.birth, record.origin.id
         self._is_child = bool(record.origin.parent_id)
         self._holdings = holdings

@@ -33,8 +33,12 @@ def daemon():
 
 
 @pytest.fixture
-def target(launch):
-    return launch("errands.py")
+def target(launch, request):
+    python = interpreters.require(request.param) if hasattr(request, "param") else None
+    return launch("errands.py", python=python)
+
+
+on_old_and_new = pytest.mark.parametrize("target", ["3.11", "3.14t"], indirect=True)
 
 
 def status(session, name):
@@ -72,6 +76,7 @@ def command(daemon, *words):
     return subprocess.run(line, capture_output=True, text=True, timeout=60)
 
 
+@on_old_and_new
 def test_all_four_record_stop_clear_and_are_saved(daemon, target):
     asked = "tracing=full", "alloc_each=0", "alloc_size_limit=100000", "exceptions=on"
     session = attach(daemon, target, *asked, "probe_on=files", "probe_table_length_limit=3")
@@ -135,6 +140,7 @@ def test_a_duration_ends_it_and_dismisses_the_agent(daemon, target):
     assert (request["recording"], request["duration"]) == ("RECORDING_EXCEPTIONS", "0.200s")
 
 
+@on_old_and_new
 def test_the_last_moments_of_a_process_that_dies_are_kept(daemon, target):
     session = attach(daemon, target, "exceptions=on", "on_exit=snapshot", "app_name=dying")
     tell(target, "errand(5); os._exit(0)")
@@ -143,6 +149,7 @@ def test_the_last_moments_of_a_process_that_dies_are_kept(daemon, target):
     assert not status(session, "exceptions").failure
 
 
+@on_old_and_new
 def test_it_goes_on_after_an_exec(daemon, target):
     session = attach(daemon, target, "exceptions=on")
     session.start("tracing", mode="full")
@@ -155,6 +162,7 @@ def test_it_goes_on_after_an_exec(daemon, target):
     assert (raised(session), calls(session)) == (7, 7)
 
 
+@on_old_and_new
 def test_a_forked_child_gets_a_load_of_its_own(daemon, target):
     session = attach(daemon, target, "exceptions=on", "children")
     tell(target, "errand(1)")
@@ -253,6 +261,36 @@ def test_a_restart_resumes_what_the_new_daemon_allows(target):
                 ynp.InvalidArgument, match="alloc_each conflicts with disable_alloc"
             ):
                 client.attach(target.pid, ["alloc_each=5"])
+
+
+def test_a_failure_is_still_told_after_a_restart(launch):
+    target = launch("errands.py", python=interpreters.require("3.11"))
+    with tempfile.TemporaryDirectory() as state:
+        with running(Path(state)) as first, ynp.connect(f"unix:{first.socket}") as client:
+            session = attach(client, target)
+            tell(target, "sys.settrace(lambda *_: None)")
+            with pytest.raises(ynp.WrongState, match="debugger"):
+                session.start("exceptions")
+                session.wait_started("exceptions")
+            failure = status(session, "exceptions").failure
+            first.process.terminate()
+            assert first.process.wait(30) == 0
+        with running(Path(state)) as second, ynp.connect(f"unix:{second.socket}") as client:
+            session = client.session(session.id)
+            assert status(session, "exceptions").failure == failure != ""
+            tell(target, "sys.settrace(None)")
+            session.start("exceptions")
+            assert not status(session, "exceptions").failure
+
+
+def test_gaps_are_not_told_as_a_number_of_exceptions(daemon, launch):
+    target = launch("errands.py", python=interpreters.require("3.11"))
+    session = attach(daemon, target, "exceptions=on")
+    tell(target, "sys.settrace(lambda *_: None)")
+    until(lambda: status(session, "exceptions").lost)
+    for words in ["status", session.id], ["report", session.id, "--view", "exceptions"]:
+        shown = command(daemon, *words).stdout
+        assert "An unknown number is missing" in shown and "gaps with" not in shown
 
 
 def test_triggers_start_it_and_each_periodic_snapshot_has_what_is_new(daemon, target):
