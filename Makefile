@@ -97,5 +97,5 @@ $(RUN) $(DEV) $(PEERS): pyproject.toml | $(BIN)/pip
 	@$(BIN)/python -m compileall -q proto attach daemon
 	@touch $(RUN) $(if $(EXTRAS),$(DEV)) $@
 
-$(CORE): setup.py $(wildcard $(dir $(CORE))*.[ch] attach/ynp_attach/agent/native/*.[ch])
+$(CORE): setup.py $(shell find attach daemon -name '*.[ch]')
 	$(INSTALL) --no-deps --editable .

@@ -4,11 +4,13 @@ from pathlib import Path
 
 from setuptools import Extension, setup
 
+FOLDERS = {"ynp_attach": "attach", "ynpd": "daemon"}
 WARNINGS = ["-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-Werror"]
 
 
 def library(name: str, compiling: list[str], linking: list[str]) -> Extension:
-    folder = Path("attach", *name.split(".")[:-1])
+    package, *inner, _ = name.split(".")
+    folder = Path(FOLDERS[package], package, *inner)
     return Extension(
         name,
         sources=sorted(map(str, folder.glob("*.c"))),
@@ -23,6 +25,8 @@ def library(name: str, compiling: list[str], linking: list[str]) -> Extension:
 setup(
     ext_modules=[
         library("ynp_attach.core.libynp", [], ["-pthread"]),
+        library("ynp_attach.heap.native.libynp_heap", [], []),
+        library("ynpd.analysis.heap.native.libynp_graph", [], []),
         # It names no C library or symbol version, and so binds to whichever the target has.
         library(
             "ynp_attach.agent.native.libynp_agent",

@@ -25,35 +25,35 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/library.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xa1\x02\n\x08Snapshot\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.ynp.v1.SnapshotStatus\x12\r\n\x05\x65rror\x18\x04 \x01(\t\x12\x12\n\nsize_bytes\x18\x05 \x01(\x04\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x61pp_name\x18\x07 \x01(\t\x12.\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\n \x01(\x04\"\x16\n\x14ListSnapshotsRequest\"<\n\x15ListSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot\".\n\x17\x44ownloadSnapshotRequest\x12\x13\n\x0bsnapshot_id\x18\x01 \x01(\t\"(\n\x18\x44ownloadSnapshotResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x17\n\x15WatchSnapshotsRequest\"c\n\x16WatchSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot\x12\x13\n\x0bremoved_ids\x18\x02 \x03(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\"-\n\x16\x41nalyzeSnapshotRequest\x12\x13\n\x0bsnapshot_id\x18\x01 \x01(\t\"=\n\x17\x41nalyzeSnapshotResponse\x12\"\n\x08snapshot\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Snapshot\".\n\x16\x44\x65leteSnapshotsRequest\x12\x14\n\x0csnapshot_ids\x18\x01 \x03(\t\">\n\x17\x44\x65leteSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot*\xa0\x01\n\x0eSnapshotStatus\x12\x1f\n\x1bSNAPSHOT_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13SNAPSHOT_STATUS_NEW\x10\x01\x12\x1d\n\x19SNAPSHOT_STATUS_ANALYZING\x10\x02\x12\x19\n\x15SNAPSHOT_STATUS_READY\x10\x03\x12\x1a\n\x16SNAPSHOT_STATUS_FAILED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/library.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xb7\x02\n\x08Snapshot\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12&\n\x06status\x18\x03 \x01(\x0e\x32\x16.ynp.v1.SnapshotStatus\x12\r\n\x05\x65rror\x18\x04 \x01(\t\x12\x12\n\nsize_bytes\x18\x05 \x01(\x04\x12/\n\x0b\x63reate_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x61pp_name\x18\x07 \x01(\t\x12.\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\n \x01(\x04\x12\x14\n\x0cheap_objects\x18\x0b \x01(\x04\"\x16\n\x14ListSnapshotsRequest\"<\n\x15ListSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot\".\n\x17\x44ownloadSnapshotRequest\x12\x13\n\x0bsnapshot_id\x18\x01 \x01(\t\"(\n\x18\x44ownloadSnapshotResponse\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\x17\n\x15WatchSnapshotsRequest\"c\n\x16WatchSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot\x12\x13\n\x0bremoved_ids\x18\x02 \x03(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\"-\n\x16\x41nalyzeSnapshotRequest\x12\x13\n\x0bsnapshot_id\x18\x01 \x01(\t\"=\n\x17\x41nalyzeSnapshotResponse\x12\"\n\x08snapshot\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Snapshot\".\n\x16\x44\x65leteSnapshotsRequest\x12\x14\n\x0csnapshot_ids\x18\x01 \x03(\t\">\n\x17\x44\x65leteSnapshotsResponse\x12#\n\tsnapshots\x18\x01 \x03(\x0b\x32\x10.ynp.v1.Snapshot*\xa0\x01\n\x0eSnapshotStatus\x12\x1f\n\x1bSNAPSHOT_STATUS_UNSPECIFIED\x10\x00\x12\x17\n\x13SNAPSHOT_STATUS_NEW\x10\x01\x12\x1d\n\x19SNAPSHOT_STATUS_ANALYZING\x10\x02\x12\x19\n\x15SNAPSHOT_STATUS_READY\x10\x03\x12\x1a\n\x16SNAPSHOT_STATUS_FAILED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ynp.v1.library_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_SNAPSHOTSTATUS']._serialized_start=882
-  _globals['_SNAPSHOTSTATUS']._serialized_end=1042
+  _globals['_SNAPSHOTSTATUS']._serialized_start=904
+  _globals['_SNAPSHOTSTATUS']._serialized_end=1064
   _globals['_SNAPSHOT']._serialized_start=66
-  _globals['_SNAPSHOT']._serialized_end=355
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=357
-  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=379
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=381
-  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=441
-  _globals['_DOWNLOADSNAPSHOTREQUEST']._serialized_start=443
-  _globals['_DOWNLOADSNAPSHOTREQUEST']._serialized_end=489
-  _globals['_DOWNLOADSNAPSHOTRESPONSE']._serialized_start=491
-  _globals['_DOWNLOADSNAPSHOTRESPONSE']._serialized_end=531
-  _globals['_WATCHSNAPSHOTSREQUEST']._serialized_start=533
-  _globals['_WATCHSNAPSHOTSREQUEST']._serialized_end=556
-  _globals['_WATCHSNAPSHOTSRESPONSE']._serialized_start=558
-  _globals['_WATCHSNAPSHOTSRESPONSE']._serialized_end=657
-  _globals['_ANALYZESNAPSHOTREQUEST']._serialized_start=659
-  _globals['_ANALYZESNAPSHOTREQUEST']._serialized_end=704
-  _globals['_ANALYZESNAPSHOTRESPONSE']._serialized_start=706
-  _globals['_ANALYZESNAPSHOTRESPONSE']._serialized_end=767
-  _globals['_DELETESNAPSHOTSREQUEST']._serialized_start=769
-  _globals['_DELETESNAPSHOTSREQUEST']._serialized_end=815
-  _globals['_DELETESNAPSHOTSRESPONSE']._serialized_start=817
-  _globals['_DELETESNAPSHOTSRESPONSE']._serialized_end=879
+  _globals['_SNAPSHOT']._serialized_end=377
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_start=379
+  _globals['_LISTSNAPSHOTSREQUEST']._serialized_end=401
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_start=403
+  _globals['_LISTSNAPSHOTSRESPONSE']._serialized_end=463
+  _globals['_DOWNLOADSNAPSHOTREQUEST']._serialized_start=465
+  _globals['_DOWNLOADSNAPSHOTREQUEST']._serialized_end=511
+  _globals['_DOWNLOADSNAPSHOTRESPONSE']._serialized_start=513
+  _globals['_DOWNLOADSNAPSHOTRESPONSE']._serialized_end=553
+  _globals['_WATCHSNAPSHOTSREQUEST']._serialized_start=555
+  _globals['_WATCHSNAPSHOTSREQUEST']._serialized_end=578
+  _globals['_WATCHSNAPSHOTSRESPONSE']._serialized_start=580
+  _globals['_WATCHSNAPSHOTSRESPONSE']._serialized_end=679
+  _globals['_ANALYZESNAPSHOTREQUEST']._serialized_start=681
+  _globals['_ANALYZESNAPSHOTREQUEST']._serialized_end=726
+  _globals['_ANALYZESNAPSHOTRESPONSE']._serialized_start=728
+  _globals['_ANALYZESNAPSHOTRESPONSE']._serialized_end=789
+  _globals['_DELETESNAPSHOTSREQUEST']._serialized_start=791
+  _globals['_DELETESNAPSHOTSREQUEST']._serialized_end=837
+  _globals['_DELETESNAPSHOTSRESPONSE']._serialized_start=839
+  _globals['_DELETESNAPSHOTSRESPONSE']._serialized_end=901
 # @@protoc_insertion_point(module_scope)

@@ -57,6 +57,7 @@ class Snapshot(_message.Message):
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
     SAMPLES_FIELD_NUMBER: _builtins.int
+    HEAP_OBJECTS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Opaque, and the same after a restart of the daemon."""
     name: _builtins.str
@@ -66,6 +67,8 @@ class Snapshot(_message.Message):
     size_bytes: _builtins.int
     app_name: _builtins.str
     samples: _builtins.int
+    heap_objects: _builtins.int
+    """The objects in its heap; 0 if it is no memory snapshot."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -85,10 +88,11 @@ class Snapshot(_message.Message):
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
         samples: _builtins.int = ...,
+        heap_objects: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "id", b"id", "name", b"name", "samples", b"samples", "size_bytes", b"size_bytes", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "end_time", b"end_time", "error", b"error", "heap_objects", b"heap_objects", "id", b"id", "name", b"name", "samples", b"samples", "size_bytes", b"size_bytes", "start_time", b"start_time", "status", b"status"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -5,6 +5,7 @@ import warnings
 
 from ynp.v1 import agent_pb2 as ynp_dot_v1_dot_agent__pb2
 from ynp.v1 import analysis_pb2 as ynp_dot_v1_dot_analysis__pb2
+from ynp.v1 import heap_pb2 as ynp_dot_v1_dot_heap__pb2
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import session_pb2 as ynp_dot_v1_dot_session__pb2
@@ -210,6 +211,26 @@ class ProfilerServiceStub:
                 '/ynp.v1.ProfilerService/GetProbes',
                 request_serializer=ynp_dot_v1_dot_agent__pb2.GetProbesRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_agent__pb2.GetProbesResponse.FromString,
+                _registered_method=True)
+        self.GetClasses = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetClasses',
+                request_serializer=ynp_dot_v1_dot_heap__pb2.GetClassesRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_heap__pb2.GetClassesResponse.FromString,
+                _registered_method=True)
+        self.GetDominators = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetDominators',
+                request_serializer=ynp_dot_v1_dot_heap__pb2.GetDominatorsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_heap__pb2.GetDominatorsResponse.FromString,
+                _registered_method=True)
+        self.GetPaths = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetPaths',
+                request_serializer=ynp_dot_v1_dot_heap__pb2.GetPathsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_heap__pb2.GetPathsResponse.FromString,
+                _registered_method=True)
+        self.GetHeapDiff = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetHeapDiff',
+                request_serializer=ynp_dot_v1_dot_heap__pb2.GetHeapDiffRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_heap__pb2.GetHeapDiffResponse.FromString,
                 _registered_method=True)
         self.Export = channel.unary_stream(
                 '/ynp.v1.ProfilerService/Export',
@@ -446,6 +467,34 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetClasses(self, request, context):
+        """A memory snapshot's objects by class: their number, and shallow and retained size.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDominators(self, request, context):
+        """Each object under the one that alone keeps it alive.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetPaths(self, request, context):
+        """References from the roots: to the biggest retainers, to a class's instances or to an object.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetHeapDiff(self, request, context):
+        """Growth between two memory snapshots, by class and by retainer.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Export(self, request, context):
         """The selection as a file in one of the export formats.
         """
@@ -620,6 +669,26 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     servicer.GetProbes,
                     request_deserializer=ynp_dot_v1_dot_agent__pb2.GetProbesRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_agent__pb2.GetProbesResponse.SerializeToString,
+            ),
+            'GetClasses': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetClasses,
+                    request_deserializer=ynp_dot_v1_dot_heap__pb2.GetClassesRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_heap__pb2.GetClassesResponse.SerializeToString,
+            ),
+            'GetDominators': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetDominators,
+                    request_deserializer=ynp_dot_v1_dot_heap__pb2.GetDominatorsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_heap__pb2.GetDominatorsResponse.SerializeToString,
+            ),
+            'GetPaths': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetPaths,
+                    request_deserializer=ynp_dot_v1_dot_heap__pb2.GetPathsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_heap__pb2.GetPathsResponse.SerializeToString,
+            ),
+            'GetHeapDiff': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetHeapDiff,
+                    request_deserializer=ynp_dot_v1_dot_heap__pb2.GetHeapDiffRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_heap__pb2.GetHeapDiffResponse.SerializeToString,
             ),
             'Export': grpc.unary_stream_rpc_method_handler(
                     servicer.Export,
@@ -1522,6 +1591,114 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/GetProbes',
             ynp_dot_v1_dot_agent__pb2.GetProbesRequest.SerializeToString,
             ynp_dot_v1_dot_agent__pb2.GetProbesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetClasses(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetClasses',
+            ynp_dot_v1_dot_heap__pb2.GetClassesRequest.SerializeToString,
+            ynp_dot_v1_dot_heap__pb2.GetClassesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDominators(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetDominators',
+            ynp_dot_v1_dot_heap__pb2.GetDominatorsRequest.SerializeToString,
+            ynp_dot_v1_dot_heap__pb2.GetDominatorsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetPaths(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetPaths',
+            ynp_dot_v1_dot_heap__pb2.GetPathsRequest.SerializeToString,
+            ynp_dot_v1_dot_heap__pb2.GetPathsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHeapDiff(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetHeapDiff',
+            ynp_dot_v1_dot_heap__pb2.GetHeapDiffRequest.SerializeToString,
+            ynp_dot_v1_dot_heap__pb2.GetHeapDiffResponse.FromString,
             options,
             channel_credentials,
             insecure,

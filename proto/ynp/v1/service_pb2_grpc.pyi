@@ -7,6 +7,7 @@ from collections import abc as _abc
 from grpc import aio as _aio
 from ynp.v1 import agent_pb2 as _agent_pb2
 from ynp.v1 import analysis_pb2 as _analysis_pb2
+from ynp.v1 import heap_pb2 as _heap_pb2
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
 from ynp.v1 import session_pb2 as _session_pb2
@@ -101,6 +102,14 @@ class ProfilerServiceStub:
     """Exceptions by class, thread, stack and time."""
     GetProbes: _grpc.UnaryStreamMultiCallable[_agent_pb2.GetProbesRequest, _agent_pb2.GetProbesResponse]
     """The events that probes timed, and their sums by subject."""
+    GetClasses: _grpc.UnaryStreamMultiCallable[_heap_pb2.GetClassesRequest, _heap_pb2.GetClassesResponse]
+    """A memory snapshot's objects by class: their number, and shallow and retained size."""
+    GetDominators: _grpc.UnaryStreamMultiCallable[_heap_pb2.GetDominatorsRequest, _heap_pb2.GetDominatorsResponse]
+    """Each object under the one that alone keeps it alive."""
+    GetPaths: _grpc.UnaryStreamMultiCallable[_heap_pb2.GetPathsRequest, _heap_pb2.GetPathsResponse]
+    """References from the roots: to the biggest retainers, to a class's instances or to an object."""
+    GetHeapDiff: _grpc.UnaryStreamMultiCallable[_heap_pb2.GetHeapDiffRequest, _heap_pb2.GetHeapDiffResponse]
+    """Growth between two memory snapshots, by class and by retainer."""
     Export: _grpc.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]
     """The selection as a file in one of the export formats."""
 
@@ -169,6 +178,14 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     """Exceptions by class, thread, stack and time."""
     GetProbes: _aio.UnaryStreamMultiCallable[_agent_pb2.GetProbesRequest, _agent_pb2.GetProbesResponse]  # type: ignore[assignment]
     """The events that probes timed, and their sums by subject."""
+    GetClasses: _aio.UnaryStreamMultiCallable[_heap_pb2.GetClassesRequest, _heap_pb2.GetClassesResponse]  # type: ignore[assignment]
+    """A memory snapshot's objects by class: their number, and shallow and retained size."""
+    GetDominators: _aio.UnaryStreamMultiCallable[_heap_pb2.GetDominatorsRequest, _heap_pb2.GetDominatorsResponse]  # type: ignore[assignment]
+    """Each object under the one that alone keeps it alive."""
+    GetPaths: _aio.UnaryStreamMultiCallable[_heap_pb2.GetPathsRequest, _heap_pb2.GetPathsResponse]  # type: ignore[assignment]
+    """References from the roots: to the biggest retainers, to a class's instances or to an object."""
+    GetHeapDiff: _aio.UnaryStreamMultiCallable[_heap_pb2.GetHeapDiffRequest, _heap_pb2.GetHeapDiffResponse]  # type: ignore[assignment]
+    """Growth between two memory snapshots, by class and by retainer."""
     Export: _aio.UnaryStreamMultiCallable[_view_pb2.ExportRequest, _view_pb2.ExportResponse]  # type: ignore[assignment]
     """The selection as a file in one of the export formats."""
 
@@ -432,6 +449,38 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_agent_pb2.GetProbesResponse], _abc.AsyncIterator[_agent_pb2.GetProbesResponse]]:
         """The events that probes timed, and their sums by subject."""
+
+    @_abc_1.abstractmethod
+    def GetClasses(
+        self,
+        request: _heap_pb2.GetClassesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_heap_pb2.GetClassesResponse], _abc.AsyncIterator[_heap_pb2.GetClassesResponse]]:
+        """A memory snapshot's objects by class: their number, and shallow and retained size."""
+
+    @_abc_1.abstractmethod
+    def GetDominators(
+        self,
+        request: _heap_pb2.GetDominatorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_heap_pb2.GetDominatorsResponse], _abc.AsyncIterator[_heap_pb2.GetDominatorsResponse]]:
+        """Each object under the one that alone keeps it alive."""
+
+    @_abc_1.abstractmethod
+    def GetPaths(
+        self,
+        request: _heap_pb2.GetPathsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_heap_pb2.GetPathsResponse], _abc.AsyncIterator[_heap_pb2.GetPathsResponse]]:
+        """References from the roots: to the biggest retainers, to a class's instances or to an object."""
+
+    @_abc_1.abstractmethod
+    def GetHeapDiff(
+        self,
+        request: _heap_pb2.GetHeapDiffRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_heap_pb2.GetHeapDiffResponse], _abc.AsyncIterator[_heap_pb2.GetHeapDiffResponse]]:
+        """Growth between two memory snapshots, by class and by retainer."""
 
     @_abc_1.abstractmethod
     def Export(

@@ -920,15 +920,23 @@ class CaptureRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_ID_FIELD_NUMBER: _builtins.int
+    MEMORY_FIELD_NUMBER: _builtins.int
+    DICT_KEYS_FIELD_NUMBER: _builtins.int
     session_id: _builtins.str
+    memory: _builtins.bool
+    """Add the heap of the session's own process, which stops it for up to `max_pause`."""
+    dict_keys: _builtins.bool
+    """With `memory`: keep the keys of dicts, which may be secret."""
     def __init__(
         self,
         *,
         session_id: _builtins.str = ...,
+        memory: _builtins.bool = ...,
+        dict_keys: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["session_id", b"session_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dict_keys", b"dict_keys", "memory", b"memory", "session_id", b"session_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from ynp.v1 import common_pb2 as _common_pb2
+from ynp.v1 import heap_pb2 as _heap_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -54,6 +55,7 @@ class SnapshotManifest(_message.Message):
     SAMPLES_FIELD_NUMBER: _builtins.int
     PROCESSES_FIELD_NUMBER: _builtins.int
     DATA_SETS_FIELD_NUMBER: _builtins.int
+    HEAP_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """Always "ynp"."""
     version: _builtins.int
@@ -76,6 +78,10 @@ class SnapshotManifest(_message.Message):
     def data_sets(self) -> _containers.MessageMap[_builtins.str, Global___SnapshotDataSet]:
         """By the folder that holds their members, such as "sampling". Readers skip unknown names."""
 
+    @_builtins.property
+    def heap(self) -> _heap_pb2.HeapSummary:
+        """Set if it holds a heap, in the folder "heap"."""
+
     def __init__(
         self,
         *,
@@ -88,10 +94,11 @@ class SnapshotManifest(_message.Message):
         samples: _builtins.int = ...,
         processes: _abc.Iterable[_common_pb2.Process] | None = ...,
         data_sets: _abc.Mapping[_builtins.str, Global___SnapshotDataSet] | None = ...,
+        heap: _heap_pb2.HeapSummary | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "heap", b"heap", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "data_sets", b"data_sets", "end_time", b"end_time", "format", b"format", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "data_sets", b"data_sets", "end_time", b"end_time", "format", b"format", "heap", b"heap", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -34,6 +34,29 @@ export type Grouping =
   | "GROUPING_THREAD"
   | "GROUPING_PROCESS";
 
+export type HeapEdgeKind =
+  | "HEAP_EDGE_KIND_UNSPECIFIED"
+  | "HEAP_EDGE_KIND_ROOT"
+  | "HEAP_EDGE_KIND_ATTRIBUTE"
+  | "HEAP_EDGE_KIND_NAMESPACE"
+  | "HEAP_EDGE_KIND_VARIABLE"
+  | "HEAP_EDGE_KIND_ITEM"
+  | "HEAP_EDGE_KIND_VALUE"
+  | "HEAP_EDGE_KIND_KEY"
+  | "HEAP_EDGE_KIND_MEMBER"
+  | "HEAP_EDGE_KIND_INTERNAL"
+  | "HEAP_EDGE_KIND_GUESSED";
+
+export type HeapNodeKind =
+  | "HEAP_NODE_KIND_UNSPECIFIED"
+  | "HEAP_NODE_KIND_OBJECT"
+  | "HEAP_NODE_KIND_MODULE"
+  | "HEAP_NODE_KIND_CLASS"
+  | "HEAP_NODE_KIND_FUNCTION"
+  | "HEAP_NODE_KIND_THREAD"
+  | "HEAP_NODE_KIND_FRAME"
+  | "HEAP_NODE_KIND_HOLDER";
+
 export type Measure =
   | "MEASURE_UNSPECIFIED"
   | "MEASURE_BYTES"
@@ -136,6 +159,15 @@ export interface CaptureResponse {
   snapshot?: Snapshot;
 }
 
+export interface ClassRow {
+  name: string;
+  module: string;
+  count: number;
+  shallow_bytes: number;
+  retained_bytes: number;
+  estimated: boolean;
+}
+
 export interface ClearRecordingResponse {
   session?: Session;
 }
@@ -180,6 +212,15 @@ export interface DiffRow {
   old_calls?: number;
   new_calls?: number;
   dropped: boolean;
+}
+
+export interface DominatorRow {
+  node?: HeapNode;
+  depth: number;
+  via: string;
+  children: number;
+  omitted_children: number;
+  omitted_bytes: number;
 }
 
 export interface DownloadSnapshotResponse {
@@ -258,6 +299,12 @@ export interface GetCallersResponse {
   callees: GridRow[];
 }
 
+export interface GetClassesResponse {
+  heap?: HeapSummary;
+  rows: ClassRow[];
+  total_rows: number;
+}
+
 export interface GetDiffResponse {
   old_coverage?: Coverage;
   new_coverage?: Coverage;
@@ -266,6 +313,11 @@ export interface GetDiffResponse {
   rows: DiffRow[];
   total_rows: number;
   greatest_growth_percent: number;
+}
+
+export interface GetDominatorsResponse {
+  heap?: HeapSummary;
+  rows: DominatorRow[];
 }
 
 export interface GetExceptionsResponse {
@@ -288,9 +340,22 @@ export interface GetGridResponse {
   total_rows: number;
 }
 
+export interface GetHeapDiffResponse {
+  old_heap?: HeapSummary;
+  new_heap?: HeapSummary;
+  classes: HeapDiffRow[];
+  retainers: HeapDiffRow[];
+}
+
 export interface GetLinesResponse {
   coverage?: Coverage;
   rows: GridRow[];
+  total_rows: number;
+}
+
+export interface GetPathsResponse {
+  heap?: HeapSummary;
+  rows: PathRow[];
   total_rows: number;
 }
 
@@ -358,6 +423,55 @@ export interface GridRow {
   dropped: boolean;
 }
 
+export interface HeapDiffRow {
+  name: string;
+  module: string;
+  old_count: number;
+  new_count: number;
+  old_bytes: number;
+  new_bytes: number;
+}
+
+export interface HeapNode {
+  id: number;
+  kind: HeapNodeKind;
+  class_name: string;
+  class_module: string;
+  name: string;
+  address: number;
+  shallow_bytes: number;
+  retained_bytes: number;
+  retained_objects: number;
+  estimated: boolean;
+}
+
+export interface HeapPath {
+  text: string;
+  steps: HeapStep[];
+  omitted_steps: number;
+}
+
+export interface HeapStep {
+  edge: HeapEdgeKind;
+  label: string;
+  node?: HeapNode;
+}
+
+export interface HeapSummary {
+  process?: Process;
+  time?: number;
+  pause_ns: number;
+  attempts: number;
+  objects: number;
+  references: number;
+  heap_bytes: number;
+  estimated_bytes: number;
+  rss_bytes: number;
+  rss_file_bytes: number;
+  dict_keys: boolean;
+  skipped: Map<string, number>;
+}
+
 export interface ListProcessesResponse {
   processes: ProcessEntry[];
 }
@@ -380,6 +494,13 @@ export interface LockWait {
   owner_tid?: number;
   owner_name: string;
   deadlock: boolean;
+}
+
+export interface PathRow {
+  path?: HeapPath;
+  count: number;
+  retained_bytes: number;
+  contents: ClassRow[];
 }
 
 export interface ProbeGroup {
@@ -516,6 +637,7 @@ export interface Snapshot {
   start_time?: number;
   end_time?: number;
   samples: number;
+  heap_objects: number;
 }
 
 export interface StackFrame {
@@ -682,6 +804,8 @@ export interface AttachRequest {
 
 export interface CaptureRequest {
   session_id?: string;
+  memory?: boolean;
+  dict_keys?: boolean;
 }
 
 export interface ClearRecordingRequest {
@@ -735,12 +859,24 @@ export interface GetCallersRequest {
   function?: string;
 }
 
+export interface GetClassesRequest {
+  source?: string;
+  limit?: number;
+}
+
 export interface GetDiffRequest {
   old_source?: string;
   old_selector?: Selector;
   new_source?: string;
   new_selector?: Selector;
   limit?: number;
+}
+
+export interface GetDominatorsRequest {
+  source?: string;
+  node_id?: number;
+  limit?: number;
+  depth?: number;
 }
 
 export interface GetExceptionsRequest {
@@ -762,10 +898,23 @@ export interface GetGridRequest {
   limit?: number;
 }
 
+export interface GetHeapDiffRequest {
+  old_source?: string;
+  new_source?: string;
+  limit?: number;
+}
+
 export interface GetLinesRequest {
   source?: string;
   selector?: Selector;
   function?: string;
+  limit?: number;
+}
+
+export interface GetPathsRequest {
+  source?: string;
+  class_name?: string;
+  object?: string;
   limit?: number;
 }
 
@@ -931,5 +1080,9 @@ export interface Rpcs {
   GetAllocations: { request: GetAllocationsRequest; reply: GetAllocationsResponse };
   GetExceptions: { request: GetExceptionsRequest; reply: GetExceptionsResponse };
   GetProbes: { request: GetProbesRequest; reply: GetProbesResponse };
+  GetClasses: { request: GetClassesRequest; reply: GetClassesResponse };
+  GetDominators: { request: GetDominatorsRequest; reply: GetDominatorsResponse };
+  GetPaths: { request: GetPathsRequest; reply: GetPathsResponse };
+  GetHeapDiff: { request: GetHeapDiffRequest; reply: GetHeapDiffResponse };
   Export: { request: ExportRequest; reply: ExportResponse };
 }
