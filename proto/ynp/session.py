@@ -190,11 +190,15 @@ class Session(Source):
         request = trigger_pb2.ListTriggersRequest(session_id=self.id)
         return list(link.call(link.stub.ListTriggers, request).triggers)
 
-    def capture(self) -> Snapshot:
-        """Save what the session holds as a snapshot in the daemon's folder."""
+    def capture(self, *, memory: bool = False, dict_keys: bool = False) -> Snapshot:
+        """Save what the session holds as a snapshot in the daemon's folder.
+
+        `memory` adds the heap of its process, which stands still for up to `max_pause`. With it,
+        `dict_keys` keeps the keys of dicts, which may be secret.
+        """
         link = self._connection
         before = self._profiled()
-        request = pb.CaptureRequest(session_id=self.id)
+        request = pb.CaptureRequest(session_id=self.id, memory=memory, dict_keys=dict_keys)
         reply = link.call(link.stub.Capture, request, link.bulk_timeout)
         self._captured = before
         return Snapshot(link, reply.snapshot)

@@ -8,9 +8,18 @@ from google.protobuf.message import Message
 
 from ynp import output, requests, times
 from ynp.connection import Connection, Reply
+from ynp.errors import InvalidArgument
 from ynp.pieces import join_stacks
 from ynp.requests import Selectors
-from ynp.v1 import agent_pb2, analysis_pb2, library_pb2, telemetry_pb2, timeline_pb2, view_pb2
+from ynp.v1 import (
+    agent_pb2,
+    analysis_pb2,
+    heap_pb2,
+    library_pb2,
+    telemetry_pb2,
+    timeline_pb2,
+    view_pb2,
+)
 from ynp.v1.view_pb2 import Coverage, ExportRequest, GetGridRequest, GetGridResponse
 
 
@@ -177,6 +186,43 @@ class Source:
             telemetry_pb2.GetTelemetryResponse(),
             selectors,
         )
+
+    def classes(self, *, limit: int = 0) -> heap_pb2.GetClassesResponse:
+        """A memory snapshot's objects by class, those that retain most first."""
+        request = heap_pb2.GetClassesRequest(source=self.id, limit=limit)
+        return self._fetch(request, heap_pb2.GetClassesResponse())
+
+    def dominators(
+        self, node_id: int = 0, *, depth: int = 0, limit: int = 0
+    ) -> heap_pb2.GetDominatorsResponse:
+        """The dominator tree below a node, depth first: its `limit` largest rows, or 200."""
+        request = heap_pb2.GetDominatorsRequest(
+            source=self.id, node_id=node_id, depth=depth, limit=limit
+        )
+        return self._fetch(request, heap_pb2.GetDominatorsResponse())
+
+    def paths(
+        self, *, class_name: str | None = None, object: int | str | None = None, limit: int = 0
+    ) -> heap_pb2.GetPathsResponse:
+        """The paths from the roots to the biggest retainers, a class's instances or one object.
+
+        `class_name` is a glob over NAME or MODULE.NAME. `object` is a node's id, or an address as
+        `hex(id(value))` gives it in the process.
+        """
+        if class_name is not None and object is not None:
+            raise InvalidArgument("Paths lead to a class or to an object.", "Name only one.")
+        request = heap_pb2.GetPathsRequest(
+            source=self.id,
+            class_name=class_name,
+            object=None if object is None else str(object),
+            limit=limit,
+        )
+        return self._fetch(request, heap_pb2.GetPathsResponse())
+
+    def heap_diff(self, old: "Source", *, limit: int = 0) -> heap_pb2.GetHeapDiffResponse:
+        """What grew and shrank since the memory snapshot `old`, by class and by retainer."""
+        request = heap_pb2.GetHeapDiffRequest(old_source=old.id, new_source=self.id, limit=limit)
+        return self._fetch(request, heap_pb2.GetHeapDiffResponse())
 
     def export(
         self, file: output.File, format: str = "ynp", **selectors: Unpack[Selectors]
