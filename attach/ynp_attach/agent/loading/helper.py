@@ -10,9 +10,9 @@ import time
 
 from ynp_attach.agent.loading import seccomp
 from ynp_attach.agent.loading.errand import Errand, Outcome
-from ynp_attach.agent.loading.freeze import Frozen, Unstoppable, frozen
 from ynp_attach.agent.loading.queue import Queue, QueueBusy
 from ynp_attach.errors import BadMemory
+from ynp_attach.process.freeze import Frozen, Unstoppable, frozen
 from ynp_attach.process.memory import ProcessMemory, read_int
 from ynp_attach.process.procfs import read_stat
 

@@ -13,9 +13,10 @@ import pytest
 from tests import interpreters
 from tests.attach.agent.loading.subject import Subject
 from ynp_attach.agent.loader import Loading
-from ynp_attach.agent.loading import freeze, helper, library
+from ynp_attach.agent.loading import helper, library
 from ynp_attach.agent.loading.queue import QueueBusy
 from ynp_attach.agent.loading.stub import make_stub
+from ynp_attach.process import freeze
 
 DRIVER = Path(__file__).with_name("driver.py")
 WRITES = {(101, 4), (101, 6)}  # ptrace's POKETEXT and POKEUSER

@@ -1,4 +1,4 @@
-"""Stops every thread of a process for a moment, and writes to it. Only the helper does this.
+"""Stops every thread of a process for a moment, and writes to it. Only helpers do this.
 
 No signal is sent or taken, and a tracer's exit frees its tracees, so it may die at any point.
 """
@@ -40,6 +40,10 @@ class Frozen:
         self._pid = pid
         self._signals = signals
         self.tid = next(iter(signals))
+
+    def check(self) -> None:
+        """Raise ProcessLookupError if it has been killed, even if it has yet to die."""
+        _registers(self.tid)
 
     def write(self, address: int, data: bytes) -> None:
         """Write to writable memory. Within a page, that happens wholly or not at all."""
@@ -91,12 +95,13 @@ def _registers(tid: int) -> list[int]:
 
 
 @contextlib.contextmanager
-def frozen(pid: int) -> Iterator[Frozen]:
+def frozen(pid: int, patience: float | None = None) -> Iterator[Frozen]:
+    """Raise Unstoppable unless all threads stop within `patience` seconds."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it stays so across exec
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     signals: dict[int, int] = {}  # by stopped thread: what it was about to get, or 0
     try:
-        _stop_all(pid, signals)
+        _stop_all(pid, signals, patience or _STOP_SECONDS)
         yield Frozen(pid, signals)
     finally:
         for tid, pending in signals.items():
@@ -104,7 +109,7 @@ def frozen(pid: int) -> Iterator[Frozen]:
                 _call(_SYS_PTRACE, _DETACH, tid, 0, pending)
 
 
-def _stop_all(pid: int, signals: dict[int, int]) -> None:
+def _stop_all(pid: int, signals: dict[int, int], patience: float) -> None:
     tasks = Path(f"/proc/{pid}/task")
     seen: set[int] = set()
     deadline = 0.0
@@ -114,7 +119,7 @@ def _stop_all(pid: int, signals: dict[int, int]) -> None:
     ):
         seen |= new
         seized = [tid for tid in sorted(new) if _seize(tasks, tid)]  # which stops nothing yet
-        deadline = deadline or time.monotonic() + _STOP_SECONDS
+        deadline = deadline or time.monotonic() + patience
         for tid in seized:
             with contextlib.suppress(ProcessLookupError):
                 _call(_SYS_PTRACE, _INTERRUPT, tid)

@@ -1,0 +1,1 @@
+"""Copies the memory of a process while it is stopped."""
