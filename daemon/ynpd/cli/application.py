@@ -18,6 +18,7 @@ _COMMANDS = {
     "dump": "dump",
     "record": "record",
     "top": "top",
+    "heap": "heap",
     "report": "report",
     "export": "export",
     "diff": "diff",

@@ -69,7 +69,7 @@ def open_source(context: typer.Context, name: str) -> Generator[ynp.Source, None
 
 @contextmanager
 def open_pair(
-    context: typer.Context, first: str, second: str
+    context: typer.Context, first: str, second: str, *, heaps: bool = False
 ) -> Generator[tuple[ynp.Source, ynp.Source], None, None]:
     """Two sources in one daemon. To go with a file, the running daemon's source is downloaded."""
     if not is_file(first) and not is_file(second):
@@ -84,8 +84,9 @@ def open_pair(
 
         def as_file(name: str) -> ynp.Source:
             if not is_file(name):
-                with open_source(context, name) as source:
-                    source.export(name := download.name)
+                with _holder(context, name) as holder:
+                    save = holder.snapshot(name).download if heaps else holder.source(name).export
+                    save(name := download.name)
             return client.source(daemon.open_file(Path(name)))
 
         yield as_file(first), as_file(second)
@@ -93,6 +94,23 @@ def open_pair(
 
 def is_file(source: str) -> bool:
     return os.path.lexists(source) or "/" in source
+
+
+def is_memory_snapshot(context: typer.Context, name: str) -> bool:
+    """What is wrong with a source is left for its view to report."""
+    if not is_file(name):
+        if ":" in name:
+            return False
+        with _holder(context, name) as client:
+            return any(each.id == name and each.info.heap_objects for each in client.snapshots())
+    from ynpd.profile.archive import read_manifest
+    from ynpd.profile.errors import ProfileError
+
+    try:
+        # A pipe can be read only once.
+        return os.path.isfile(name) and read_manifest(Path(name)).HasField("heap")  # noqa: PTH113
+    except ProfileError:
+        return False
 
 
 def _holder(context: typer.Context, name: str) -> ynp.Client:

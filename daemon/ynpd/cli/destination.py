@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from datetime import datetime
 from io import BytesIO
 from itertools import count
@@ -62,6 +62,17 @@ class Destination:
             yield (text := BytesIO())
             for line in text.getvalue().splitlines():
                 file.write(f"{terminal.plain(line.decode())}\n".encode())
+
+
+def named_or_new(
+    context: typer.Context, output: str | None, format: str
+) -> AbstractContextManager[Destination | None]:
+    """The file of `-o`, or else None, once it is clear that a new file can be made here."""
+    if output is not None:
+        return Destination(context, output, format)
+    with new_file(Path(), "ynp", format) as trial:
+        trial.unlink()
+    return nullcontext()
 
 
 @contextmanager

@@ -17,6 +17,12 @@ EXTENSIONS = {
 _MISLEADING = (".json", ".svg", ".gz")
 
 
+def promises_another(path: str) -> bool:
+    """Whether a snapshot should not have this name."""
+    others = (each for format in EXTENSIONS if format != "ynp" for each in EXTENSIONS[format])
+    return path.lower().endswith((*others, *_MISLEADING))
+
+
 def choose(format: str | None, path: str | None) -> str:
     remedy = f"Choose one with -f: {', '.join(EXTENSIONS)}."
     if format is not None:

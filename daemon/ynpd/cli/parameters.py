@@ -25,6 +25,23 @@ Blocking = Annotated[
 Tasks = Annotated[
     bool, Option("--tasks", help="Also sample suspended asyncio tasks, to see what they await.")
 ]
+DictKeys = Annotated[
+    bool,
+    Option("--dict-keys", help="Name dict entries by their keys, which may be secrets."),
+]
+Options = Annotated[
+    list[str] | None,
+    Option("-O", "--options", metavar="OPTIONS", help="Session options; see `ynpd --help`."),
+]
+Output = Annotated[
+    str | None,
+    Option(
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="The file; - for standard output. Default: a new one here.",
+    ),
+]
 Clock = Annotated[
     str | None,
     Option(

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import typer
@@ -11,6 +11,15 @@ import typer
 import ynp
 from ynp import requests
 from ynpd.cli import filtering, parameters
+
+_UNSET: tuple[object, ...] = (None, False, (), [])
+_FLAGS = {
+    "start": "--from",
+    "end": "--to",
+    "threads": "--thread",
+    "states": "--state",
+    "functions": "--function",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,6 +37,12 @@ class Flags:
     include: filtering.Include = None
     exclude: filtering.Exclude = None
     no_filters: filtering.NoFilters = False
+
+    @property
+    def given(self) -> list[str]:
+        """The flags that were typed."""
+        names = (field.name for field in fields(self) if getattr(self, field.name) not in _UNSET)
+        return [_FLAGS.get(name, f"--{name.replace('_', '-')}") for name in names]
 
     def selectors(self, context: typer.Context) -> ynp.Selectors:
         chosen = ynp.Selectors(

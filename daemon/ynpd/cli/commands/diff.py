@@ -11,8 +11,9 @@ from ynp import requests
 from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
 from ynp.v1.common_pb2 import RECORDING_TRACING, Clock
 from ynpd.cli import filtering, parameters, selecting, wording
-from ynpd.cli.context import open_pair, show, wants_json
+from ynpd.cli.context import is_memory_snapshot, open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
+from ynpd.cli.views import growth
 from ynpd.cli.views.coverage import counted
 from ynpd.cli.views.grid import dropped_lines
 from ynpd.cli.views.query import Query
@@ -40,7 +41,9 @@ def diff(
     fail_above: Annotated[
         str | None,
         typer.Option(
-            "--fail-above", metavar="PERCENT", help="Exit with 1 if a function grew by more."
+            "--fail-above",
+            metavar="PERCENT",
+            help="Exit with 1 if a function, or the heap, grew by more.",
         ),
     ] = None,
     limit: Annotated[
@@ -55,19 +58,38 @@ def diff(
     *,
     flags: selecting.Flags,
 ) -> None:
-    """Show what grew and shrank, for each second recorded, in percent of OLD's whole."""
+    """Show what grew and shrank, for each second recorded, in percent of OLD's whole.
+
+    Two memory snapshots are compared by class and by retainer, unless a selector such as
+    `--data sampling` asks for their times.
+    """
     bar = _percent(fail_above)
+    query = Query({}, wants_json(context), parameters.limit(limit))
+    is_bare = not flags.given and old_start is None and old_end is None
+    if is_bare and is_memory_snapshot(context, old) and is_memory_snapshot(context, new):
+        _diff_heaps(context, old, new, query, bar)
+        return
     selectors = flags.selectors(context)
     old_selectors = selectors.copy()
     if old_start is not None or old_end is not None:
         old_selectors.update({"start": old_start, "end": old_end})
         requests.selector(**old_selectors)  # wrong usage is reported before a daemon is looked for
-    rows = Query(selectors, wants_json(context), parameters.limit(limit)).rows
     with open_pair(context, old, new) as (before, after):
-        reply = after.diff(before, old_selectors, limit=rows, **selectors)
+        reply = after.diff(before, old_selectors, limit=query.rows, **selectors)
     show(context, reply, _lines)
-    if (growth := reply.greatest_growth_percent) > bar + 1e-9:
-        raise ynp.Error(f"A function grew by {growth:.1f}%, and --fail-above is {bar:g}%.", "")
+    _check("A function", reply.greatest_growth_percent, bar)
+
+
+def _diff_heaps(context: typer.Context, old: str, new: str, query: Query, bar: float) -> None:
+    with open_pair(context, old, new, heaps=True) as (before, after):
+        reply = after.heap_diff(before, limit=query.heap_rows(growth.ROWS))
+    show(context, reply, growth.lines)
+    _check("The heap", growth.percent(reply), bar)
+
+
+def _check(what: str, percent: float, bar: float) -> None:
+    if percent > bar + 1e-9:
+        raise ynp.Error(f"{what} grew by {percent:.1f}%, and --fail-above is {bar:g}%.", "")
 
 
 def _percent(text: str | None) -> float:

@@ -4,7 +4,7 @@ import os
 import signal
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -21,7 +21,7 @@ from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import formats, parameters, terminal
 from ynpd.cli.agent_recordings import AgentRecordings
 from ynpd.cli.context import any_daemon, show, wants_json
-from ynpd.cli.destination import Destination, new_file, saved_lines
+from ynpd.cli.destination import Destination, named_or_new, new_file, saved_lines
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
 from ynpd.cli.views import grid
@@ -52,27 +52,14 @@ def record(
     duration: parameters.Duration = None,
     rate: parameters.Rate = None,
     clock: parameters.Clock = None,
-    output: Annotated[
-        str | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="The file; - for standard output. Default: a new one here.",
-        ),
-    ] = None,
+    output: parameters.Output = None,
     format: parameters.Format = None,
     blocking: parameters.Blocking = False,
     tasks: parameters.Tasks = False,
     children: Annotated[
         bool, typer.Option("--children", help="Also record its Python descendants.")
     ] = False,
-    options: Annotated[
-        list[str] | None,
-        typer.Option(
-            "-O", "--options", metavar="OPTIONS", help="Session options; see `ynpd --help`."
-        ),
-    ] = None,
+    options: parameters.Options = None,
 ) -> None:
     """Profile a process, save the result and print the hot spots.
 
@@ -98,7 +85,7 @@ def record(
         selectors["data"] = agent.first_for(format)
 
     with ExitStack() as stack:
-        destination = stack.enter_context(_destination(context, output, format))
+        destination = stack.enter_context(named_or_new(context, output, format))
         process = target if isinstance(target, int) else Launch(target, hold=bool(agent.names))
         if isinstance(process, Launch):
             stack.enter_context(process)
@@ -174,16 +161,6 @@ def _prepare_launch(settings: SamplingSettings) -> None:
         SamplingPlan().updated(settings)
     except Refusal as refusal:
         raise ynp.InvalidArgument(refusal.cause, refusal.remedy) from refusal
-
-
-def _destination(
-    context: typer.Context, output: str | None, format: str
-) -> AbstractContextManager[Destination | None]:
-    if output is not None:
-        return Destination(context, output, format)
-    with new_file(Path(), "ynp", format) as trial:
-        trial.unlink()
-    return nullcontext()
 
 
 def _attach(

@@ -2,17 +2,26 @@
 
 from functools import partial
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import ynp
 from ynp import times
 from ynpd.cli import filtering, parameters, selecting, terminal
-from ynpd.cli.context import as_json, is_file, open_source, running_daemon, show, wants_json
+from ynpd.cli.context import (
+    as_json,
+    is_file,
+    is_memory_snapshot,
+    open_source,
+    running_daemon,
+    show,
+    wants_json,
+)
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views.query import ROWS, Query
 
+_HEAP_VIEWS = ("paths", "classes", "dominators")
 # Each is a module of ynpd.cli.views.
 _VIEWS = (
     "grid",
@@ -28,6 +37,7 @@ _VIEWS = (
     "allocations",
     "exceptions",
     "probes",
+    *_HEAP_VIEWS,
 )
 # The recordings that have a view of their own. Its `lines` also takes the query.
 _VIEW_OF_DATA = {"alloc": "allocations", "exceptions": "exceptions", "probes": "probes"}
@@ -39,6 +49,8 @@ _VIEWS_OF = {
     "--sort": ["allocations", "probes"],
     "--by": ["tree", "allocations", "exceptions", "probes"],
     "--of": ["callers", "lines"],
+    "--class": ["paths"],
+    "--object": ["paths", "dominators"],
 }
 
 Command = filtering.Command
@@ -50,7 +62,11 @@ def report(
     source: parameters.Source,
     view: Annotated[
         str | None,
-        typer.Option("--view", metavar="VIEW", help=f"{', '.join(_VIEWS)}. Default: grid."),
+        typer.Option(
+            "--view",
+            metavar="VIEW",
+            help=f"{', '.join(_VIEWS)}. Default: grid, or paths for a memory snapshot.",
+        ),
     ] = None,
     limit: Annotated[
         str | None,
@@ -98,25 +114,47 @@ def report(
     stacks: Annotated[
         bool, typer.Option("--stacks", help="Show the stack of each probe's event.")
     ] = False,
+    class_name: Annotated[
+        str | None,
+        typer.Option(
+            "--class",
+            metavar="NAME",
+            help="Show what holds this class's instances: a glob over NAME or MODULE.NAME.",
+        ),
+    ] = None,
+    object: Annotated[
+        str | None,
+        typer.Option(
+            "--object",
+            metavar="ID",
+            help="The object whose paths or dominated objects to show: its id, or 0xADDRESS.",
+        ),
+    ] = None,
     *,
     flags: selecting.Flags,
 ) -> None:
-    """Show where the time went, what each thread did, and what the agent recorded.
+    """Show where the time went, what each thread did, what the agent recorded, or a heap.
 
     Calls, allocations, exceptions and probes must be recorded first, which loads the agent:
     `ynp start SESSION tracing|alloc|exceptions|probes`, or `ynp record PID -O OPTION` with
     tracing, alloc_each=1000, exceptions=on or 'probe_on=*'.
     """
-    given: dict[str, object] = {
+    given: dict[str, Any] = {
         "--at": at,
         "--follow": follow or None,
         "--probe": probes or None,
         "--stacks": stacks or None,
     }
-    given |= {"--sort": sort, "--by": by, "--of": of}
+    given |= {"--sort": sort, "--by": by, "--of": of, "--class": class_name, "--object": object}
     if view is None:
         view = _VIEW_OF_DATA.get((flags.data or "").strip().lower())
     name = _view(view, given)
+    if name in _HEAP_VIEWS:
+        _check_heap_flags(name, flags, class_name, object)
+    rows = parameters.limit(limit)
+    is_bare = view is None and not flags.given and all(each is None for each in given.values())
+    if is_bare and is_memory_snapshot(context, source):
+        name = "paths"
     module = import_module(f"ynpd.cli.views.{name}")
     if by is not None:
         by = parameters.one_of("--by", by, module.BY)
@@ -126,19 +164,21 @@ def report(
         raise ynp.InvalidArgument("A subject has no one stack.", "Leave out --stacks or --by.")
     if sort == "count" and name == "probes":
         by = by or "subject"
-    selectors = flags.selectors(context)
+    selectors = ynp.Selectors() if name in _HEAP_VIEWS else flags.selectors(context)
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for
     query = Query(
         selectors,
         wants_json(context),
-        parameters.limit(limit),
+        rows,
         at,
         by,
         of or "",
         sort,
         tuple(probes or ()),
         stacks,
+        class_name,
+        object,
     )
     if follow:
         _follow(context, source, query)
@@ -160,6 +200,20 @@ def _view(view: str | None, flags: dict[str, object]) -> str:
             cause = f"{flag} does not go with the {name} view."
             raise ynp.InvalidArgument(cause, f"Use it with --view {' or '.join(_VIEWS_OF[flag])}.")
     return name
+
+
+def _check_heap_flags(
+    view: str, flags: selecting.Flags, class_name: str | None, object: str | None
+) -> None:
+    if flags.given:
+        cause = f"{flags.given[0]} does not go with the {view} view, which shows one moment's heap."
+        raise ynp.InvalidArgument(cause, "Leave it out.")
+    if class_name is not None and object is not None:
+        raise ynp.InvalidArgument("--class and --object do not go together.", "Give one of them.")
+    if any(text is not None and not text.strip() for text in (class_name, object)):
+        flag = "--object" if class_name is None else "--class"
+        remedy = "The views `classes` and `dominators` list the names and ids."
+        raise ynp.InvalidArgument(f"The text after {flag} is empty.", remedy)
 
 
 def _follow(context: typer.Context, name: str, query: Query) -> None:

@@ -29,13 +29,19 @@ def capture(
     output: Annotated[
         str | None, typer.Option("-o", "--output", metavar="FILE", help="Also download it.")
     ] = None,
+    memory: Annotated[
+        bool, typer.Option("--memory", help="Add the heap. This stops the process for a moment.")
+    ] = False,
+    dict_keys: parameters.DictKeys = False,
 ) -> None:
     """Save a snapshot of a session, and print its id."""
+    if dict_keys and not memory:
+        raise ynp.InvalidArgument("--dict-keys is for a memory snapshot.", "Add --memory.")
     with (
         nullcontext() if output is None else Destination(context, output, "ynp") as destination,
         running_daemon(context) as client,
     ):
-        snapshot = client.session(session).capture()
+        snapshot = client.session(session).capture(memory=memory, dict_keys=dict_keys)
         if destination:
             _download(snapshot, destination)
     if not (destination and destination.is_stdout):
@@ -89,7 +95,7 @@ def _lines(reply: pb.ListSnapshotsResponse) -> list[str]:
             wording.enum_word(pb.SnapshotStatus, each.status),
             wording.moment(each.create_time),
             wording.size(each.size_bytes),
-            each.name,
+            each.name + " (memory)" * bool(each.heap_objects),
         )
         for each in reply.snapshots
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import ynp
 
 ROWS = 30
+_ALL = 2**32 - 1
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class Query:
     sort: str | None = None
     probes: tuple[str, ...] = ()
     stacks: bool = False
+    class_name: str | None = None
+    object: str | None = None
 
     @property
     def rows(self) -> int:
@@ -30,6 +33,12 @@ class Query:
     def tree_rows(self) -> int:
         """A row is one call, and a web framework's way to a handler alone can take 30."""
         return 2 * self.rows if self.limit is None else self.limit
+
+    def heap_rows(self, screenful: int) -> int:
+        """A heap has millions of objects, so scripts get the daemon's default, which is its 0."""
+        if self.limit is not None:
+            return self.limit or _ALL
+        return 0 if self.json else screenful
 
 
 PLAIN = Query({})

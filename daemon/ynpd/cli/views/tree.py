@@ -41,10 +41,13 @@ def lines(tree: GetTreeResponse) -> Iterator[str]:
 
 def branch(row: TreeRow | AllocationRow | ExceptionTreeRow, dropped: bool = False) -> str:
     """The row's function and place, indented by its depth."""
-    indent = row.depth % _LEVELS
-    skipped = f"[+{row.depth - indent}] " if row.depth >= _LEVELS else ""
     place = wording.place(row.module, row.file, row.line)
-    return f"{skipped}{' ' * indent}{wording.marked(row, dropped)}" + f" ({place})" * bool(place)
+    return indentation(row.depth) + wording.marked(row, dropped) + f" ({place})" * bool(place)
+
+
+def indentation(depth: int) -> str:
+    indent = depth % _LEVELS
+    return f"[+{depth - indent}] " * (depth >= _LEVELS) + " " * indent
 
 
 def _cells(row: TreeRow, whole_ns: int, traced: bool) -> tuple[str, ...]:

@@ -1,0 +1,102 @@
+"""`ynp heap`: take a memory snapshot, save it and show the biggest retainers, in one go."""
+
+import tempfile
+import threading
+from collections.abc import Generator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import typer
+
+import ynp
+from ynpd.cli import formats, parameters, terminal
+from ynpd.cli.context import any_daemon, show, wants_json
+from ynpd.cli.destination import Destination, named_or_new, new_file
+from ynpd.cli.views import paths
+from ynpd.cli.views.query import Query
+
+
+def heap(
+    context: typer.Context,
+    pid: parameters.Pid,
+    output: parameters.Output = None,
+    dict_keys: parameters.DictKeys = False,
+    options: parameters.Options = None,
+) -> None:
+    """Save a memory snapshot, and print what keeps the most memory alive.
+
+    The process is stopped while its memory is copied, for at most `-O max_pause=5s`. No code runs
+    in it. The file holds sizes and the names of classes and variables, and no values.
+    """
+    number = parameters.pid(pid)
+    if formats.promises_another(output or ""):
+        raise ynp.InvalidArgument(
+            f"A heap is saved only as a snapshot, and '{output}' names another format.",
+            "Give a name that ends in .ynp.",
+        )
+    items, files = parameters.session_options(options)
+    with named_or_new(context, output, "ynp") as destination, any_daemon(context) as client:
+        with _own_session(client, number, items, files) as session:
+            terminal.progress(f"Reading the heap of {session.info.app_name}, PID {number}.")
+            snapshot = session.capture(memory=True, dict_keys=dict_keys)
+        name = _save(client, snapshot, destination)
+        try:
+            reply = paths.fetch(snapshot, Query({}, wants_json(context)))
+        except ynp.Error as error:
+            raise ynp.Error(error.cause, f"{error.remedy} The snapshot is in {name}.") from error
+        finally:
+            _forget(client, snapshot)
+
+    on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
+    if wants_json(context):
+        show(context, reply, paths.lines)
+    else:
+        terminal.say(*paths.lines(reply), err=on_stderr)
+    terminal.say(f"Saved the snapshot to {terminal.plain(name)}.", err=on_stderr)
+
+
+@contextmanager
+def _own_session(
+    client: ynp.Client, pid: int, options: list[str], files: dict[str, str]
+) -> Generator[ynp.Session, None, None]:
+    """A session that leaves nothing in the daemon, even if this command is killed."""
+    session = client.attach(pid, options, files=files, while_watched=True)
+
+    def watch() -> None:
+        with suppress(ynp.Error, ValueError):  # gRPC's error for a channel that is closed
+            session.wait("telemetry")
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield session
+    finally:
+        with suppress(ynp.Error):
+            session.detach(discard=True)
+
+
+def _save(client: ynp.Client, snapshot: ynp.Snapshot, destination: Destination | None) -> str:
+    """Return where it went. If that fails, put it somewhere safe, since it cost a pause."""
+    app_name = snapshot.info.app_name
+    try:
+        if destination is None:
+            with new_file(Path(), app_name, "ynp") as path:
+                snapshot.download(path)
+            return str(path)
+        with destination.writing() as file:
+            snapshot.download(file)
+        return destination.name
+    except BrokenPipeError:
+        _forget(client, snapshot)
+        raise
+    except ynp.StorageError as error:
+        cause = error.cause
+    with new_file(Path(tempfile.gettempdir()), app_name, "ynp") as path:
+        path.chmod(0o600)
+        snapshot.download(path)
+    _forget(client, snapshot)
+    raise ynp.StorageError(cause, f"The snapshot is safe in {path}.")
+
+
+def _forget(client: ynp.Client, snapshot: ynp.Snapshot) -> None:
+    with suppress(ynp.Error):
+        client.delete([snapshot.id])
