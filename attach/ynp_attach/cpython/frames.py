@@ -136,7 +136,7 @@ class Frames:
         """Return the innermost MAX_DEPTH frames that a traceback would show, innermost first."""
         return list(self.walk(thread))
 
-    def walk(self, thread: ThreadStateRef) -> Iterator[RawFrame]:
+    def walk(self, thread: ThreadStateRef, depth: int = MAX_DEPTH) -> Iterator[RawFrame]:
         """Like `of_thread`, but read no further than the caller asks."""
         layout = self._layout
         address = read_int(self._memory, thread.address + layout.tstate_frame)
@@ -144,8 +144,8 @@ class Frames:
             address = read_int(self._memory, address + layout.cframe_frame)
         seen: set[int] = set()
         shown = 0
-        while address and shown < MAX_DEPTH:
-            if address in seen or len(seen) > 3 * MAX_DEPTH:
+        while address and shown < depth:
+            if address in seen or len(seen) > 3 * depth:
                 raise BadMemory("the chain of frames does not end")
             seen.add(address)
             head = self._memory.read(address, layout.frame_locals)
@@ -169,10 +169,14 @@ class Frames:
 
     def variables(self, raw: RawFrame) -> Iterator[tuple[Slot, int]]:
         """Yield each variable that is bound, with the address of its value."""
-        slots = self._slots_of(raw.code)
-        for slot, value in zip(slots, self._references(raw, 0, len(slots)), strict=True):
+        for slot, value in self.slots(raw):
             if content := self._content(slot, value):
                 yield slot, content
+
+    def slots(self, raw: RawFrame) -> Iterator[tuple[Slot, int]]:
+        """Yield what each slot holds itself: the value, its cell, or 0."""
+        slots = self._slots_of(raw.code)
+        return zip(slots, self._references(raw, 0, len(slots)), strict=True)
 
     def local(self, raw: RawFrame, name: str) -> int | None:
         """Return the address of a variable's value, or None if it is unbound or there is none."""

@@ -48,6 +48,30 @@ class Layout:
     gc_stat_collections: int
     gc_young_ring: int  # entries in a generation's ring; a word follows them
     gc_old_ring: int
+    gc_generations: int  # three list heads; with the next two, only where there is a GIL
+    gc_generation_size: int
+    gc_permanent: int
+
+    # mimalloc, through which a free-threaded collector finds objects
+    mi_segment_size: int  # also the alignment of a segment
+    mi_segment_bytes: int  # segment_size, which is more for one that holds a huge block
+    mi_segment_cookie: int
+    mi_segment_used: int
+    mi_segment_slice_count: int  # slice_entries
+    mi_segment_slices: int  # an array of mi_page_t
+    mi_slice_size: int
+    mi_page_size: int  # sizeof(mi_page_t)
+    mi_page_slice_count: int
+    mi_page_tag_bit: int  # counted in bits
+    mi_page_capacity: int
+    mi_page_block_size: int
+    mi_page_free: int
+    mi_page_local_free: int
+    mi_page_thread_free: int
+    mi_tag_gc: int  # the values of the tag
+    mi_tag_gc_preheader: int
+    object_gc_bits: int
+    gc_bit_tracked: int  # a mask for object_gc_bits
 
     # The queue of pending calls, counted from `ceval` in the interpreter or, in 3.8, the runtime
     runtime_ceval: int
@@ -80,12 +104,20 @@ class Layout:
     tstate_native_id: int
     tstate_frame: int  # frame, cframe or current_frame
     tstate_attached: int  # state, which is 1 when attached; free-threaded only
+    tstate_dict: int
+    tstate_context: int
+    tstate_raised: int  # curexc_value or current_exception
+    tstate_handled: int  # exc_info, the innermost of a chain of _PyErr_StackItem
+    handled_value: int
+    handled_previous: int
     cframe_frame: int  # current_frame, where tstate_frame points to a _PyCFrame that has it
 
     # PyFrameObject, from 3.11 _PyInterpreterFrame
     frame_previous: int
     frame_code: int
     frame_globals: int
+    frame_namespace: int  # f_locals
+    frame_object: int  # frame_obj, where a frame is no object itself
     frame_lasti: int  # a 32-bit index, where there is no frame_instruction
     frame_lasti_unit: int  # bytes per step of frame_lasti: 1 or 2
     frame_instruction: int  # prev_instr or instr_ptr

@@ -91,6 +91,16 @@ static void threads(void)
 #if SINCE(11)
     FIELD(tstate_native_id, PyThreadState, native_thread_id);
 #endif
+    FIELD(tstate_dict, PyThreadState, dict);
+    FIELD(tstate_context, PyThreadState, context);
+    FIELD(tstate_handled, PyThreadState, exc_info);
+    FIELD(handled_value, _PyErr_StackItem, exc_value);
+    FIELD(handled_previous, _PyErr_StackItem, previous_item);
+#if SINCE(12)
+    FIELD(tstate_raised, PyThreadState, current_exception);
+#else
+    FIELD(tstate_raised, PyThreadState, curexc_value);
+#endif
 #if SINCE(13)
     FIELD(tstate_frame, PyThreadState, current_frame);
 #elif SINCE(11)
@@ -109,12 +119,15 @@ static void frames(void)
 #if SINCE(11)
     FIELD(frame_previous, _PyInterpreterFrame, previous);
     FIELD(frame_globals, _PyInterpreterFrame, f_globals);
+    FIELD(frame_namespace, _PyInterpreterFrame, f_locals);
+    FIELD(frame_object, _PyInterpreterFrame, frame_obj);
     FIELD(frame_owner, _PyInterpreterFrame, owner);
     VALUE(owner_generator, FRAME_OWNED_BY_GENERATOR);
 #else
     FIELD(frame_previous, PyFrameObject, f_back);
     FIELD(frame_code, PyFrameObject, f_code);
     FIELD(frame_globals, PyFrameObject, f_globals);
+    FIELD(frame_namespace, PyFrameObject, f_locals);
     FIELD(frame_lasti, PyFrameObject, f_lasti);
     VALUE(frame_lasti_unit, SINCE(10) ? 2 : 1);
 #endif
@@ -306,6 +319,44 @@ static void collector(void)
 #endif
 }
 
+static void tracked_objects(void)
+{
+#ifdef Py_GIL_DISABLED
+    VALUE(mi_segment_size, MI_SEGMENT_SIZE);
+    FIELD(mi_segment_bytes, mi_segment_t, segment_size);
+    FIELD(mi_segment_cookie, mi_segment_t, cookie);
+    FIELD(mi_segment_used, mi_segment_t, used);
+    FIELD(mi_segment_slice_count, mi_segment_t, slice_entries);
+    FIELD(mi_segment_slices, mi_segment_t, slices);
+    VALUE(mi_slice_size, MI_SEGMENT_SLICE_SIZE);
+    VALUE(mi_page_size, sizeof(mi_page_t));
+    FIELD(mi_page_slice_count, mi_page_t, slice_count);
+    FIELD(mi_page_capacity, mi_page_t, capacity);
+    FIELD(mi_page_block_size, mi_page_t, xblock_size);
+    FIELD(mi_page_free, mi_page_t, free);
+    FIELD(mi_page_local_free, mi_page_t, local_free);
+    FIELD(mi_page_thread_free, mi_page_t, xthread_free);
+    VALUE(mi_tag_gc, _Py_MIMALLOC_HEAP_GC);
+    VALUE(mi_tag_gc_preheader, _Py_MIMALLOC_HEAP_GC_PRE);
+    FIELD(object_gc_bits, PyObject, ob_gc_bits);
+    VALUE(gc_bit_tracked, _PyGC_BITS_TRACKED);
+    static mi_page_t page = {.tag = 1};
+    const unsigned char *bytes = (const unsigned char *)&page;
+    size_t at = 0;
+    while (!bytes[at])
+        at++;
+    VALUE(mi_page_tag_bit, 8 * at + __builtin_ctz(bytes[at]));
+#else
+#if PY_MINOR_VERSION == 14 && PY_MICRO_VERSION < 5
+    FIELD(gc_generations, struct _gc_runtime_state, young); /* old[2] follows it */
+#else
+    FIELD(gc_generations, struct _gc_runtime_state, generations);
+#endif
+    VALUE(gc_generation_size, sizeof(struct gc_generation));
+    FIELD(gc_permanent, struct _gc_runtime_state, permanent_generation);
+#endif
+}
+
 static void pending_calls(void)
 {
 #if SINCE(9)
@@ -422,6 +473,7 @@ int main(void)
     dicts();
     attributes();
     collector();
+    tracked_objects();
     pending_calls();
     published();
     return 0;
