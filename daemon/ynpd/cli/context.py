@@ -97,19 +97,22 @@ def is_file(source: str) -> bool:
 
 
 def is_memory_snapshot(context: typer.Context, name: str) -> bool:
-    """What is wrong with a source is left for its view to report."""
-    if not is_file(name):
-        if ":" in name:
-            return False
-        with _holder(context, name) as client:
-            return any(each.id == name and each.info.heap_objects for each in client.snapshots())
+    if is_file(name):
+        return has_heap(Path(name))
+    if ":" in name:
+        return False
+    with _holder(context, name) as client:
+        return any(each.id == name and each.info.heap_objects for each in client.snapshots())
+
+
+def has_heap(path: Path) -> bool:
+    """What is wrong with the file is left for its view to report. A pipe can be read only once."""
     from ynpd.profile.archive import read_manifest
     from ynpd.profile.errors import ProfileError
 
     try:
-        # A pipe can be read only once.
-        return os.path.isfile(name) and read_manifest(Path(name)).HasField("heap")  # noqa: PTH113
-    except ProfileError:
+        return path.is_file() and read_manifest(path).HasField("heap")
+    except (OSError, ProfileError):
         return False
 
 

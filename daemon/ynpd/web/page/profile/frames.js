@@ -34,7 +34,7 @@ export function isGroup(frame) {
 
 /**
  * @param {string} search part of `MODULE.NAME`, in any letter case
- * @returns {((frame: Frame) => boolean) | null} null if there is nothing to search for
+ * @returns {((frame: {name: string, module: string}) => boolean) | null} null if there is nothing to search for
  */
 export function matcher(search) {
   const wanted = search.trim().toLowerCase();

@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { matcher } from "./frames.js";
 
 export class Search {
-  #input = h("input", { type: "search", placeholder: "Search functions", "aria-label": "Search functions", spellcheck: "false" });
+  #input = h("input", { type: "search", spellcheck: "false" });
   #note = h("span", { class: "muted", role: "status" });
   element = h("span", { class: "search" }, this.#note, this.#input);
   #state;
@@ -15,7 +15,8 @@ export class Search {
    * @param {(matches: ReturnType<typeof matcher>) => string} apply returns what it found, in words
    * @param {() => void} onEnter
    */
-  constructor(state, apply, onEnter) {
+  constructor(state, apply, onEnter, label = "Search functions") {
+    this.#input.placeholder = this.#input.ariaLabel = label;
     this.#state = state;
     this.#apply = apply;
     this.#input.addEventListener("input", () => {

@@ -64,11 +64,11 @@ export class Checks {
   }
 }
 
-/** @param {"daemon" | "files"} place @param {() => {id: string}[]} oldAndNew */
+/** @param {"daemon" | "files"} place @param {() => {id: string, heap: boolean}[]} oldAndNew */
 export function compareButton(place, oldAndNew) {
   const onclick = () => {
     const [old, latest] = oldAndNew();
-    route.set({ place, source: latest.id, view: "diff", old: old.id, old_place: place }, { reset: true });
+    route.set({ place, source: latest.id, view: old.heap && latest.heap ? "growth" : "diff", old: old.id, old_place: place }, { reset: true });
   };
   return h("button", { disabled: true, title: "Select two to see what grew and shrank between them", onclick }, "Compare");
 }

@@ -11,7 +11,7 @@ import { describe, healthDetails, hindrance, trouble } from "./health.js";
 import { link } from "./links.js";
 import { replaceIfChanged } from "./listing.js";
 import { dropdown } from "./menu.js";
-import { announce } from "./notices.js";
+import { announce, announceUntilDismissed } from "./notices.js";
 import { Period } from "./period.js";
 import { pythonName } from "./process_text.js";
 import { isActive, isLive, isRunning, kindOf } from "./recordings.js";
@@ -145,8 +145,8 @@ function details({ id, process, start_time, end_time, end_reason, parent_id, rul
 }
 
 /** @param {string} lead @param {import("../messages.js").Snapshot | undefined} snapshot */
-function announceSaved(lead, snapshot) {
-  if (snapshot) announce(`${lead} `, link({ source: snapshot.id }, null, snapshot.name));
+function announceSaved(lead, snapshot, tell = announce) {
+  if (snapshot) tell(`${lead} `, link({ source: snapshot.id }, null, snapshot.name));
   else announce("Detached. Nothing was profiled, so no snapshot was saved.");
 }
 
@@ -156,6 +156,14 @@ export function sessionControls(session, refresh) {
 
   async function capture() {
     announceSaved("Saved", (await call("daemon", "Capture", { session_id })).snapshot);
+  }
+
+  async function captureMemory() {
+    const keys = h("input", { type: "checkbox" });
+    const effect = h("p", null, prose("The process is stopped while its memory is copied, for at most `max_pause`. The snapshot holds sizes and the names of classes and variables, and no values."));
+    if (!(await confirmed(`Capture the memory of ${session.app_name}?`, "Capture", effect, h("label", null, keys, "Also keep the keys of dicts, which may be secret")))) return;
+    announceUntilDismissed("Reading the heap…");
+    announceSaved("Saved", (await call("daemon", "Capture", { session_id, memory: true, dict_keys: keys.checked })).snapshot, announceUntilDismissed);
   }
 
   async function detach() {
@@ -173,6 +181,7 @@ export function sessionControls(session, refresh) {
   }
 
   const leave = actionButton("Detach", () => (isLive(session) ? detach() : forget()));
+  const memory = actionButton("Capture memory", captureMemory, { title: "Save a snapshot with the process's heap" });
   const facts = h("div", { class: "facts", role: "group", "aria-label": "Details" });
   const agent = agentMenu();
   const bar = h("div", { id: "recordings" }, agent.element);
@@ -184,6 +193,7 @@ export function sessionControls(session, refresh) {
     session = latest;
     const verb = isLive(session) ? "Detach" : "Forget";
     if (leave.textContent !== verb) leave.textContent = verb;
+    memory.hidden = !isLive(session);
     for (const status of session.recordings.filter((each) => !kindOf(each).isPart)) {
       const group = groups.get(status.recording) ?? recordingControls(session_id, status, refresh);
       if (!groups.has(status.recording)) {
@@ -199,5 +209,5 @@ export function sessionControls(session, refresh) {
   }
 
   const save = actionButton("Capture", capture, { title: "Save what the session holds as a snapshot" });
-  return { bar, tools: [save, leave, dropdown("Details", facts)], show };
+  return { bar, tools: [save, memory, leave, dropdown("Details", facts)], show };
 }

@@ -6,7 +6,7 @@ import { Checks, compareButton } from "./checks.js";
 import { link } from "./links.js";
 import { Listing } from "./listing.js";
 
-/** @typedef {{id: string, name: string, path: string}} File */
+/** @typedef {{id: string, name: string, path: string, heap: boolean}} File */
 
 /** @param {import("../api.js").Overview["files"]} named */
 export function files(named) {
@@ -28,7 +28,7 @@ export function files(named) {
       { title: "Path", cell: ({ path }) => h("span", { class: "mono muted", title: path }, path) },
     ],
   });
-  listing.show(named.map(({ name, path, source }) => ({ id: source, name, path })));
+  listing.show(named.map(({ source, ...file }) => ({ id: source, ...file })));
   listing.element.hidden = !named.length;
   return listing;
 }

@@ -22,6 +22,11 @@ export function announce(...content) {
   setTimeout(() => notice.matches(":hover, :focus-within") || notice.remove(), SHOWN_MS);
 }
 
+/** For what takes so long that the user may look away. @param {...import("../dom.js").Child} content */
+export function announceUntilDismissed(...content) {
+  show("done", content);
+}
+
 /** A failure stays until it is dismissed or another action begins. @param {unknown} thrown */
 export function complain(thrown) {
   const { cause, remedy } = explain(thrown);

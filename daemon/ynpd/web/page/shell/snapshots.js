@@ -83,6 +83,7 @@ export function snapshots(refresh) {
     };
     return [
       link({ source: snapshot.id }, { class: "main", title: snapshot.name, onclick }, snapshot.name),
+      snapshot.heap_objects > 0 && h("span", { class: "badge memory", title: counted(snapshot.heap_objects, "object") }, "Memory"),
       hasFailed(snapshot) && h("span", { class: "reason failure", tabindex: 0, title: snapshot.error }, failure(snapshot)),
     ];
   }
@@ -96,7 +97,7 @@ export function snapshots(refresh) {
   }
 
   const selected = h("span", { class: "muted", role: "status" });
-  const compare = compareButton("daemon", () => checks.checked.reverse());
+  const compare = compareButton("daemon", () => checks.checked.reverse().map(({ id, heap_objects }) => ({ id, heap: heap_objects > 0 })));
   const remove = forOperator(actionButton("Delete", deleteChecked), false);
   /** @type {Checks<Snapshot>} */
   const checks = new Checks((checked) => {
@@ -112,7 +113,7 @@ export function snapshots(refresh) {
     rows: 50,
     tools: [selected, compare, remove],
     key: (snapshot) => snapshot.id,
-    words: (snapshot) => [snapshot.id, snapshot.name, snapshot.app_name, status(snapshot)],
+    words: (snapshot) => [snapshot.id, snapshot.name, snapshot.app_name, status(snapshot), snapshot.heap_objects ? "memory" : ""],
     empty: () => empty("No snapshots", "Press Capture in a session to save one, or open a file with `ynp ui FILE`."),
     onDraw: (matching) => checks.draw(matching),
     columns: [

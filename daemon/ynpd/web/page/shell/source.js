@@ -49,7 +49,7 @@ export function sourceScreen(frame, overview) {
     shown = subject;
     dataChanged = false;
     if (subject.phase === undefined) asking.stop();
-    if (startOver) tabs.start({ place, source, live: subject.live });
+    if (startOver) tabs.start({ place, source, live: subject.live, heap: subject.heap });
   }
 
   function showAbsence() {

@@ -16,6 +16,7 @@ import { snapshotLength } from "./snapshots.js";
  * @property {string[]} facts
  * @property {boolean} live
  * @property {string} [phase] differs whenever the views should start over; unset if it never changes
+ * @property {boolean} [heap] it is a memory snapshot
  * @property {Session} [session]
  */
 
@@ -50,7 +51,8 @@ function ofGroup(source, members) {
 /** @param {import("../messages.js").Snapshot} snapshot @returns {Subject} */
 function ofSnapshot(snapshot) {
   const facts = [snapshot.app_name, `saved ${dateTime(snapshot.create_time)}`, snapshot.start_time ? snapshotLength(snapshot) : ""];
-  return { name: snapshot.name, badge: "Snapshot", facts, live: false };
+  const heap = snapshot.heap_objects > 0;
+  return { name: snapshot.name, badge: heap ? "Memory snapshot" : "Snapshot", facts, live: false, heap };
 }
 
 /**
@@ -63,7 +65,7 @@ function ofSnapshot(snapshot) {
 export async function identify(place, source, overview, signal) {
   if (place === "files") {
     const file = overview.files.find((each) => each.source === source);
-    return file && { name: file.name, badge: "File", facts: [file.path], live: false };
+    return file && { name: file.name, badge: "File", facts: [file.path], live: false, heap: file.heap };
   }
   const [, kind, name] = /^(app|unit|pid):(.*)$/is.exec(source) ?? [];
   if (kind) {

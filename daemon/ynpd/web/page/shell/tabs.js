@@ -3,25 +3,33 @@
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
 import { empty, loading } from "../states.js";
-import { views } from "../views/index.js";
+import { heapViews, views } from "../views/index.js";
 
-function chosen() {
-  return views.find(({ id }) => id === route.get("view")) ?? views[0];
+/** Has the chosen view's code come while the source is looked up. Mounting it reports a failure. */
+export function preloadView() {
+  chosen().module().catch(() => {});
 }
 
 export class Tabs {
-  #tabs = views.map(({ id, title }) => h("a", { id: `tab-${id}`, role: "tab", "aria-controls": "view" }, title));
+  #views = views;
+  /** @type {HTMLAnchorElement[]} */
+  #tabs = [];
   /** @type {import("../views/index.js").Context | undefined} */
   #context;
   /** @type {{id: string, view?: import("../views/index.js").View, mounted?: import("../views/index.js").Mounted} | undefined} */
   #shown;
-  list = h("div", { id: "tabs", role: "tablist", "aria-label": "Views", onkeydown: (event) => this.#step(event) }, this.#tabs);
+  list = h("div", { id: "tabs", role: "tablist", "aria-label": "Views", onkeydown: (event) => this.#step(event) });
   panel = h("div", { id: "view", role: "tabpanel" }, loading());
 
   /** Begins the chosen view afresh. @param {import("../views/index.js").Context} context */
   start(context) {
     this.stop();
     this.#context = context;
+    if (!this.#tabs.length) {
+      if (context.heap) this.#views = [...heapViews, ...views];
+      this.#tabs = this.#views.map(({ id, title }) => h("a", { id: `tab-${id}`, role: "tab", "aria-controls": "view" }, title));
+      fill(this.list, this.#tabs);
+    }
     this.update();
   }
 
@@ -33,11 +41,11 @@ export class Tabs {
   }
 
   update() {
-    const { id } = chosen();
+    const { id } = this.#chosen();
     this.#tabs.forEach((tab, i) => {
-      tab.href = route.href({ view: views[i].id });
-      tab.ariaSelected = String(views[i].id === id);
-      tab.tabIndex = views[i].id === id ? 0 : -1;
+      tab.href = route.href({ view: this.#views[i].id });
+      tab.ariaSelected = String(this.#views[i].id === id);
+      tab.tabIndex = this.#views[i].id === id ? 0 : -1;
     });
     this.panel.setAttribute("aria-labelledby", `tab-${id}`);
     if (this.#shown?.id === id) this.#shown.mounted?.update();
@@ -46,21 +54,25 @@ export class Tabs {
 
   /** @param {number} index */
   choose(index) {
-    if (views[index]) route.set({ view: views[index].id });
-    return index in views;
+    if (this.#views[index]) route.set({ view: this.#views[index].id });
+    return index in this.#views;
   }
 
   /** @returns {import("../main.js").KeyGroup[]} */
   keys() {
     return [
-      ["Views", [[`1 to ${Math.min(9, views.length)}`, "Show that tab"], ["← →", "On a tab: the one before or after"]]],
-      [chosen().title, this.#shown?.view?.keys ?? []],
+      ["Views", [[`1 to ${Math.min(9, this.#views.length)}`, "Show that tab"], ["← →", "On a tab: the one before or after"]]],
+      [this.#chosen().title, this.#shown?.view?.keys ?? []],
     ];
+  }
+
+  #chosen() {
+    return this.#views.find(({ id }) => id === route.get("view")) ?? this.#views[0];
   }
 
   /** @param {import("../views/index.js").Context} context */
   async #mount(context) {
-    const { id, module } = chosen();
+    const { id, module } = this.#chosen();
     this.#shown?.mounted?.destroy();
     this.#shown = { id };
     const shown = this.#shown;
@@ -77,12 +89,12 @@ export class Tabs {
 
   /** @param {KeyboardEvent} event */
   #step(event) {
-    const here = views.indexOf(chosen());
-    const next = { ArrowLeft: here + views.length - 1, ArrowRight: here + 1, Home: 0, End: views.length - 1 }[event.key];
+    const here = this.#views.indexOf(this.#chosen());
+    const next = { ArrowLeft: here + this.#views.length - 1, ArrowRight: here + 1, Home: 0, End: this.#views.length - 1 }[event.key];
     if (next === undefined || event.altKey) return;
     event.preventDefault();
     event.stopPropagation();
-    this.choose(next % views.length);
-    this.#tabs[next % views.length].focus();
+    this.choose(next % this.#views.length);
+    this.#tabs[next % this.#views.length].focus();
   }
 }

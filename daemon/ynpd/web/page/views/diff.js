@@ -1,21 +1,21 @@
 // What grew and shrank between an older source and this one.
 
 import { preferTracing } from "../agent/held.js";
-import { call, overview } from "../api.js";
-import { fill, h } from "../dom.js";
-import { UNKNOWN, count, dateTime, duration } from "../format.js";
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { UNKNOWN, count, duration } from "../format.js";
 import { FUNCTION, average, isNarrow, numberColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { SearchedGrid } from "../profile/flat.js";
 import { frameGlob } from "../profile/frames.js";
+import { oldSide, picker } from "../profile/oldside.js";
 import { functionLinks, routeState } from "../profile/routed.js";
 import { mountContent } from "../profile/scaffold.js";
 import { MOST_ROWS } from "../profile/timed.js";
 import { route } from "../route.js";
-import { empty, explain } from "../states.js";
+import { empty } from "../states.js";
 
 /** @typedef {import("../messages.js").DiffRow} DiffRow */
-/** @typedef {{place: string, source: string, name: string}} Candidate */
 
 const MEANING = "Times are for each recorded second, so that sides of any length compare. A change is a percentage of the old side's whole.";
 
@@ -63,55 +63,6 @@ function callColumns(reply) {
     ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 96 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`] ?? 0, count)),
     ...sides.map(([side, title]) => numberColumn({ id: `${side}_average`, title: `${title} average`, width: 96 }, (/** @type {DiffRow} */ row) => mean(row, side), (ns) => (ns ? duration(ns) : UNKNOWN))),
   ];
-}
-
-/** @returns {Promise<[group: string, Candidate[]][]>} */
-async function candidates() {
-  // Files can be compared while the daemon is out of reach, which the header reports.
-  const [{ files }, { snapshots }, { sessions }] = await Promise.all([
-    overview(),
-    call("daemon", "ListSnapshots", {}).catch(() => ({ snapshots: [] })),
-    call("daemon", "ListSessions", {}).catch(() => ({ sessions: [] })),
-  ]);
-  const readable = snapshots.filter(({ status }) => status !== "SNAPSHOT_STATUS_FAILED").reverse();
-  return [
-    ["Files", files.map(({ name, source }) => ({ place: "files", source, name }))],
-    ["Snapshots", readable.map(({ id, name, create_time }) => ({ place: "daemon", source: id, name: `${name} (${dateTime(create_time)})` }))],
-    ["Sessions", sessions.map(({ id, app_name, pid }) => ({ place: "daemon", source: id, name: `${app_name} (PID ${pid})` }))],
-  ];
-}
-
-/** @param {string} place that of the new side */
-function oldSide(place) {
-  return { place: route.get("old_place") ?? place, source: route.get("old") };
-}
-
-/** @param {import("./index.js").Context} context */
-function picker({ place, source }) {
-  const select = h("select", { class: "old-source", "aria-label": "Compare with" });
-  const problem = h("span", { class: "failure" });
-  const swap = h("button", { type: "button" }, "Swap old and new");
-  select.addEventListener("change", () => {
-    const { old = null, old_place = null } = select.selectedOptions[0].dataset;
-    route.set({ old, old_place });
-  });
-  swap.addEventListener("click", () => route.set({ ...oldSide(place), old: source, old_place: place, from: null, to: null }));
-  function sync() {
-    const old = oldSide(place);
-    select.selectedIndex = Math.max(0, [...select.options].findIndex(({ dataset }) => dataset.old === old.source && dataset.old_place === old.place));
-    swap.disabled = !old.source;
-  }
-  /** @param {Candidate} each */
-  const option = (each) => h("option", { "data-old": each.source, "data-old_place": each.place }, each.name, each.place === place && each.source === source && " (this one)");
-  candidates().then(
-    (groups) => {
-      const offered = groups.filter(([, sources]) => sources.length);
-      fill(select, h("option", null, "Choose the old side…"), offered.map(([label, sources]) => h("optgroup", { label }, sources.map(option))));
-      sync();
-    },
-    (thrown) => (problem.textContent = explain(thrown).cause),
-  );
-  return { controls: [h("label", null, h("span", { class: "muted" }, "Compare with"), select), swap, problem], sync };
 }
 
 function nothingChosen() {

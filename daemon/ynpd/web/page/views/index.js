@@ -5,6 +5,7 @@
  * @property {"daemon" | "files"} place
  * @property {string} source
  * @property {boolean} live more data may still come. A view is mounted afresh when this or a recording changes.
+ * @property {boolean} [heap] it is a memory snapshot
  *
  * @typedef {object} Mounted
  * @property {() => void} update called when the route changes
@@ -17,7 +18,17 @@
  * @property {[keys: string, action: string][]} [keys] for the keyboard help
  */
 
-/** @type {{id: string, title: string, module: () => Promise<{default: View}>}[]} */
+/** @typedef {{id: string, title: string, module: () => Promise<{default: View}>}} Tab */
+
+/** A memory snapshot has these before the others. @type {Tab[]} */
+export const heapViews = [
+  { id: "paths", title: "Retainers", module: () => import("./paths.js") },
+  { id: "classes", title: "Classes", module: () => import("./classes.js") },
+  { id: "dominators", title: "Dominators", module: () => import("./dominators.js") },
+  { id: "growth", title: "Heap diff", module: () => import("./growth.js") },
+];
+
+/** @type {Tab[]} */
 export const views = [
   { id: "profile", title: "Call tree", module: () => import("./profile.js") },
   { id: "flame", title: "Flame graph", module: () => import("./flame.js") },

@@ -1,0 +1,81 @@
+// What grew and shrank between an older heap and this one, by retainer and by class.
+
+import { call } from "../api.js";
+import { h } from "../dom.js";
+import { bytes, count } from "../format.js";
+import { CLASS, toClassPaths } from "../heap/names.js";
+import { mountHeap } from "../heap/scaffold.js";
+import { summaryLine } from "../heap/summary.js";
+import { isNarrow, numberColumn, textColumn } from "../profile/columns.js";
+import { Grid } from "../profile/grid.js";
+import { oldSide, picker } from "../profile/oldside.js";
+import { routeState } from "../profile/routed.js";
+import { section, sideBySide } from "../profile/splitter.js";
+import { route } from "../route.js";
+import { empty } from "../states.js";
+
+/** @typedef {import("../messages.js").HeapDiffRow} Row */
+
+/** @param {(amount: number) => string} format */
+function signed(format) {
+  return (/** @type {number} */ change) => `${change > 0 ? "+" : change < 0 ? "−" : ""}${format(Math.abs(change))}`;
+}
+
+/** @param {Grid<Row>} grid @param {Row[]} all @param {import("../profile/columns.js").Column<Row>} name */
+function showChanges(grid, all, name) {
+  /** @param {Row} row */
+  const change = (row) => row.new_bytes - row.old_bytes;
+  const rows = all.filter((row) => change(row) || row.new_count !== row.old_count);
+  const greatest = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
+  /** @param {Row} row */
+  function cell(row) {
+    const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, signed(bytes)(change(row)));
+    bar.style.backgroundSize = `${(100 * Math.abs(change(row))) / greatest}%`;
+    return bar;
+  }
+  /** @param {"old" | "new"} side @param {string} title */
+  const size = (side, title) => numberColumn({ id: side, title, width: 76 }, (/** @type {Row} */ row) => row[`${side}_bytes`], bytes);
+  grid.show(rows, [
+    { ...numberColumn({ id: "change", title: "Change", width: 100 }, change, signed(bytes)), cell },
+    ...(isNarrow() ? [] : [size("old", "Old"), size("new", "New")]),
+    numberColumn({ id: "objects", title: "Objects", width: 96 }, (/** @type {Row} */ row) => row.new_count - row.old_count, signed(count)),
+    name,
+  ]);
+}
+
+/** @type {import("./index.js").View} */
+export default {
+  id: "growth",
+  title: "Heap diff",
+  keys: [["Enter", "Show what holds the selected class's instances"]],
+  mount(element, context) {
+    const { place, source } = context;
+    const old = picker(context, { heaps: true });
+    const shared = { empty: "Nothing has changed.", onSort: (/** @type {string} */ sort) => routeState.set({ sort }) };
+    /** @type {Grid<Row>} */
+    const retainers = new Grid({ ...shared, label: "Retainers" });
+    /** @type {Grid<Row>} */
+    const classes = new Grid({ ...shared, label: "Classes", onOpen: (row) => row.new_count && route.set(toClassPaths(row)) });
+    const grids = [retainers, classes];
+    return mountHeap(element, {
+      element: sideBySide(section("By retainer", "all that a path keeps alive", retainers.element), section("By class", "the instances themselves", classes.element), 55),
+      controls: old.controls,
+      keys: ["old", "old_place"],
+      async fetch(signal) {
+        const old_source = oldSide(place).source;
+        return old_source ? call(place, "GetHeapDiff", { old_source, new_source: source }, { signal }) : undefined;
+      },
+      show(reply) {
+        if (!reply) return { notice: empty("Choose what to compare with", "Pick an older memory snapshot above. This one is the new side.") };
+        showChanges(retainers, reply.retainers, textColumn({ id: "name", title: "Path" }, (/** @type {Row} */ row) => row.name));
+        showChanges(classes, reply.classes, CLASS);
+        return { status: [summaryLine(reply.old_heap, "Old"), summaryLine(reply.new_heap, "New")] };
+      },
+      sync() {
+        old.sync();
+        for (const grid of grids) grid.sortBy(route.get("sort") ?? "");
+      },
+      destroy: () => grids.forEach((grid) => grid.destroy()),
+    });
+  },
+};
