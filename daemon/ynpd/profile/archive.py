@@ -18,6 +18,7 @@ FORMAT = "ynp"
 VERSION = 1
 MANIFEST = "manifest.json"
 ANALYSIS_MEMBERS = ("tree.json", "grid.json")
+HEAP_FOLDER = "heap/"
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_MANIFEST_BYTES = 8 << 20
@@ -71,8 +72,7 @@ def open_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, SnapshotManifest
             if not zipfile.is_zipfile(content):
                 raise Damaged("it is cut short")
             with zipfile.ZipFile(content) as archive:
-                unpacked = sum(member.file_size for member in archive.infolist())
-                check_limit(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
+                check_limit(unpacked_bytes(archive), MAX_UNPACKED_BYTES, "bytes when unpacked")
                 yield archive, _manifest(path, archive)
     except (
         Damaged,
@@ -87,6 +87,12 @@ def open_archive(path: Path) -> Iterator[tuple[zipfile.ZipFile, SnapshotManifest
         detail = str(error).partition("\n")[0][:200].rstrip(".") or "it is cut short"
         remedy = "Copy or download it again, or capture a new snapshot."
         raise BadSnapshot(f"{path} is damaged: {detail}.", remedy) from None
+
+
+def unpacked_bytes(archive: zipfile.ZipFile) -> int:
+    """Without the heap, which has limits of its own and is read only for its views."""
+    members = archive.infolist()
+    return sum(each.file_size for each in members if not each.filename.startswith(HEAP_FOLDER))
 
 
 def find_member(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:

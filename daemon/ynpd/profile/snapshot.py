@@ -8,6 +8,7 @@ from typing import IO
 
 from google.protobuf import json_format
 
+from ynp.v1.heap_pb2 import HeapSummary
 from ynp.v1.snapshot_pb2 import SnapshotDataSet, SnapshotManifest
 from ynpd.profile import archive, columns
 from ynpd.profile import telemetry_members as more
@@ -38,9 +39,16 @@ FOLDERS = {
 }
 
 
-def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
-    """Write to an open file. A profile that the reader would refuse is refused before any write."""
+def write_snapshot(
+    profile: Profile, file: IO[bytes], heap: HeapSummary | None = None
+) -> SnapshotManifest:
+    """Write to an open file. A profile that the reader would refuse is refused before any write.
+
+    With `heap`, the file is a zip of that heap's members already, and must be readable too.
+    """
     manifest = _manifest(profile)
+    if heap:
+        manifest.heap.CopyFrom(heap)
     text = json_format.MessageToJson(manifest, preserving_proto_field_name=True).encode()
     members = {archive.MANIFEST: memoryview(text)}
     with archive.limits_of("The snapshot"):
@@ -54,7 +62,9 @@ def write_snapshot(profile: Profile, file: IO[bytes]) -> SnapshotManifest:
         archive.check_limit(unpacked, archive.MAX_UNPACKED_BYTES, "bytes when unpacked")
         archive.check_limit(len(text), archive.MAX_MANIFEST_BYTES, "bytes of manifest")
         archive.check_limit(len(profile.processes), archive.MAX_PROCESSES, "processes")
-    with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as zipped:
+    with zipfile.ZipFile(
+        file, "a" if heap else "w", zipfile.ZIP_DEFLATED, compresslevel=1
+    ) as zipped:
         for name, data in members.items():
             zipped.writestr(name, data)
     return manifest

@@ -2,6 +2,7 @@
 
 from ynp.v1.service_pb2_grpc import ProfilerServiceServicer
 from ynpd.server.handlers.agent_views import AgentViews
+from ynpd.server.handlers.heaps import Heaps
 from ynpd.server.handlers.processes import Processes
 from ynpd.server.handlers.profiles import Profiles
 from ynpd.server.handlers.sessions import Sessions
@@ -13,6 +14,7 @@ from ynpd.server.handlers.triggers import Triggers
 
 class Service(
     AgentViews,
+    Heaps,
     Processes,
     Profiles,
     Sessions,

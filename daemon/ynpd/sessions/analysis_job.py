@@ -60,7 +60,7 @@ def main(path: Path) -> None:
         ):
             for name in members.keys() - zipped.namelist():
                 zipped.writestr(name, members[name])
-            unpacked = sum(member.file_size for member in zipped.infolist())
+            unpacked = archive.unpacked_bytes(zipped)
             archive.check_limit(unpacked, archive.MAX_UNPACKED_BYTES, "bytes once analysed")
 
 

@@ -9,14 +9,13 @@ from ynp_attach.target import Target
 from ynpd.profile.errors import ProfileError
 from ynpd.sessions.budget import Budget
 from ynpd.sessions.errors import Refusal
+from ynpd.sessions.heap.capturer import Capturer
 from ynpd.sessions.library import Library
 from ynpd.sessions.session import Session
 from ynpd.sessions.settings import TextFile
-from ynpd.sessions.triggers.actions import Capture
-from ynpd.sessions.triggers.events import Every
-from ynpd.sessions.triggers.firing import Limits
+from ynpd.sessions.triggers.automatic import BY_OPTION, option_trigger
 from ynpd.sessions.triggers.lookout import SamplingLookout
-from ynpd.sessions.triggers.model import Step, Trigger
+from ynpd.sessions.triggers.model import Trigger
 from ynpd.sessions.triggers.parsing import read_triggers
 from ynpd.sessions.triggers.runner import Runner
 from ynpd.sessions.triggers.senses import Lookout, Senses
@@ -29,17 +28,23 @@ class Attendant:
     """Its thread sleeps until the session's status changes."""
 
     def __init__(
-        self, session: Session, library: Library, budget: Budget, on_done: Callable[[], None]
+        self,
+        session: Session,
+        library: Library,
+        capturer: Capturer,
+        budget: Budget,
+        on_done: Callable[[], None],
     ) -> None:
         self._session = session
         self._library = library
+        self._capturer = capturer
         self._budget = budget
         self._on_done = on_done
         self._lock = threading.Lock()
         self._file: TextFile | None = None
-        self._period: float | None = None
         self._triggers: Runner | None = None
-        self._periodic: Runner | None = None
+        self._values: dict[str, float | None] = dict.fromkeys(BY_OPTION)
+        self._automatic: dict[str, Runner | None] = dict.fromkeys(BY_OPTION)
         self._thread = threading.Thread(target=self._run, name="attendant", daemon=True)
 
     def start(self) -> None:
@@ -53,10 +58,11 @@ class Attendant:
             if settings.triggers is not self._file:
                 self._file = settings.triggers
                 self._triggers = self._replace(self._triggers, self._read(), announce=True)
-            if settings.periodic_perf != self._period:
-                self._period = settings.periodic_perf
-                periodic = [_periodic(self._period)] if self._period else []
-                self._periodic = self._replace(self._periodic, periodic, announce=False)
+            for option, old in self._automatic.items():
+                if (value := getattr(settings, option)) != self._values[option]:
+                    self._values[option] = value
+                    triggers = [option_trigger(option, value)] if value else []
+                    self._automatic[option] = self._replace(old, triggers, announce=False)
 
     def triggers(self) -> list[trigger_pb2.Trigger]:
         runner = self._triggers
@@ -78,7 +84,7 @@ class Attendant:
         return ending is not None and ending.target_exited
 
     def _runners(self) -> list[Runner]:
-        return [runner for runner in (self._triggers, self._periodic) if runner]
+        return [runner for runner in (self._triggers, *self._automatic.values()) if runner]
 
     def _read(self) -> Sequence[Trigger]:
         try:
@@ -96,7 +102,7 @@ class Attendant:
             return None
         session = self._session
         senses = Senses(session.pid, session.birth, self._lookout)
-        return Runner(triggers, Scene(session, self._library), senses, announce)
+        return Runner(triggers, Scene(session, self._library, self._capturer), senses, announce)
 
     def _lookout(self, open_target: Callable[[], Target], names: Collection[str]) -> Lookout:
         def open_python() -> Target | None:
@@ -132,7 +138,3 @@ class Attendant:
         except (Refusal, ProfileError) as error:
             session.log.error(f"on_exit: {error.cause}")
             _log.error("could not save session %s at its exit: %r", session.id, error.cause)
-
-
-def _periodic(seconds: float) -> Trigger:
-    return Trigger("periodic_perf", Every(seconds), Limits(), (Step("capture", Capture()),))

@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from ynp.v1 import trigger_pb2
 from ynpd.sessions.budget import Budget
+from ynpd.sessions.heap.capturer import Capturer
 from ynpd.sessions.library import Library
 from ynpd.sessions.settings import HostSettings, SessionSettings
 
@@ -20,9 +21,10 @@ _CLOSE_PATIENCE_SECONDS = 20.0
 
 
 class Automation:
-    def __init__(self, settings: HostSettings, library: Library) -> None:
+    def __init__(self, settings: HostSettings, library: Library, capturer: Capturer) -> None:
         self._state_dir = settings.state_dir
         self._library = library
+        self._capturer = capturer
         self._budget = Budget(settings.cpu_budget)
         self._lock = threading.Lock()
         self._attendants: dict[Session, Attendant] = {}
@@ -43,7 +45,8 @@ class Automation:
     def adopt(self, session: "Session") -> None:
         from ynpd.sessions.attendant import Attendant  # loads NumPy, which a dump does without
 
-        attendant = Attendant(session, self._library, self._budget, partial(self._retire, session))
+        on_done = partial(self._retire, session)
+        attendant = Attendant(session, self._library, self._capturer, self._budget, on_done)
         with self._lock:
             self._attendants[session] = attendant
         attendant.start()

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Hashable, Iterable
 
 from ynp.v1.episode_pb2 import Episode
+from ynpd.sessions.pauses import Pauses
 
 MAX_BYTES = 2 << 20  # serialized
 
@@ -22,6 +23,7 @@ class EpisodeLog:
 
     def __init__(self, keep_seconds: float = 3600.0) -> None:
         self.keep_seconds = keep_seconds
+        self.pauses = Pauses()  # which watchers take for no episode
         self._lock = threading.Lock()
         # Serialized, since a parsed message takes several times as much. Oldest change first.
         self._ongoing: dict[Hashable, bytes] = {}

@@ -4,13 +4,16 @@ import struct
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import cast
 from weakref import WeakKeyDictionary
 
 from ynp.v1 import common_pb2, episode_pb2
-from ynp_attach.errors import BadMemory
+from ynp_attach.dump import dump
+from ynp_attach.errors import AttachError, BadMemory
 from ynp_attach.hangs.inspection import BUSY_STATES, Hang, Inspection, Unsteady
+from ynp_attach.hangs.kernel import times_blocked
 from ynp_attach.records import Batch, Standstill
 from ynp_attach.target import Target
 from ynpd.sessions.episodes import EpisodeLog
@@ -22,6 +25,7 @@ _TICK = struct.Struct("<q8x")  # the time_ns of TICK_FIELDS
 _REFRESH_SECONDS = 1.0
 _HANDOVER_SECONDS = 5.0
 _MAX_LOOKS = 3
+_WAKING_NS = 10**9  # after a pause, for the sampler to see the threads that it woke
 _CHANGING = (Unsteady, BadMemory, OSError)
 
 
@@ -45,6 +49,8 @@ class FrozenWatcher:
     def __init__(self, target: Target, settings: SessionSettings, log: EpisodeLog) -> None:
         self._target = target
         self._log = log
+        self._frozen_after_ns = round(settings.frozen_after * 1e9)
+        self._pause_over_at = log.pauses.over_at
         self._unexamined: dict[int, tuple[Standstill, int]] = {}  # with the looks so far, by tid
         self._frozen: dict[int, _Frozen] = {}
         self._just_ended: list[_Frozen] = []
@@ -60,6 +66,11 @@ class FrozenWatcher:
             self._just_ended = []
         for report in batch.standstills:
             self._note(report)
+        if self._log.pauses.ongoing:
+            return
+        if self._pause_over_at != self._log.pauses.over_at:
+            self._pause_over_at = self._log.pauses.over_at
+            self._count_blocks_anew()
         news = batch.standstills or (self._unexamined and batch.ticks)
         if news or (self._frozen and time.monotonic() >= self._refresh_at):
             look = Inspection(self._target)
@@ -88,7 +99,19 @@ class FrozenWatcher:
         if frozen := self._frozen.get(report.tid):
             if frozen.reported:
                 _extend(frozen.episode, report.until_ns)
-            self._end(report.tid)
+            pauses = self._log.pauses
+            if pauses.ongoing or pauses.total_ns(report.until_ns - _WAKING_NS):
+                frozen.reported, self._refresh_at = False, 0.0  # it may be we who woke it
+            else:
+                self._end(report.tid)
+
+    def _count_blocks_anew(self) -> None:
+        """To stop a thread is to wake it, and it blocks once more when it is let go."""
+        for tid, frozen in self._frozen.items():
+            if frozen.hang.times_blocked is not None:
+                with suppress(*_CHANGING):
+                    count = times_blocked(self._target.process.pid, tid)
+                    frozen.hang = replace(frozen.hang, times_blocked=count)
 
     def _end(self, tid: int) -> None:
         frozen = self._frozen.pop(tid)
@@ -110,11 +133,17 @@ class FrozenWatcher:
     def _examine(self, look: Inspection) -> None:
         """A thread that did move is reported so with the next tick, and gets no second look."""
         waiting, self._unexamined = self._unexamined, {}
+        states_now = cache(lambda: {each.tid: each.state for each in dump(self._target)})
         for tid, (report, looks) in waiting.items():
+            paused_ns = self._log.pauses.total_ns(report.since_ns)
+            if paused_ns and self._tick_ns - report.since_ns - paused_ns < self._frozen_after_ns:
+                self._unexamined[tid] = report, looks
+                continue
             try:
-                if hang := look.hang(tid, report.state, insist=looks > 0):
+                state = states_now().get(tid, report.state) if paused_ns else report.state
+                if hang := look.hang(tid, state, insist=looks > 0):
                     self._frozen[tid] = _Frozen(hang, self._describe(look, hang, report.since_ns))
-            except _CHANGING:
+            except (*_CHANGING, AttachError):
                 if looks + 1 < _MAX_LOOKS:
                     self._unexamined[tid] = report, looks + 1
 

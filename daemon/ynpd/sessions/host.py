@@ -1,6 +1,8 @@
 """Everything that a daemon holds, apart from its listeners."""
 
 from ynpd.sessions.automation import Automation
+from ynpd.sessions.heap.capturer import Capturer
+from ynpd.sessions.heap.viewer import Viewer
 from ynpd.sessions.library import Library
 from ynpd.sessions.registry import Registry
 from ynpd.sessions.settings import HostSettings, SessionSettings
@@ -11,7 +13,9 @@ class Host:
     def __init__(self, settings: HostSettings, defaults: SessionSettings) -> None:
         self.defaults = defaults
         self.library = Library(settings.dir, settings.keep_size, settings.keep_age)
-        self.automation = Automation(settings, self.library)
+        self.heap_viewer = Viewer()
+        self.heap_capturer = Capturer(self.library, make_room=self.heap_viewer.rest)
+        self.automation = Automation(settings, self.library, self.heap_capturer)
         self.registry = Registry(settings, defaults, self.library, self.automation)
         self.sources = Sources(self.registry, self.library)
 
@@ -25,5 +29,7 @@ class Host:
 
     def close(self) -> None:
         self.automation.close()
+        self.heap_capturer.close()
+        self.heap_viewer.close()
         self.library.close()
         self.registry.close()

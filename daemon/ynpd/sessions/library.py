@@ -12,15 +12,15 @@ import os
 import shutil
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
 
-from ynp.v1 import library_pb2
+from ynp.v1 import common_pb2, library_pb2
 from ynpd.sessions import durable
 from ynpd.sessions.analyst import Analyst
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
@@ -64,13 +64,18 @@ class Library:
     def save(self, profile: "Profile", name_format: str) -> library_pb2.Snapshot:
         from ynpd.profile.snapshot import write_snapshot
 
-        process = profile.processes[0]
+        return self.add(profile.processes[0], name_format, partial(write_snapshot, profile))
+
+    def add(
+        self, process: common_pb2.Process, name_format: str, write: Callable[[IO[bytes]], object]
+    ) -> library_pb2.Snapshot:
+        """Have `write` fill a new snapshot, which is named for the process."""
         folder = Path(self._folder.replace(_APP_NAME, safe_name(process.app_name)))
         stem = snapshot_stem(name_format, process.app_name, process.pid, datetime.now())
         remedy = "Free some space or fix the folder, then try again. The session keeps its data."
         begun_ns = time.time_ns()
         with refusing_os_errors(f"save a snapshot in {folder}", remedy):
-            path = durable.create_file(folder, stem, SUFFIX, partial(write_snapshot, profile))
+            path = durable.create_file(folder, stem, SUFFIX, write)
             snapshot = self._describe(path)
             self.retention.saved(path, begun_ns)
         self._announce()
@@ -85,6 +90,13 @@ class Library:
         with self._changed:
             self._known = {path: self._known[path] for path in paths if path in self._known}
         return sorted(found, key=lambda each: (each.create_time.ToNanoseconds(), each.name))
+
+    def with_heaps(self) -> Iterator[Path]:
+        """The memory snapshots, newest first."""
+        by_digest = self._by_digest()
+        for snapshot in reversed(self.snapshots()):
+            if snapshot.heap_objects and (path := self._find(snapshot.id, by_digest)):
+                yield path
 
     def watch(
         self, cancelled: threading.Event

@@ -86,6 +86,8 @@ class LoopWatch:
         if glance or switches != self._loop.switches:
             self.active_at = now
         self._glanced = (glance, time.monotonic()) if glance else None
+        if self._hold and self._excused(self._hold):
+            self._hold = None
         hold = self._hold
         if glance is None or before is None or not glance.continues(before[0]):
             self.end()
@@ -109,13 +111,20 @@ class LoopWatch:
             proven = callback.continues(before[0])
             self._hold = _Hold(callback, before[1] if proven else time.monotonic())
         self._hold.add(callback, max(now, self._hold.since))
-        if self._hold.seen - self._hold.since >= self._stall_after:
+        if self._is_stall(self._hold):
             self._report(self._hold, ongoing=True)
 
     def end(self) -> None:
         hold, self._hold = self._hold, None
-        if hold and (hold.episode or hold.seen - hold.since >= self._stall_after):
+        if hold and (hold.episode or self._is_stall(hold)):
             self._report(hold, ongoing=False)
+
+    def _is_stall(self, hold: _Hold) -> bool:
+        return hold.seen - hold.since >= self._stall_after and not self._excused(hold)
+
+    def _excused(self, hold: _Hold) -> bool:
+        """A callback that we stopped is timed anew, unless it had stalled by itself."""
+        return not hold.episode and hold.since < self._log.pauses.over_at
 
     def _report(self, hold: _Hold, ongoing: bool) -> None:
         tid, pid = self._loop.thread.tid, self._target.process.pid

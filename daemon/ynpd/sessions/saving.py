@@ -3,7 +3,8 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import IO, TYPE_CHECKING
 
 from ynp.v1 import library_pb2
 from ynpd.profile.errors import ProfileError
@@ -11,8 +12,11 @@ from ynpd.sessions.errors import Refusal
 from ynpd.sessions.library import Library
 
 if TYPE_CHECKING:
+    from ynp.v1.heap_pb2 import HeapSummary
     from ynpd.profile.model import Profile, Recording
     from ynpd.sessions.session import Session
+
+    WriteHeap = Callable[[IO[bytes]], HeapSummary]
 
 _log = logging.getLogger(__name__)
 
@@ -27,15 +31,33 @@ def merged_profile(
     return combine([(session.origin.process, session.own_profile(wanted)) for session in holding])
 
 
-def save(sessions: Sequence["Session"], library: Library) -> library_pb2.Snapshot:
+def save(
+    sessions: Sequence["Session"], library: Library, write_heap: "WriteHeap | None" = None
+) -> library_pb2.Snapshot:
     at_rest = [(each, each.holdings.extent()) for each in sessions if not each.is_profiling()]
-    snapshot = library.save(merged_profile(sessions), sessions[0].settings.snapshot_name_format)
+    name_format = sessions[0].settings.snapshot_name_format
+    if write_heap:
+        write = partial(_write_with_heap, sessions, write_heap)
+        snapshot = library.add(sessions[0].process, name_format, write)
+    else:
+        snapshot = library.save(merged_profile(sessions), name_format)
     sessions[0].log.info(f"Saved the snapshot {snapshot.name}.")
     for session, extent in at_rest:
         if session.holdings.saved != extent:
             session.holdings.saved = extent
             session.try_to_remember()
     return snapshot
+
+
+def _write_with_heap(
+    sessions: Sequence["Session"], write_heap: "WriteHeap", file: IO[bytes]
+) -> None:
+    """The heap comes first: the profile then covers its moment, and takes no memory meanwhile."""
+    from ynpd.profile.snapshot import write_snapshot
+
+    summary = write_heap(file)
+    with open(file.fileno(), "r+b", closefd=False) as begun:
+        write_snapshot(merged_profile(sessions), begun, summary)
 
 
 def rescue(

@@ -106,6 +106,9 @@ class SessionSettings:
     disable_stack_telemetry: bool = False
     filters: tuple[str, ...] = ()  # the include= and exclude= items, in order
     periodic_perf: float | None = None
+    periodic_mem: float | None = None
+    used_mem: int | float | None = None  # bytes as an int, or a share of the limit as a float
+    max_pause: float = 5.0
     on_exit: bool = False
     triggers: TextFile | None = None
     sampling_settings_path: TextFile | None = None

@@ -41,6 +41,7 @@ def describe(path: Path) -> library_pb2.Snapshot:
             start_time=manifest.start_time if manifest.HasField("start_time") else None,
             end_time=manifest.end_time if manifest.HasField("end_time") else None,
             samples=manifest.samples,
+            heap_objects=manifest.heap.objects,
         )
     )
     return snapshot

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from ynp.v1 import common_pb2
 from ynp.v1.view_pb2 import Selector
 from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.heap import files as heap_files
 from ynpd.sessions.library import Library
 from ynpd.sessions.recent import RecentSnapshot
 from ynpd.sessions.registry import Registry
@@ -17,6 +18,7 @@ from ynpd.sessions.rules import unit_names
 from ynpd.sessions.saving import merged_profile
 
 if TYPE_CHECKING:
+    from ynp.v1.snapshot_pb2 import SnapshotManifest
     from ynpd.profile.model import Profile, Recording
     from ynpd.profile.selection import Selection
     from ynpd.sessions.session import Session
@@ -92,15 +94,43 @@ class Sources:
             now_ns = None if all(session.ending for session in sessions) else time.time_ns()
             return merged_profile(sessions, wanted), now_ns
         if path := self._files.get(source) or self._library.open(source):
-            return self._recent.read(path, wanted), None
-        raise Refusal(
-            Reason.NOT_FOUND,
-            f"There is no session or snapshot {source!r}.",
-            "`ynp sessions` and `ynp snapshots` list them.",
-        )
+            profile = self._recent.read(path, wanted)
+            if not profile.holds_anything:
+                heap_files.refuse_if_heap_only(path)
+            return profile, None
+        raise _unknown(source)
+
+    def heap_file(self, source: str) -> Path:
+        """The memory snapshot that a source is or, for sessions, the latest of their processes."""
+        if sessions := self._named_sessions(source):
+            return heap_files.latest_of([each.process for each in sessions], self._library, source)
+        if path := self._files.get(source) or self._library.find(source):
+            return heap_files.checked(path)
+        raise _unknown(source)
+
+    def whole_with_heap(
+        self, source: str, selector: Selector
+    ) -> "tuple[SnapshotManifest, Iterator[bytes]] | None":
+        """The manifest and content of the source, if it is a memory snapshot. None is ever cut."""
+        if self._named_sessions(source):
+            return None
+        path = self._files.get(source) or self._library.find(source)
+        if not path or not (manifest := heap_files.manifest_with_heap(path)):
+            return None
+        if any(field.name != "unfiltered" for field, _ in selector.ListFields()):
+            raise Refusal(
+                Reason.INVALID_ARGUMENT,
+                "A memory snapshot is saved only whole: selectors cannot apply to its heap.",
+                "Leave them out, or export to another format.",
+            )
+        return manifest, heap_files.content(path)
 
     def _sessions(self, source: str) -> list["Session"]:
         """The sessions that a source stands for. None does if it may be a snapshot's id."""
+        named = self._named_sessions(source)
+        return list(dict.fromkeys(member for each in named for member in each.members()))
+
+    def _named_sessions(self, source: str) -> list["Session"]:
         kind, colon, value = source.partition(":")
         match kind.lower() if colon else "":
             case "app":
@@ -111,7 +141,7 @@ class Sources:
                 found = [self._on_process(value)]
             case _:
                 found = [session] if (session := self._registry.find(source)) else []
-        return list(dict.fromkeys(member for each in found for member in each.members()))
+        return found
 
     def _named(
         self, kind: str, name: str, names_of: Callable[["Session"], tuple[str, ...]]
@@ -134,3 +164,11 @@ class Sources:
             return session
         cause = f"There is no session on process {pid}."
         raise Refusal(Reason.NOT_FOUND, cause, f"Begin one with `ynp attach {pid} sampling`.")
+
+
+def _unknown(source: str) -> Refusal:
+    return Refusal(
+        Reason.NOT_FOUND,
+        f"There is no session or snapshot {source!r}.",
+        "`ynp sessions` and `ynp snapshots` list them.",
+    )

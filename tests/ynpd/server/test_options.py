@@ -152,10 +152,7 @@ def test_refusals(text, message):
 
 @pytest.mark.parametrize(
     "text",
-    [
-        *("ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"),
-        *("max_pause=5", "used_mem=80%", "periodic_mem=60"),
-    ],
+    ["ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"],
 )
 def test_an_option_without_its_feature_is_understood_and_refused(text):
     name = text.partition("=")[0]

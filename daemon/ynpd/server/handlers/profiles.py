@@ -15,6 +15,7 @@ from ynpd.server.handlers.area import Area
 from ynpd.server.splitting import split_coverage, split_view
 
 if TYPE_CHECKING:
+    from ynp.v1.snapshot_pb2 import SnapshotManifest
     from ynpd.profile.selection import Selection
 
 
@@ -94,6 +95,9 @@ class Profiles(Area):
         selector = request.selector
         if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
             selector = self._sources.with_default_filters(request.source, selector)
+        elif whole := self._sources.whole_with_heap(request.source, selector):
+            yield from _copied(*whole)
+            return
         profile, now_ns = self._sources.profile(request.source)
         name, purpose = request.format.lower(), Purpose.STACKS
         if name == "ynp":
@@ -113,3 +117,14 @@ class Profiles(Area):
         yield from (view_pb2.ExportResponse(coverage=part) for part in later)
         for data in pieces:
             yield view_pb2.ExportResponse(data=data)
+
+
+def _copied(
+    manifest: "SnapshotManifest", pieces: Iterator[bytes]
+) -> Iterator[view_pb2.ExportResponse]:
+    coverage = view_pb2.Coverage(samples=manifest.samples, processes=manifest.processes)
+    if manifest.HasField("start_time"):
+        coverage.start_time.CopyFrom(manifest.start_time)
+        coverage.end_time.CopyFrom(manifest.end_time)
+    yield from (view_pb2.ExportResponse(coverage=part) for part in split_coverage(coverage))
+    yield from (view_pb2.ExportResponse(data=data) for data in pieces)

@@ -7,10 +7,11 @@ from grpc import ServicerContext
 from ynp.v1 import (
     session_pb2,
 )
-from ynpd.server.handlers.area import Area
+from ynpd.server.handlers.area import Area, cancellation
 from ynpd.server.messages import session_message
 from ynpd.server.splitting import split
 from ynpd.sessions import recordings
+from ynpd.sessions.errors import Reason, Refusal
 
 
 class Sessions(Area):
@@ -84,5 +85,13 @@ class Sessions(Area):
     def Capture(
         self, request: session_pb2.CaptureRequest, context: ServicerContext
     ) -> session_pb2.CaptureResponse:
-        snapshot = self._registry.get(request.session_id).capture()
+        session = self._registry.get(request.session_id)
+        if request.memory:
+            capturer = self._host.heap_capturer
+            snapshot = capturer.capture(session, request.dict_keys, cancellation(context))
+        elif request.dict_keys:
+            cause = "Only a memory snapshot has the keys of dicts."
+            raise Refusal(Reason.INVALID_ARGUMENT, cause, "Ask for memory too.")
+        else:
+            snapshot = session.capture()
         return session_pb2.CaptureResponse(snapshot=snapshot)

@@ -366,7 +366,9 @@ SESSION_OPTIONS = (
         "SIZE|PERCENT%|off",
         values.or_off(values.size_or_share),
         "off",
-        "Save a memory snapshot when the RSS reaches this.",
+        "Save a memory snapshot when the RSS reaches this, and again only once it has been under"
+        " 90% of it. A percentage is of the cgroup's limit, or else of the host's memory.",
+        show=lambda level: f"{level}B" if isinstance(level, int) else f"{level * 100:.12g}%",
     ),
     _duration("periodic_mem", "s", "1s", "365d", "off", "Save a memory snapshot this often."),
     _flag(

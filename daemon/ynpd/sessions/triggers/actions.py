@@ -88,6 +88,15 @@ class Capture(Action):
         stage.increments.save()
 
 
+@dataclass(frozen=True)
+class CaptureMemory(Action):
+    needs_target = True
+
+    def perform(self, stage: "Stage") -> None:
+        if stage.session.process.python_version:  # a shell's children have triggers of their own
+            stage.capturer.capture(stage.session)
+
+
 def _sampling(stage: "Stage") -> bool:
     """Children count, because a start here would replace their recordings too."""
     return any(member.sampling_rate() for member in stage.session.members())
@@ -130,4 +139,5 @@ ACTIONS: tuple[Form[Action], ...] = (
     *(_plain(f"stop {name}", StopAgent(recording)) for recording, name in NAMES.items()),
     Form("profile for", "DURATION", _profile_for),
     Form("capture", "", lambda _: Capture()),
+    _plain("capture memory", CaptureMemory()),
 )

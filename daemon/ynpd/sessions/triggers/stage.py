@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+from ynpd.sessions.heap.capturer import Capturer
 from ynpd.sessions.library import Library
 from ynpd.sessions.triggers.increments import Increments
 
@@ -19,6 +20,7 @@ class Scene:
 
     session: "Session"
     library: Library
+    capturer: Capturer
     # Notified when the session's status changes, when actions finish, and on `cancelled`.
     changed: threading.Condition = field(default_factory=threading.Condition)
     starting: threading.Lock = field(default_factory=threading.Lock)
@@ -38,6 +40,7 @@ class Scene:
 class Stage:
     def __init__(self, scene: Scene) -> None:
         self.session = scene.session
+        self.capturer = scene.capturer
         self.starting = scene.starting
         self.increments = Increments(scene.session, scene.library)
         self._scene = scene
