@@ -56,4 +56,5 @@ def _pointer_holders(regions: Regions, constants: Constants) -> Iterator[Span]:
     data = [span for span in regions.data if image.start <= span[0] < image.end]
     yield from data
     yield from (each.span for each in regions.constants if data and each.span[1] == data[0][0])
-    yield from (span for span in regions.anonymous if span[0] == image.end)
+    ends = {end for _, end in data}
+    yield from (span for span in regions.anonymous if span[0] in ends)

@@ -5,6 +5,8 @@ asks for the stop, and the next for the release. Its exit frees the target, and 
 socket closes or, by the kernel's hand, when the pause is over.
 """
 
+import ctypes
+import math
 import os
 import select
 import signal
@@ -12,7 +14,6 @@ import struct
 import sys
 import time
 from enum import IntEnum
-from pathlib import Path
 
 from ynp_attach.agent.loading import seccomp
 from ynp_attach.process.freeze import Frozen, Unstoppable, frozen
@@ -21,6 +22,7 @@ ANSWER = struct.Struct("q")  # 0, but the pause in nanoseconds after the release
 STOP_SECONDS = 1.0
 
 _SOCKET = 0
+_SYS_TIMER_CREATE, _SYS_TIMER_SETTIME = 222, 223
 
 
 class Failure(IntEnum):
@@ -29,14 +31,11 @@ class Failure(IntEnum):
     UNSTOPPABLE = 11
     DENIED = 12
     GONE = 13
-    OVERDUE = -signal.SIGALRM
+    NO_TIMER = 14
 
 
-def _spare_confined(pid: int, process: Frozen) -> None:
+def _spare_confined(process: Frozen) -> None:
     """A timed wait goes on through restart_syscall, for which a seccomp policy may kill."""
-    statuses = (task / "status" for task in Path(f"/proc/{pid}/task").iterdir())
-    if not any(map(_has_filters, statuses)):
-        return
     try:
         if programs := process.filters():
             seccomp.check(programs, (seccomp.RESTART,))
@@ -46,11 +45,15 @@ def _spare_confined(pid: int, process: Frozen) -> None:
     process.avoid_restarts()
 
 
-def _has_filters(status: Path) -> bool:
-    try:
-        return b"\nSeccomp:\t2" in status.read_bytes()
-    except (FileNotFoundError, ProcessLookupError):
-        return False
+def _die_in(seconds: float) -> None:
+    """SIGKILL, unlike the signal of an alarm, also ends a process that is itself stopped."""
+    syscall, timer = ctypes.CDLL(None, use_errno=True).syscall, ctypes.c_int()
+    event = struct.pack("qi52x", 0, signal.SIGKILL)  # struct sigevent
+    setting = struct.pack("16xqq", *divmod(math.ceil(seconds * 1e9), 10**9))  # struct itimerspec
+    if syscall(_SYS_TIMER_CREATE, time.CLOCK_MONOTONIC, event, ctypes.byref(timer)) or syscall(
+        _SYS_TIMER_SETTIME, timer, 0, setting, None
+    ):
+        os._exit(Failure.NO_TIMER)
 
 
 def _ask(answer: int) -> None:
@@ -61,24 +64,23 @@ def _ask(answer: int) -> None:
 
 
 def _hold(pid: int, pidfd: int, max_pause: float) -> None:
+    confined = seccomp.FILTERED in seccomp.modes(pid).values()
     _ask(0)
     exited = select.poll()
     exited.register(pidfd, select.POLLIN)
     if exited.poll(0):  # so the PID may be another's
         raise ProcessLookupError
     began = time.monotonic_ns()
-    signal.setitimer(signal.ITIMER_REAL, max_pause)
+    _die_in(max_pause)
     with frozen(pid, STOP_SECONDS) as process:
-        _spare_confined(pid, process)
+        if confined:
+            _spare_confined(process)
         _ask(0)
         process.check()  # the kernel may take a killed process's pages before it has died
-    signal.setitimer(signal.ITIMER_REAL, 0)
     os.write(_SOCKET, ANSWER.pack(time.monotonic_ns() - began))
 
 
 def main() -> None:
-    signal.signal(signal.SIGALRM, signal.SIG_DFL)  # ignoring and blocking both outlast an exec
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGALRM])
     status = 0
     try:
         _hold(int(sys.argv[1]), int(sys.argv[2]), float(sys.argv[3]))

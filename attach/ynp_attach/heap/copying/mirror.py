@@ -2,9 +2,12 @@
 
 import bisect
 import contextlib
+import itertools
 import mmap
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import IO
 
 import numpy as np
@@ -35,17 +38,21 @@ class Mirror:
 
     def __init__(self, file: IO[bytes] | None) -> None:
         self.file = file
-        self._windows: list[Window] = []
+        self._layers: list[list[Window]] = []  # each sorted, and without overlaps
+        self._size = 0
         self._spans: list[Span] = []
         self._homes: list[Window] = []  # one for each span
 
     def arrange(self, spans: list[Span]) -> None:
         """Give each of these sorted spans a place, where it was prepared if it still fits there."""
         homeless = [span for span in spans if not self._covering(*span)]
-        for start, end in homeless:
-            self._discard(start, end)
-        for start, end in joined((start - _MARGIN, end + _MARGIN) for start, end in homeless):
-            self._open(start - start % _HUGE_PAGE, end + -end % _HUGE_PAGE)
+        for span in homeless:
+            self._discard(*span)
+        wanted = (
+            (start - _MARGIN - start % _HUGE_PAGE, end + _MARGIN + -end % _HUGE_PAGE)
+            for start, end in homeless
+        )
+        self._layers.append([self._open(*span) for span in joined(wanted)])
         self._spans, self._homes = spans, [self._covering(*span)[0] for span in spans]
 
     def prepare(self, runs: list[Span]) -> None:
@@ -79,33 +86,39 @@ class Mirror:
         return self._homes[bisect.bisect(self._spans, (address + 1,)) - 1]
 
     def close(self) -> None:
-        for window in self._windows:
+        for window in itertools.chain(*self._layers):
             with contextlib.suppress(BufferError):  # a blocked read keeps it until that returns
                 window.bytes.close()
-        self._windows, self._homes = [], []
+        self._layers, self._homes = [], []
         if self.file:
             self.file.close()
 
+    def _overlapping(self, start: int, end: int) -> Iterator[Window]:
+        for layer in self._layers:
+            first = bisect.bisect_right(layer, start, key=attrgetter("end"))
+            yield from layer[first : bisect.bisect_left(layer, end, key=attrgetter("start"))]
+
     def _covering(self, start: int, end: int) -> list[Window]:
-        return [each for each in self._windows if each.start <= start and end <= each.end]
+        near = self._overlapping(start, end)
+        return [window for window in near if window.start <= start and end <= window.end]
 
     def _discard(self, start: int, end: int) -> None:
-        for window in self._windows:
+        for window in self._overlapping(start, end):
             first, last = max(start, window.start), min(end, window.end)
-            if first < last:
-                _advise(window.bytes, mmap.MADV_DONTNEED, first - window.start, last - first)
+            _advise(window.bytes, mmap.MADV_DONTNEED, first - window.start, last - first)
 
-    def _open(self, start: int, end: int) -> None:
-        offset = sum(len(window.bytes) for window in self._windows)
+    def _open(self, start: int, end: int) -> Window:
+        offset = self._size
+        self._size += end - start
         if self.file:
-            self.file.truncate(offset + end - start)
+            self.file.truncate(self._size)
             pages = mmap.mmap(self.file.fileno(), end - start, prot=mmap.PROT_READ, offset=offset)
         else:
             pages = mmap.mmap(-1, end - start, mmap.MAP_PRIVATE | _MAP_NORESERVE)
             _advise(pages, mmap.MADV_NOHUGEPAGE, 0, len(pages))  # it would fill in the gaps
         _advise(pages, mmap.MADV_DONTDUMP, 0, len(pages))
         place = np.frombuffer(pages, np.uint8).ctypes.data
-        self._windows.append(Window(start, pages, place, offset))
+        return Window(start, pages, place, offset)
 
 
 def _advise(pages: mmap.mmap, advice: int, start: int, length: int) -> None:

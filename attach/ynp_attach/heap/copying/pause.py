@@ -1,6 +1,7 @@
 """Has a process held still, by the holder, for as long as one piece of work takes."""
 
 import contextlib
+import signal
 import socket
 import subprocess
 import sys
@@ -92,12 +93,13 @@ class Pause:
             raise Overdue from None
         except ConnectionError:
             pass
-        raise self._failure(self._holder.wait())
+        status = self._holder.wait()
+        if status == -signal.SIGKILL and time.monotonic() >= deadline:
+            raise Overdue
+        raise self._failure(status)
 
     def _failure(self, status: int) -> Exception:
         pid = self._process.pid
-        if status == Failure.OVERDUE:
-            return Overdue()
         if status == Failure.GONE or not self._process.alive():
             return Gone()
         if status == Failure.UNSTOPPABLE:
@@ -109,6 +111,11 @@ class Pause:
         if status == Failure.DENIED:
             check_untraced(pid)
             return denial(pid)
+        if status == Failure.NO_TIMER:
+            return AttachError(
+                f"Process {pid} was not stopped, since no timer could be set to end the pause.",
+                "Allow timer_create in our seccomp policy, and raise our RLIMIT_SIGPENDING.",
+            )
         return AttachError(f"The ptrace helper ended with status {status}.", "Try again.")
 
 

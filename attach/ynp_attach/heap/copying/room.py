@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,15 +67,15 @@ def measure_room(tmpdir: Path, proc: Path = Path("/proc")) -> Room:
     memory = max(min([available, *_cgroup_rooms(proc, mounts)]), 0)
     try:
         device, free = tmpdir.stat().st_dev, shutil.disk_usage(tmpdir).free
-    except OSError:
-        return Room(memory, 0)
+    except OSError:  # making the file will tell what is wrong, should it be needed
+        return Room(memory, sys.maxsize)
     name = f"{os.major(device)}:{os.minor(device)}"
     in_memory = any(each.device == name and each.kind in _MEMORY_FILE_SYSTEMS for each in mounts)
     return Room(memory, None if in_memory else free)
 
 
 def _cgroup_rooms(proc: Path, mounts: list[_Mount]) -> Iterator[int]:
-    """What is left under each limit on our cgroup and its ancestors. Cached files can be dropped."""
+    """What each limit on our cgroup and its ancestors leaves, if cached files are dropped."""
     for line in os.fsdecode((proc / "self/cgroup").read_bytes()).splitlines():
         _, controllers, path = line.split(":", 2)
         for mount in mounts:
