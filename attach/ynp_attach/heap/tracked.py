@@ -19,6 +19,7 @@ _GENERATIONS = 3
 _LINKS = 16  # sizeof(PyGC_Head)
 _LINK_FLAGS = 3
 _HAVE_GC, _IS_TYPE = 1 << 14, 1 << 31  # of tp_flags, in the stable ABI
+_MAX_LOCAL_LISTS = 16
 _MAX_STACK = 16 << 20
 
 
@@ -54,7 +55,10 @@ def tracked_objects(
     # A collection moves objects to lists whose heads are its own local variables.
     if any(read_int(copy, each + layout.gc_collecting, 4) for each in collectors):
         found = {int(at) for stack in _stacks(copy, pthreads) for at in walker.heads(*stack)}
-        heads += [head for head in sorted(found - {*heads}) if _leads(copy, layout, head)]
+        local = [head for head in sorted(found - {*heads}) if _leads(copy, layout, head)]
+        if len(local) > _MAX_LOCAL_LISTS * len(collectors):
+            raise Torn("the garbage collector seems to have too many lists")
+        heads += local
     return walker.lists(heads)
 
 
