@@ -31,6 +31,7 @@ FOR_VIEWERS = {
     *("GetTree", "GetThreads", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
     *("GetTelemetry", "WatchTelemetry", "GetAllocations", "GetExceptions", "GetProbes"),
     *("GetCallers", "GetLines", "GetDiff", "WatchSnapshots", "AnalyzeSnapshot"),
+    *("GetClasses", "GetDominators", "GetPaths", "GetHeapDiff"),
 }
 FOR_NOBODY = {"/grpc.health.v1.Health/List"}  # gRPC declares it, but has no Python handler
 LIST_SESSIONS = "/ynp.v1.ProfilerService/ListSessions"

@@ -88,7 +88,9 @@ class Sessions(Area):
         session = self._registry.get(request.session_id)
         if request.memory:
             capturer = self._host.heap_capturer
-            snapshot = capturer.capture(session, request.dict_keys, cancellation(context))
+            snapshot = capturer.capture_on_request(
+                session, request.dict_keys, cancellation(context)
+            )
         elif request.dict_keys:
             cause = "Only a memory snapshot has the keys of dicts."
             raise Refusal(Reason.INVALID_ARGUMENT, cause, "Ask for memory too.")

@@ -2,7 +2,7 @@
 
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import asdict
 from typing import IO, TYPE_CHECKING
@@ -22,11 +22,27 @@ _CLOSE_PATIENCE_SECONDS = 2.0
 
 
 class Capturer:
-    def __init__(self, library: Library, make_room: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        library: Library,
+        sessions: Callable[[], Iterable["Session"]],
+        make_room: Callable[[], None],
+    ) -> None:
         self._library = library
+        self._sessions = sessions
         self._make_room = make_room
         self._lock = threading.Lock()
         self._closed = False
+
+    def capture_on_request(
+        self, session: "Session", dict_keys: bool, cancelled: threading.Event
+    ) -> library_pb2.Snapshot:
+        """Log a failure, which may have cost a pause. Triggers log their own."""
+        try:
+            return self.capture(session, dict_keys, cancelled)
+        except Refusal as refusal:
+            session.log.error(refusal.cause)
+            raise
 
     def capture(
         self, session: "Session", dict_keys: bool = False, cancelled: threading.Event | None = None
@@ -45,6 +61,7 @@ class Capturer:
             return _write_heap(session, dict_keys, file, check_wanted)
 
         with turn(self._lock, check_all):
+            self._check_not_blocking(session)
             self._make_room()
             return saving.save(session.members(), self._library, write_heap)
 
@@ -53,6 +70,20 @@ class Capturer:
         self._closed = True
         if self._lock.acquire(timeout=_CLOSE_PATIENCE_SECONDS):
             self._lock.release()
+
+    def _check_not_blocking(self, session: "Session") -> None:
+        """A thread has one tracer at a time, so our pause would end that recording."""
+        for each in self._sessions():
+            if (
+                each.pid == session.pid
+                and each.sampling_rate()
+                and each.sampling_state.plan.blocking
+            ):
+                raise Refusal(
+                    Reason.WRONG_STATE,
+                    f"Session {each.id} stops the threads of process {each.pid} for --blocking.",
+                    f"Run `ynp stop {each.id} sampling`, or sample without it, and capture again.",
+                )
 
 
 def _write_heap(session: "Session", dict_keys: bool, file: IO[bytes], check: Check) -> HeapSummary:

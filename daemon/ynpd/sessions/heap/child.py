@@ -104,7 +104,7 @@ class Child:
 
 
 class Declined(Refusal):
-    """The child's own answer. It is well, and can be asked again."""
+    """The child's own answer, after which it can be asked again."""
 
 
 @contextmanager

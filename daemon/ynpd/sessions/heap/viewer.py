@@ -8,6 +8,7 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
+from ynpd.sessions.errors import Reason
 from ynpd.sessions.heap.child import Child, Declined, called_off, turn
 
 Reply = TypeVar("Reply", bound=Message)
@@ -53,10 +54,9 @@ class Viewer:
             try:
                 child.await_start(lambda: check(_GRACE_SECONDS))
                 reply.ParseFromString(child.receive(lambda: check(_GRACE_SECONDS)))
-            except Declined:
-                raise
-            except BaseException:
-                self._dismiss()
+            except BaseException as error:
+                if not isinstance(error, Declined) or error.reason is Reason.LIMIT_EXCEEDED:
+                    self._dismiss()
                 raise
             finally:
                 self._rest_later()

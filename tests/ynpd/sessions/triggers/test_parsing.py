@@ -93,6 +93,7 @@ def test_a_function_may_have_any_name(name):
         ("every 1s max 0\n capture", 1, "not a count"),
         ("every 1s max\n capture", 1, "has no value"),
         ("every 1s max 1 MAX 2\n capture", 1, "twice"),
+        ("exit\n capture memory", 2, "once the process has exited"),
         ("exit now\n capture", 1, "takes no value"),
         ("exit\n run date", 2, "is not an action"),
         ("exit\n log", 2, "has no value"),
