@@ -569,6 +569,7 @@ class PathRow(_message.Message):
     COUNT_FIELD_NUMBER: _builtins.int
     RETAINED_BYTES_FIELD_NUMBER: _builtins.int
     CONTENTS_FIELD_NUMBER: _builtins.int
+    ALSO_HELD_BY_FIELD_NUMBER: _builtins.int
     count: _builtins.int
     """The objects at the end of such paths, and what they retain."""
     retained_bytes: _builtins.int
@@ -578,6 +579,10 @@ class PathRow(_message.Message):
     def contents(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassRow]:
         """The classes that take most of that, largest first. Their `retained_bytes` is unset."""
 
+    @_builtins.property
+    def also_held_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A few other paths to the object that stands for the row. They too keep it alive."""
+
     def __init__(
         self,
         *,
@@ -585,10 +590,11 @@ class PathRow(_message.Message):
         count: _builtins.int = ...,
         retained_bytes: _builtins.int = ...,
         contents: _abc.Iterable[Global___ClassRow] | None = ...,
+        also_held_by: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["path", b"path"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["contents", b"contents", "count", b"count", "path", b"path", "retained_bytes", b"retained_bytes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["also_held_by", b"also_held_by", "contents", b"contents", "count", b"count", "path", b"path", "retained_bytes", b"retained_bytes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -656,7 +662,9 @@ Global___GetHeapDiffResponse: _TypeAlias = GetHeapDiffResponse  # noqa: Y015
 
 @_typing.final
 class HeapDiffRow(_message.Message):
-    """A class's instances and their shallow size, or the objects and bytes that a path retains."""
+    """A class's instances and their shallow size, or the objects and bytes that a path leads to. What
+    several paths share counts under the best of them.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -1,0 +1,1 @@
+"""The passes over a heap that NumPy cannot make."""

@@ -1,0 +1,1 @@
+"""A stored heap, and its members in a snapshot."""
