@@ -6,6 +6,7 @@ from typing import Any
 
 from ynp.v1.heap_pb2 import HeapSummary
 from ynp_attach.heap.capture import take_heap
+from ynp_attach.heap.graph import Graph
 from ynp_attach.target import Target
 from ynpd.analysis.heap.build import build_heap
 from ynpd.profile.heap.members import write_heap
@@ -21,12 +22,26 @@ _MOST_ROOM_ASKED = 1 << 30
 
 
 def capture(request: dict[str, Any], reply: job.Reply) -> None:
+    order = Order(**request)
+    os.set_inheritable(order.file, False)
+    summary = HeapSummary(dict_keys=order.dict_keys)
+    heap = build_heap(_take(order, reply, summary))  # no name holds the graph, so it can be freed
+    summary.MergeFrom(heap.totals)
+    with (
+        refusing_os_errors("save the memory snapshot", _MORE_SPACE),
+        open(order.file, "wb", closefd=False) as file,
+    ):
+        write_heap(heap, file)
+    reply(summary.SerializeToString())
+
+
+def _take(order: Order, reply: job.Reply, summary: HeapSummary) -> Graph:
+    """Add the facts of the capture to the summary."""
+
     def released() -> None:
         job.step_down()
         reply(b"")
 
-    order = Order(**request)
-    os.set_inheritable(order.file, False)
     with refusing_attach_errors(), Target(open_process(order.pid, order.birth)) as target:
         target.refresh(0)
         _check_room(target, order.file)
@@ -37,24 +52,11 @@ def capture(request: dict[str, Any], reply: job.Reply) -> None:
             dict_keys=order.dict_keys,
             released=released,
         )
-    summary = HeapSummary(
-        pause_ns=taken.pause_ns,
-        attempts=taken.attempts,
-        rss_bytes=taken.rss_bytes,
-        rss_file_bytes=taken.rss_file_bytes,
-        dict_keys=order.dict_keys,
-        skipped=taken.graph.skipped,
-    )
     summary.time.FromNanoseconds(taken.time_ns)
-    heap = build_heap(taken.graph)
-    del taken
-    summary.MergeFrom(heap.totals)
-    with (
-        refusing_os_errors("save the memory snapshot", _MORE_SPACE),
-        open(order.file, "wb", closefd=False) as file,
-    ):
-        write_heap(heap, file)
-    reply(summary.SerializeToString())
+    summary.pause_ns, summary.attempts = taken.pause_ns, taken.attempts
+    summary.rss_bytes, summary.rss_file_bytes = taken.rss_bytes, taken.rss_file_bytes
+    summary.skipped.update(taken.graph.skipped)
+    return taken.graph
 
 
 def _check_room(target: Target, file: int) -> None:
