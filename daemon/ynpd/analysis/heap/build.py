@@ -113,7 +113,11 @@ def _hold_strays(columns: Columns, outside: NDArray[np.bool_], texts: list[str])
         columns[name] = np.concatenate(parts)
 
     added, targets = np.arange(len(strays)), np.concatenate(list(strays.values()))
-    values = {"kind": HEAP_NODE_KIND_HOLDER, "type": NO_CLASS, "name": len(texts) + added}
+    values: dict[str, Any] = {
+        "kind": HEAP_NODE_KIND_HOLDER,
+        "type": NO_CLASS,
+        "name": len(texts) + added,
+    }
     texts.extend(strays)
     for name in _OF_NODES:
         extend(name, [], np.broadcast_to(values.get(name, 0), len(added)))

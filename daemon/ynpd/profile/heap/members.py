@@ -52,7 +52,7 @@ _MAX_BYTES = 2.0**62
 
 def write_heap(heap: Heap, file: IO[bytes]) -> None:
     """Write a zip of the heap's members alone. One past the limits is refused before any write."""
-    tables = {
+    tables: dict[str, Columns] = {
         "text": {"utf8": heap.strings.utf8},
         "strings": {"end": heap.strings.end},
         "classes": vars(heap.classes),
@@ -172,6 +172,7 @@ def _check_trees(heap: Heap) -> None:
     _require(nodes.dominator[ROOT] == ROOT, "nodes.dominator")
     _require(nodes.parent[ROOT] == ROOT, "nodes.parent")
     _require(nodes.end[ROOT] == len(nodes), "nodes.end")
+    _require(nodes.via[ROOT] == 0, "nodes.via")
     for start in range(1, len(nodes), _PIECE):
         piece = slice(start, start + _PIECE)
         dominator, end = nodes.dominator[piece], nodes.end[piece]
