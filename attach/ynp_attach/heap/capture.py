@@ -7,6 +7,7 @@ from pathlib import Path
 from ynp_attach.errors import AttachError, NotRunning
 from ynp_attach.heap.copying.copy import PauseTooLong, copy_memory
 from ynp_attach.heap.graph import Graph
+from ynp_attach.heap.offsets import offsets_of
 from ynp_attach.heap.roots import Torn, find_roots
 from ynp_attach.heap.scan import scan
 from ynp_attach.process.memory import read_int
@@ -35,6 +36,7 @@ def take_heap(
 ) -> Taken:
     """Call `released` once the target is needed no more. All pauses together fit `max_pause`."""
     pid, runtime = target.process.pid, target.runtime
+    offsets_of(runtime)  # a build that cannot be scanned is refused before it is stopped
     pause_ns, reason = 0, ""
     for attempt in range(1, MAX_ATTEMPTS + 1):
         try:

@@ -1,6 +1,6 @@
 """Finds where a scan of a copied heap starts: modules, threads, frames and tracked objects."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import PurePosixPath
@@ -42,7 +42,6 @@ class Holder:
 class Roots:
     holders: Sequence[Holder]  # the root; the others are nested in it
     tracked: NDArray[np.uint64]  # what the collector knows of
-    running: Set[int] = frozenset()  # frame objects and generators that a FRAME holder stands for
 
 
 def find_roots(copy: Ranges, runtime: Runtime, pid: int) -> Roots:
@@ -68,7 +67,7 @@ def find_roots(copy: Ranges, runtime: Runtime, pid: int) -> Roots:
     except BadMemory as error:
         raise Torn(str(error)) from error
     holders.append(Holder(NodeKind.HOLDER, "<interpreter>", references=tables))
-    return Roots([Holder(NodeKind.HOLDER, "<root>", holders, modules)], tracked, stacks.running)
+    return Roots([Holder(NodeKind.HOLDER, "<root>", holders, modules)], tracked)
 
 
 def _prefix(memory: Memory, runtime: Runtime, interpreter: int) -> str:
@@ -97,7 +96,6 @@ class _Stacks:
         self._layout = runtime.layout
         self._frames = Frames(memory, runtime.layout)
         self._count = 0
-        self.running: set[int] = set()
 
     def thread(self, thread: ThreadStateRef, names: Mapping[int, str]) -> Holder:
         depth = min(MAX_DEPTH, max(MAX_FRAMES - self._count, 1))
@@ -113,15 +111,15 @@ class _Stacks:
 
     def _own(self, thread: ThreadStateRef) -> Iterator[Reference]:
         layout, address = self._layout, thread.address
-        yield EdgeKind.INTERNAL, "<thread state>", self._word(address, layout.tstate_dict)
-        yield EdgeKind.INTERNAL, "<context>", self._word(address, layout.tstate_context)
-        yield EdgeKind.INTERNAL, "<exception>", self._word(address, layout.tstate_raised)
+        yield EdgeKind.INTERNAL, "thread state", self._word(address, layout.tstate_dict)
+        yield EdgeKind.INTERNAL, "context", self._word(address, layout.tstate_context)
+        yield EdgeKind.INTERNAL, "exception", self._word(address, layout.tstate_raised)
         # The earlier items of the chain belong to running generators, and the last to the thread.
         item = self._word(address, layout.tstate_handled)
         for _ in range(MAX_DEPTH):
             if not item:
                 break
-            yield EdgeKind.INTERNAL, "<exception>", self._word(item, layout.handled_value)
+            yield EdgeKind.INTERNAL, "exception", self._word(item, layout.handled_value)
             item = self._word(item, layout.handled_previous)
 
     def _executes(self, thread: ThreadStateRef) -> bool:
@@ -150,23 +148,22 @@ class _Stacks:
             frame_object = self._word(raw.address, layout.frame_object)
             if with_stack:
                 stack = self._frames.value_stack(raw)
-                references += [(EdgeKind.INTERNAL, "<stack>", value) for value in stack]
+                references += [(EdgeKind.INTERNAL, "value stack", value) for value in stack]
         namespace = self._word(raw.address, layout.frame_namespace)
         fields = {
-            "<locals>": namespace if namespace != raw.globals else 0,
-            "<function>": self._word(raw.address, layout.frame_function) & ~1,  # a tag, from 3.14
-            "<code>": raw.code,
-            "<frame>": frame_object,
-            "<generator>": raw.generator,
+            "f_locals": namespace if namespace != raw.globals else 0,
+            "function": self._word(raw.address, layout.frame_function) & ~1,  # a tag, from 3.14
+            "f_code": raw.code,
+            "frame": frame_object,
+            "generator": raw.generator,
         }
         references += [(EdgeKind.INTERNAL, label, at) for label, at in fields.items()]
-        self.running.update(filter(None, (frame_object, raw.generator)))
         name = f"{raw.name} ({PurePosixPath(raw.file).name}:{raw.line})"
-        return Holder(NodeKind.FRAME, name, references=_present(iter(references)))
+        return Holder(NodeKind.FRAME, name, references=_present(references))
 
     def _word(self, address: int, offset: int) -> int:
         return 0 if offset == ABSENT else read_int(self._memory, address + offset)
 
 
-def _present(references: Iterator[Reference]) -> list[Reference]:
+def _present(references: Iterable[Reference]) -> list[Reference]:
     return [reference for reference in references if reference[2]]

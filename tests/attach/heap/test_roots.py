@@ -82,7 +82,7 @@ def test_a_thread_holds_its_frames_and_they_their_variables(census, python):
     assert (EdgeKind.VARIABLE, "in_local", ids["in_local"]) in frames["hold"].references
     assert (EdgeKind.VARIABLE, "in_generator", ids["in_generator"]) in frames["generate"].references
     if python.minor >= 11:
-        assert (EdgeKind.INTERNAL, "<stack>", ids["on_stack"]) in frames["hold"].references
+        assert (EdgeKind.INTERNAL, "value stack", ids["on_stack"]) in frames["hold"].references
 
 
 @only("3.8", "3.15")
