@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ynp_attach.cpython.layout import ABSENT, Layout
 from ynp_attach.cpython.table import TABLES, Release, Table, load_table, releases
+from ynp_attach.heap import offsets
 
 PROBE = Path(__file__).with_name("probe.c")
 _DESCRIBE = (
@@ -24,12 +25,18 @@ _DESCRIBE = (
 
 def probe(python: str) -> tuple[Release, Table]:
     """Compile and run the probe against the headers of the interpreter `python`."""
+    release, table = run_probe(PROBE, python)
+    absent = {field.name: ABSENT for field in fields(Layout)}
+    return release, table._replace(layout=absent | table.layout)
+
+
+def run_probe(source: Path, python: str) -> tuple[Release, Table]:
     (major, minor, patch), flags, include = json.loads(_output(python, "-I", "-c", _DESCRIBE))
     with tempfile.TemporaryDirectory() as folder:
         program = f"{folder}/probe"
-        _output(os.environ.get("CC", "cc"), "-DNDEBUG", f"-I{include}", str(PROBE), "-o", program)
+        _output(os.environ.get("CC", "cc"), "-DNDEBUG", f"-I{include}", str(source), "-o", program)
         facts = _output(program)
-    sections = {"layout": {field.name: ABSENT for field in fields(Layout)}, "debug_offsets": {}}
+    sections: dict[str, dict[str, int]] = {section: {} for section in Table._fields}
     for section, name, value in map(str.split, facts.splitlines()):
         sections[section][name] = int(value)
     return Release((major, minor, patch), flags), Table(**sections)
@@ -56,9 +63,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("python", nargs="+", help="an interpreter to describe")
     parser.add_argument("--tables", type=Path, default=TABLES, help="the folder to write to")
+    parser.add_argument("--heap-tables", type=Path, default=offsets.TABLES, help="the heap's")
     arguments = parser.parse_args()
     for release, table in sorted(map(probe, arguments.python), key=lambda found: found[0]):
         store(release, table, arguments.tables)
+    probed = [run_probe(offsets.PROBE, python) for python in arguments.python]
+    for release, table in sorted(probed, key=lambda found: found[0]):
+        store(release, table, arguments.heap_tables)
 
 
 if __name__ == "__main__":

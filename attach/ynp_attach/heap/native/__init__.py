@@ -1,0 +1,1 @@
+"""The C library that walks a copy of a heap."""
