@@ -19,7 +19,6 @@ _GENERATIONS = 3
 _LINKS = 16  # sizeof(PyGC_Head)
 _LINK_FLAGS = 3
 _HAVE_GC, _IS_TYPE = 1 << 14, 1 << 31  # of tp_flags, in the stable ABI
-_MAX_LOCAL_LISTS = 16
 _MAX_STACK = 16 << 20
 
 
@@ -52,14 +51,17 @@ def tracked_objects(
         collectors = [interpreter + layout.interp_gc for interpreter in interpreters]
     offsets = [layout.gc_generations + n * layout.gc_generation_size for n in range(_GENERATIONS)]
     heads = [each + offset for each in collectors for offset in [*offsets, layout.gc_permanent]]
+    found = [walker.lists(heads)]
+    if not any(read_int(copy, each + layout.gc_collecting, 4) for each in collectors):
+        return found[0]
     # A collection moves objects to lists whose heads are its own local variables.
-    if any(read_int(copy, each + layout.gc_collecting, 4) for each in collectors):
-        found = {int(at) for stack in _stacks(copy, pthreads) for at in walker.heads(*stack)}
-        local = [head for head in sorted(found - {*heads}) if _leads(copy, layout, head)]
-        if len(local) > _MAX_LOCAL_LISTS * len(collectors):
-            raise Torn("the garbage collector seems to have too many lists")
-        heads += local
-    return walker.lists(heads)
+    seen = [walker.heads(*stack) for stack in _stacks(copy, pthreads)]
+    local = np.setdiff1d(np.concatenate(seen), np.array(heads, np.uint64))
+    # A mapping may hold objects below a stack, and a member of a list looks like its head.
+    while len(local := local[~np.isin(local + np.uint64(_LINKS), found[-1])]):
+        head, local = int(local[-1]), local[:-1]
+        found.append(walker.lists([head] if _leads_objects(copy, layout, head) else []))
+    return np.concatenate(found)
 
 
 def _stacks(copy: Ranges, pthreads: Sequence[int]) -> Iterator[tuple[int, int]]:
@@ -71,17 +73,11 @@ def _stacks(copy: Ranges, pthreads: Sequence[int]) -> Iterator[tuple[int, int]]:
             yield max(int(copy.starts[index]), top - _MAX_STACK, below), top
 
 
-def _leads(memory: Memory, layout: Layout, head: int) -> bool:
-    """Tell the head of a list of objects from a member of one, and from other C lists."""
-    first = read_int(memory, head) & ~_LINK_FLAGS
-    return _is_collectable(memory, layout, first + _LINKS) and not _is_collectable(
-        memory, layout, head + _LINKS
-    )
-
-
-def _is_collectable(memory: Memory, layout: Layout, address: int) -> bool:
+def _leads_objects(memory: Memory, layout: Layout, head: int) -> bool:
+    """Other C code links its lists in the same way."""
     try:
-        type_ = read_int(memory, address + layout.object_type)
+        first = (read_int(memory, head) & ~_LINK_FLAGS) + _LINKS
+        type_ = read_int(memory, first + layout.object_type)
         metatype = read_int(memory, type_ + layout.object_type)
         return bool(
             read_int(memory, type_ + layout.type_flags) & _HAVE_GC

@@ -1,0 +1,130 @@
+"""A capture counts what the target itself has, whatever that is doing when it is stopped."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from tests.attach.heap.census import LONG, Census
+from ynp_attach.errors import AttachError
+from ynp_attach.heap import capture
+from ynp_attach.heap.copying.copy import PauseTooLong
+from ynp_attach.heap.graph import NodeKind
+
+one_python = pytest.mark.parametrize("python", ["3.12"], indirect=True)
+
+
+@pytest.fixture
+def census(launch, python, tmp_path):
+    return Census(launch("census.py", python=python), tmp_path)
+
+
+def take(census, max_pause=LONG, **options):
+    with census.target() as target:
+        return capture.take_heap(target, max_pause=max_pause, tmpdir=census.tmpdir, **options)
+
+
+def counts(graph):
+    found = Counter()
+    rows = graph.node_class[graph.node_class >= 0]
+    for class_, count in zip(graph.classes, np.bincount(rows).tolist(), strict=False):
+        found[class_.name] += count
+    return found
+
+
+def holders(graph, address):
+    """The nodes that are no objects from which the object is reached, not through a module."""
+    sources = np.searchsorted(graph.node_edges_end, np.arange(len(graph.edge_target)), "right")
+    (level,) = np.nonzero(graph.node_address == address)
+    for _ in range(6):
+        level = np.unique(sources[np.isin(graph.edge_target, level)])
+        if len(found := level[graph.node_kind[level] >= NodeKind.THREAD]):
+            return [graph.strings[row] for row in graph.node_name[found]]
+    return []
+
+
+def test_counts_equal_the_targets_own(census):
+    census.do("gc.disable(), [Ring() for _ in range(123)] and None, abandon(), gc.freeze()")
+    taken = take(census)
+    found = counts(taken.graph)
+    assert [found[name] for name in ("Order", "Point", "Marker", "Ring")] == [3000, 2000, 5000, 123]
+    assert (taken.attempts, dict(taken.graph.skipped)) == (1, {})
+    assert 0 < taken.rss_file_bytes < taken.rss_bytes
+    assert census.value("len(orders)") == 3000
+
+
+def test_what_only_a_thread_has_is_held_by_it(census):
+    census.do("settled(hold, name='holder')")
+    ids = census.value("ids")
+    graph = take(census).graph
+    for name, function in [("in_local", "hold"), ("in_cell", "hold"), ("in_generator", "generate")]:
+        (frame,) = holders(graph, ids[name])
+        assert frame.split()[0].endswith(function)
+    assert "holder" in holders(graph, ids["in_exception"])
+
+
+@pytest.mark.parametrize("work", ["start(churn), start(come_and_go)", "start(collect)"])
+def test_a_busy_target_is_counted_exactly(census, work):
+    census.do(work)
+    for _ in range(2):
+        found = counts(take(census).graph)
+        assert (found["Order"], found["Point"]) == (3000, 2000)
+    assert census.value("len(orders)") == 3000
+
+
+@pytest.mark.parametrize("thread", ["first", "other"])
+def test_the_garbage_of_a_collection_that_is_held_up_is_counted(census, thread):
+    census.do("stick()" if thread == "first" else "start(stick) and forever.wait()")
+    found = counts(take(census).graph)
+    assert (found["Order"], found["Stuck"], found["Ring"]) == (3000, 1, 100)
+
+
+def test_a_sub_interpreter_is_counted_too(census):
+    census.do("nest()")
+    graph = take(census).graph
+    assert (counts(graph)["Nested"], counts(graph)["Order"]) == (700, 3000)
+    labels = graph.edge_label[: graph.node_edges_end[0]]
+    assert {"__main__", "<interpreter 1> __main__"} <= {graph.strings[row] for row in labels}
+
+
+def watch_copies(monkeypatch, after=lambda copy: None):
+    """Return the limit and the pause of each copy, as they are taken."""
+    copies, real = [], capture.copy_memory
+
+    def copy_memory(target, **options):
+        copy = real(target, **options)
+        after(copy)
+        copies.append((options["max_pause"], copy.pause_ns))
+        return copy
+
+    monkeypatch.setattr(capture, "copy_memory", copy_memory)
+    return copies
+
+
+@one_python
+def test_a_torn_copy_is_taken_again_within_the_same_max_pause(census, monkeypatch):
+    link = census.value("relink(0)")
+    copies = watch_copies(monkeypatch, lambda _: census.do(f"relink({link})"))
+    released = []
+    taken = take(census, released=lambda: released.append(len(copies)))
+    (_, first), (limit, second) = copies
+    assert (taken.attempts, taken.pause_ns, released) == (2, first + second, [2])
+    assert limit == pytest.approx(LONG - first / 1e9, abs=1e-9)
+    assert counts(taken.graph)["Order"] == 3000
+
+
+@one_python
+def test_a_heap_that_stays_torn_is_given_up(census):
+    census.do("relink(0)")
+    with pytest.raises(AttachError, match=f"None of {capture.MAX_ATTEMPTS} copies .* was whole"):
+        take(census)
+    assert census.value("len(orders)") == 3000
+
+
+@one_python
+def test_no_copy_is_begun_that_the_rest_of_max_pause_cannot_hold(census, monkeypatch):
+    census.do("relink(0)")
+    copies = watch_copies(monkeypatch, lambda copy: setattr(copy, "pause_ns", LONG * 600_000_000))
+    with pytest.raises(PauseTooLong, match="bad moment"):
+        take(census)
+    assert len(copies) == 1
