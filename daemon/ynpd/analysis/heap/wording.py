@@ -27,7 +27,7 @@ class Step:
 
 
 class Wording:
-    """With `general`, indexes, keys and the numbers of threads are written as `*`."""
+    """With `general`, indexes, keys and the numbers of threads are `*`, and frames have no line."""
 
     def __init__(self, reading: Reading, *, general: bool = False) -> None:
         self._reading = reading
@@ -37,7 +37,7 @@ class Wording:
         self._edges = reading.heap.edges
 
     def is_folded(self, nodes: Any) -> Any:
-        """Whether paths leave out a node, or each of an array. routes.c has the same rule."""
+        """Whether paths leave out a node, or each of an array. graph.h has the same rule."""
         kind = self._edges.kind[self._nodes.via[nodes]]
         cell = (kind == pb.HEAP_EDGE_KIND_VARIABLE) & (
             self._nodes.type[nodes] == self._reading.cell
@@ -99,7 +99,7 @@ class Wording:
         pieces: list[str] = []
         for step in steps:
             piece, owner = self._piece(step), self._title(step.owner)
-            runs_on = pieces and f".{pieces[-1]}".endswith(f".{owner}")
+            runs_on = pieces and f" {pieces[-1]}".endswith((f".{owner}", f" {owner}"))
             if runs_on and self._nodes.kind[step.owner] in _DOTTED and piece.startswith(owner):
                 pieces[-1] += piece.removeprefix(owner)
             else:
@@ -120,7 +120,7 @@ class Wording:
         if kind == pb.HEAP_NODE_KIND_THREAD:
             return f"<thread {re.sub('[0-9]+', '*', name) if self._general else name}>"
         if kind == pb.HEAP_NODE_KIND_FRAME:
-            return f"{name}()"
+            return re.sub(r":[0-9]+\)$", ")", name) if self._general else name
         if kind == pb.HEAP_NODE_KIND_HOLDER:
             return name or "<root>"
         return name or self._reading.class_names[self._nodes.type[node]][0]

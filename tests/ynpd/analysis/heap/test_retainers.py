@@ -84,9 +84,9 @@ def test_objects_that_a_list_and_an_index_share_are_not_lost_between_them():
 
 
 def test_the_locals_of_a_pool_of_threads_are_one_row():
-    threads = {f"pool-{n}": {"run": {}, "work": {"batch": texts(100 - n)}} for n in range(12)}
+    threads = {f"pool-{n}": {f"work (a.py:{n})": {"batch": texts(100 - n)}} for n in range(12)}
     first = retainers({"app": {}}, threads)[0]
-    assert (first.path.text, first.count) == ("<thread pool-0> -> work() -> local batch", 12)
+    assert (first.path.text, first.count) == ("<thread pool-0> -> work (a.py:0) -> local batch", 12)
 
 
 def test_a_global_is_preferred_to_a_local_and_to_a_guess():
@@ -95,7 +95,7 @@ def test_a_global_is_preferred_to_a_local_and_to_a_guess():
     first = retainers({"app": names}, {"main": {"run": {"items": leak}}})[0]
     assert first.path.text == "app.a -> A.b -> B.leak"
     assert set(first.also_held_by) == {
-        "<thread main> -> run() -> local items",
+        "<thread main> -> run -> local items",
         "app.guess -> Tree.<pointer>",
     }
 
@@ -113,3 +113,17 @@ def test_what_no_root_reaches_is_held_by_native_code_or_is_garbage():
 
 def test_an_empty_heap_has_no_retainers():
     assert not retainers({})
+
+
+def test_a_namespace_does_not_make_a_path_longer():
+    leak = texts()
+    modules = {
+        "logs": {"Logger": Class("Logger", manager=leak)},
+        "user": {"log": Instance("Logger", manager=leak)},
+    }
+    assert retainers(modules)[0].path.text == "logs.Logger.manager"
+
+
+def test_a_module_that_gathers_globals_is_itself_the_retainer():
+    first = retainers({"app": {f"made_{n}": text for n, text in enumerate(texts(6000))}})[0]
+    assert (first.path.text, first.contents[0].count) == ("app", 6000)

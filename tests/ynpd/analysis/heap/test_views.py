@@ -133,3 +133,13 @@ def test_a_diff_leaves_out_indexes_and_keys():
     old = heap_of(workers={"a": Instance("Worker", history=texts(10))})
     new = heap_of(workers={key: Instance("Worker", history=texts(300)) for key in "bc"})
     assert diff(old, new).retainers[0].name == "app.workers -> [*] -> Worker.history"
+
+
+def test_a_diff_follows_a_local_from_one_line_to_the_next():
+    old, new = (
+        build_heap(graph_of({}, {f"pool-{n}": {f"run (a.py:{n})": {"seen": texts(100 * n)}}}))
+        for n in (1, 2)
+    )
+    (row,) = diff((old, old.totals), (new, new.totals)).retainers
+    assert row.name == "<thread pool-*> -> run (a.py) -> local seen"
+    assert (row.old_count, row.new_count) == (101, 201)

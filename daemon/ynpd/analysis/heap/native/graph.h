@@ -42,6 +42,13 @@ static inline uint32_t first_edge(const struct graph *g, int32_t node)
 #define EACH_EDGE(edge, g, node) \
     for (uint32_t edge = first_edge(g, node); edge < (g)->edges_end[node]; edge++)
 
+/* Paths leave out namespaces, and the cells of variables. wording.py has the same rule. */
+static inline bool leads_to_folded(const struct graph *g, uint32_t edge)
+{
+    uint8_t kind = g->edge_kind[edge];
+    return kind == NAMESPACE || (kind == VARIABLE && g->type[g->edge_target[edge]] == g->cell);
+}
+
 static inline void release(void *pointer)
 {
     free(*(void **)pointer);

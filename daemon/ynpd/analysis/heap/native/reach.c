@@ -68,29 +68,42 @@ static int tier_of(const struct graph *g, int32_t node, uint32_t edge)
     }
 }
 
+struct search {
+    int32_t *found, *parent;
+    uint32_t *via;
+    int32_t count;
+};
+
+/* A folded node is no step of a path, so what it holds is as near as the node itself. */
+static void follow(const struct graph *g, struct search *s, int32_t node, int tier, bool unfold)
+{
+    EACH_EDGE(edge, g, node) {
+        int32_t target = g->edge_target[edge];
+        if (tier_of(g, node, edge) != tier || s->parent[target] != NONE)
+            continue;
+        s->parent[target] = node;
+        s->via[target] = edge;
+        s->found[s->count++] = target;
+        if (unfold && leads_to_folded(g, edge))
+            follow(g, s, target, tier, false);
+    }
+}
+
 /* Breadth first, taking an edge of a later tier only when the earlier ones lead nowhere new.
  * `found` gets the nodes in the order of their finding. */
 EXPORT int64_t find_paths(const struct graph *g, int32_t *found, int32_t *parent, uint32_t *via)
 {
-    int32_t done[TIERS] = {0}, count = 1;
+    struct search search = {found, parent, via, 1};
+    int32_t done[TIERS] = {0};
     for (int32_t node = 0; node < g->nodes; node++)
         parent[node] = NONE;
     found[0] = parent[0] = 0;
     via[0] = 0;
-    for (int tier = 0; tier < TIERS && count < g->nodes;) {
-        int32_t before = count;
-        for (; done[tier] < before; done[tier]++) {
-            int32_t node = found[done[tier]];
-            EACH_EDGE(edge, g, node) {
-                int32_t target = g->edge_target[edge];
-                if (tier_of(g, node, edge) == tier && parent[target] == NONE) {
-                    parent[target] = node;
-                    via[target] = edge;
-                    found[count++] = target;
-                }
-            }
-        }
-        tier = count > before ? 0 : tier + 1;
+    for (int tier = 0; tier < TIERS && search.count < g->nodes;) {
+        int32_t before = search.count;
+        while (done[tier] < before)
+            follow(g, &search, found[done[tier]++], tier, true);
+        tier = search.count > before ? 0 : tier + 1;
     }
-    return count;
+    return search.count;
 }

@@ -25,29 +25,29 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 29;
 }
 
-static uint64_t mix_name(const struct graph *g, uint64_t hash, int32_t row, bool digits)
+/* The number of a thread in its pool, and the line that a frame is at, count as indexes. */
+static uint64_t mix_name(const struct graph *g, uint64_t hash, int32_t row, uint8_t of)
 {
     uint32_t start = row ? g->text_end[row - 1] : 0;
-    for (uint32_t i = start; i < g->text_end[row] && i - start < MAX_NAME; i++)
-        if (digits || g->text[i] < '0' || g->text[i] > '9')
-            hash = mix(hash, g->text[i]);
+    for (uint32_t i = start; i < g->text_end[row] && i - start < MAX_NAME; i++) {
+        uint8_t letter = g->text[i];
+        if (of == FRAME && letter == ':')
+            break;
+        if (of != THREAD || letter < '0' || letter > '9')
+            hash = mix(hash, letter);
+    }
     return mix(hash, 256);
 }
 
-/* The threads of a pool differ in their numbers, which count as indexes. */
 static uint64_t mix_title(const struct graph *g, uint64_t hash, int32_t node)
 {
     int32_t row = g->kind[node] == OBJECT ? g->class_name[g->type[node]] : g->name[node];
-    return mix_name(g, hash, row, g->kind[node] != THREAD);
+    return mix_name(g, hash, row, g->kind[node]);
 }
 
-/* Whether paths leave the node out. wording.py has the same rule. */
 static bool is_folded(const struct graph *g, int32_t node)
 {
-    if (!node)
-        return false;
-    uint8_t kind = g->edge_kind[g->via[node]];
-    return kind == NAMESPACE || (kind == VARIABLE && g->type[node] == g->cell);
+    return node && leads_to_folded(g, g->via[node]);
 }
 
 static bool is_named(uint8_t kind)
@@ -93,7 +93,7 @@ EXPORT int64_t find_routes(const struct graph *g, int32_t *route_of, struct rout
         uint64_t step = mix(is_folded(g, node) ? 256 : 512, kind);
         if (kind == ROOT || is_named(kind)) {
             step = mix_title(g, step, kind == ROOT ? node : owner);
-            step = mix_name(g, step, g->edge_label[edge], true);
+            step = mix_name(g, step, g->edge_label[edge], OBJECT);
         }
 
         int32_t above = route_of[owner];
