@@ -92,8 +92,9 @@ def typical(process, file):
 
 
 def truth(process, file):
-    command = [rig.YNP, "report", file, "--view", "classes", "--class", "__main__.Line", "--json"]
-    [row] = json.loads(subprocess.check_output(command))["rows"]
+    command = [rig.YNP, "report", file, "--view", "classes", "--json"]
+    rows = json.loads(subprocess.check_output(command))["rows"]
+    [row] = [row for row in rows if (row["module"], row["name"]) == ("__main__", "Line")]
     count, size = int(row["count"]), int(row["shallow_bytes"])
     own_count, own_size = ask(process, "own")
     return (
