@@ -50,10 +50,11 @@ def _row_numbers(nodes: Stacks, kept: Indexes) -> Indexes:
     is_kept = np.zeros(len(nodes), np.int64)
     is_kept[kept] = 1
     sizes = nodes.subtree_sums(is_kept)[kept]
-    numbers, next_free = [NO_PARENT] * (len(nodes) + 1), [0] * (len(nodes) + 1)
-    for node, caller, size in zip(
-        kept.tolist(), nodes.parent[kept].tolist(), sizes.tolist(), strict=True
-    ):
-        numbers[node] = number = next_free[caller]
-        next_free[caller], next_free[node] = number + size, number + 1
-    return np.array(numbers, np.int32)
+    # A row follows its caller's, and the subtrees of the callees that come before it.
+    by_caller = np.argsort(nodes.parent[kept], kind="stable")
+    kept, sizes = kept[by_caller], sizes[by_caller]
+    before = np.cumsum(sizes) - sizes
+    eldest = np.diff(nodes.parent[kept], prepend=NO_PARENT - 1) != 0
+    past_caller = np.zeros(len(nodes), np.int64)
+    past_caller[kept] = 1 + before - np.maximum.accumulate(before * eldest)
+    return np.append(nodes.path_sums(past_caller) - 1, NO_PARENT).astype(np.int32)

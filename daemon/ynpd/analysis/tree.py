@@ -6,6 +6,7 @@ from ynp.v1.common_pb2 import CLOCK_CPU
 from ynp.v1.view_pb2 import GetTreeResponse, TreeRow
 from ynpd.analysis.grid import naming
 from ynpd.analysis.nodes import by_function, outline
+from ynpd.analysis.wire import extend_rows
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import Amounts, Indexes, sum_by
 
@@ -20,10 +21,21 @@ def tree(selection: Selection, limit: int = 0) -> GetTreeResponse:
     totals = [nodes.subtree_sums(amount) for amount in own]
     rows = outline(nodes, totals, limit)
     function = nodes.function[rows.node]
-    columns: list[Indexes | Amounts] = [function, rows.parent, rows.depth]
-    columns += [column[rows.node] for column in (*own, *totals)]
+    own_ns, own_count, own_cpu_ns = (column[rows.node] for column in own)
+    total_ns, total_count, total_cpu_ns = (column[rows.node] for column in totals)
+    columns: dict[str, Indexes | Amounts] = {
+        "parent": rows.parent,
+        "depth": rows.depth,
+        "self_ns": own_ns,
+        "total_ns": total_ns,
+        "self_cpu_ns": own_cpu_ns,
+        "total_cpu_ns": total_cpu_ns,
+    }
+    if traced:
+        columns["calls"] = own_count
+    else:
+        columns |= {"self_samples": own_count, "total_samples": total_count}
 
-    # Copying a row and assigning to it takes a third of the time of `add` with keywords.
     used = {number: samples.functions[number] for number in np.unique(function).tolist()}
     named = {number: TreeRow(**naming(f), dropped=f.dropped) for number, f in used.items()}
     reply = GetTreeResponse(
@@ -31,15 +43,9 @@ def tree(selection: Selection, limit: int = 0) -> GetTreeResponse:
         total_rows=rows.total_rows,
         cpu_unknown=traced and selection.coverage.clock != CLOCK_CPU,
     )
-    add = reply.rows.add
-    for values in zip(*(column.tolist() for column in columns), strict=True):
-        row = add()
-        row.CopyFrom(named[values[0]])
-        row.parent, row.depth = values[1:3]
-        row.self_ns, count, row.self_cpu_ns = values[3:6]
-        row.total_ns, total_count, row.total_cpu_ns = values[6:]
-        if not traced:
-            row.self_samples, row.total_samples = count, total_count
-        elif used[values[0]].is_code:
-            row.calls = count
+    extend_rows(reply, named, function, columns)
+    if traced:
+        uncalled = [number for number, f in used.items() if not f.is_code]
+        for index in np.flatnonzero(np.isin(function, uncalled)).tolist():
+            reply.rows[index].ClearField("calls")
     return reply
