@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -18,10 +19,12 @@ from starlette.routing import Route
 
 import ynp
 from ynp.v1.analysis_pb2 import GetDiffRequest
+from ynp.v1.heap_pb2 import GetHeapDiffRequest
 from ynp.v1.view_pb2 import ExportRequest, ExportResponse
 from ynpd.web import filters
-from ynpd.web.diffs import diff_across
+from ynpd.web.diffs import DiffRequest, diff_across, method_of
 from ynpd.web.failures import failure
+from ynpd.web.packing import packed
 from ynpd.web.relay import Relay
 from ynpd.web.rpcs import RPCS
 
@@ -38,6 +41,7 @@ class File:
     name: str
     path: str
     source: str
+    heap: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ def create_app(site: Site) -> Starlette:
             raise ynp.NotFound(f"There is no call {path['rpc']!r}.", "Reload the page.")
         request = _filled(GetMessageClass(method.input_type)(), body)
         relay = _place(site, path["place"])
-        if isinstance(request, GetDiffRequest):
+        if isinstance(request, GetDiffRequest | GetHeapDiffRequest):
             parts = await _diff(site, relay, request)
         else:
             parts = await relay.call(method, request)
@@ -91,12 +95,22 @@ def create_app(site: Site) -> Starlette:
 
 async def _page_file(request: Request) -> Response:
     name = request.path_params["name"] or "index.html"
+    with suppress(FileNotFoundError):
+        if name == "packed.js":
+            text = packed(request.query_params.get("entry", ""), _page_text)
+        else:
+            text = _page_text(name)
+        return Response(text, media_type=_MEDIA[Path(name).suffix])
+    return failure(ynp.NotFound("The page has no such file.", "Open the URL of `ynp ui` again."))
+
+
+def _page_text(name: str) -> str:
     # No part can be "..", or empty.
     if re.fullmatch(r"([a-z0-9_-]{1,50}/){0,5}[a-z0-9_-]{1,50}\.[a-z]{1,5}", name):
         path = _PAGE / name
         if path.suffix in _MEDIA and path.is_file():
-            return Response(path.read_bytes(), media_type=_MEDIA[path.suffix])
-    return failure(ynp.NotFound("The page has no such file.", "Open the URL of `ynp ui` again."))
+            return path.read_text("utf-8")
+    raise FileNotFoundError(name)
 
 
 def _endpoint(handler: Handler) -> Callable[[Request], Awaitable[Response]]:
@@ -156,13 +170,13 @@ def _place(site: Site, name: str) -> Relay:
     return site.places[name]
 
 
-async def _diff(site: Site, relay: Relay, request: GetDiffRequest) -> list[bytes]:
+async def _diff(site: Site, relay: Relay, request: DiffRequest) -> list[bytes]:
     files = {file.source for file in site.files}
     held = [side for side in ("old_source", "new_source") if getattr(request, side) not in files]
     if site.address and site.add_file and len(held) == 1:
         places = site.places["daemon"], site.places["files"]
         return await diff_across(request, held[0], *places, site.add_file)
-    return await relay.call(RPCS["GetDiff"], request)
+    return await relay.call(method_of(request), request)
 
 
 def _file_name(site: Site, request: ExportRequest) -> str:

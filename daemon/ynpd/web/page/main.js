@@ -9,6 +9,7 @@ import { home } from "./shell/home.js";
 import { followLink, link } from "./shell/links.js";
 import { banner, notices, reportConnection } from "./shell/notices.js";
 import { sourceScreen } from "./shell/source.js";
+import { preloadView } from "./shell/tabs.js";
 import { load } from "./states.js";
 import { isDark, onThemeChange, toggleTheme } from "./theme.js";
 
@@ -81,6 +82,7 @@ const header = h(
 document.body.append(header, banner, frame.body, notices);
 addEventListener("click", followLink);
 addEventListener("keydown", press);
+if (route.get("source")) preloadView();
 load(frame.body, (signal) => overview({ signal }), (about) => {
   route.subscribe(() => show(about));
   show(about);

@@ -7,7 +7,8 @@ import { heapViews, views } from "../views/index.js";
 
 /** Has the chosen view's code come while the source is looked up. Mounting it reports a failure. */
 export function preloadView() {
-  chosen().module().catch(() => {});
+  const named = [...heapViews, ...views].find(({ id }) => id === route.get("view"));
+  (named ?? views[0]).module().catch(() => {});
 }
 
 export class Tabs {
