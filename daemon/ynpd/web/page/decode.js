@@ -17,8 +17,29 @@ const VARINT = 0;
 const FIXED64 = 1;
 const SIZED = 2;
 const FIXED32 = 5;
+const CUT_SHORT = "The reply is cut short.";
 
 const utf8 = new TextDecoder("utf-8", { ignoreBOM: true });
+
+/** @param {DataView} view @param {number} start @param {number} size */
+function hashOf(view, start, size) {
+  let hash = 0;
+  let at = 0;
+  for (; at + 4 <= size; at += 4) {
+    hash = Math.imul(hash ^ view.getInt32(start + at, true), 0x5bd1e995);
+    hash ^= hash >>> 15;
+  }
+  for (; at < size; at++) hash = (Math.imul(hash, 31) + view.getUint8(start + at)) | 0;
+  return hash & 0x3fffffff;
+}
+
+/** @param {DataView} view @param {number} one @param {number} other @param {number} size */
+function areSame(view, one, other, size) {
+  let at = 0;
+  while (at + 4 <= size && view.getInt32(one + at, true) === view.getInt32(other + at, true)) at += 4;
+  while (at < size && view.getUint8(one + at) === view.getUint8(other + at)) at++;
+  return at === size;
+}
 
 class Reader {
   /** @param {Uint8Array} bytes */
@@ -33,22 +54,28 @@ class Reader {
 
   /** Passes `count` bytes, and returns where they begin. @param {number} count */
   take(count) {
-    if (count > this.bytes.length - this.at) throw new RangeError("The reply is cut short.");
+    if (count > this.bytes.length - this.at) throw new RangeError(CUT_SHORT);
     this.at += count;
     return this.at - count;
   }
 
   /** Returns the low 32 bits, and leaves the others in `high`: JavaScript shifts no more. */
   varint() {
+    const { bytes } = this;
+    let at = this.at;
     let low = 0;
-    this.high = 0;
+    let high = 0;
     for (let shift = 0; ; shift += 7) {
-      const byte = this.view.getUint8(this.take(1));
+      if (at >= bytes.length) throw new RangeError(CUT_SHORT);
+      const byte = bytes[at++];
       const bits = byte & 127;
       if (shift < 32) low |= bits << shift;
-      if (shift >= 28) this.high |= shift === 28 ? bits >> 4 : bits << (shift - 32);
-      if (byte < 128) return low >>> 0;
+      if (shift >= 28) high |= shift === 28 ? bits >> 4 : bits << (shift - 32);
+      if (byte < 128) break;
     }
+    this.at = at;
+    this.high = high;
+    return low >>> 0;
   }
 
   sized() {
@@ -58,18 +85,12 @@ class Reader {
 
   /** Rows repeat their names, and finding one again costs far less than a call of TextDecoder. */
   text() {
-    const { bytes } = this;
     const size = this.varint();
     const start = this.take(size);
-    let hash = 0;
-    for (let at = start; at < this.at; at++) hash = (Math.imul(hash, 31) + bytes[at]) & 0x3fffffff;
+    const hash = hashOf(this.view, start, size);
     const known = this.texts.get(hash);
-    if (known?.size === size) {
-      let same = 0;
-      while (same < size && bytes[start + same] === bytes[known.start + same]) same++;
-      if (same === size) return known.text;
-    }
-    const text = utf8.decode(bytes.subarray(start, this.at));
+    if (known?.size === size && areSame(this.view, start, known.start, size)) return known.text;
+    const text = utf8.decode(this.bytes.subarray(start, this.at));
     this.texts.set(hash, { start, size, text });
     return text;
   }

@@ -20,7 +20,7 @@ export function h(tag, attributes, ...children) {
     else if (typeof value !== "boolean" || name.startsWith("aria-")) element.setAttribute(name, String(value));
     else if (value) element.setAttribute(name, "");
   }
-  fill(element, ...children);
+  append(element, children);
   return element;
 }
 
@@ -31,8 +31,14 @@ export function h(tag, attributes, ...children) {
  */
 export function fill(element, ...children) {
   element.replaceChildren();
-  for (const child of children.flat()) {
-    if (child != null && child !== false) element.append(typeof child === "number" ? String(child) : child);
+  append(element, children);
+}
+
+/** @param {Element} element @param {(Child | Child[])[]} children */
+function append(element, children) {
+  for (const child of children) {
+    if (Array.isArray(child)) append(element, child);
+    else if (child != null && child !== false) element.append(typeof child === "number" ? String(child) : child);
   }
 }
 

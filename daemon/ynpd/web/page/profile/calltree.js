@@ -16,6 +16,8 @@ const HOT_SHARE = 0.25;
 export class CallTree {
   /** Zero until it is needed. */
   #hashes;
+  /** Rows repeat their names, modules and files. @type {Map<string, number>} */
+  #textHashes = new Map();
 
   /** @param {Row[]} rows @param {Weight<Row>} weight @param {number} whole the weight of all roots */
   constructor(rows, weight, whole) {
@@ -74,7 +76,13 @@ export class CallTree {
     const hashes = this.#hashes;
     const chain = [];
     for (let at = index; at >= 0 && !hashes[at]; at = this.rows[at].parent) chain.push(at);
-    for (const at of chain.reverse()) hashes[at] = extended(hashes[this.rows[at].parent] ?? 1, frameKey(this.rows[at]));
+    for (const at of chain.reverse()) {
+      const { parent, name, module, file, line, opaque } = this.rows[at];
+      let hash = extended(parent < 0 ? 1 : hashes[parent], 2 * line + Number(opaque));
+      hash = extended(hash, this.#textHash(name));
+      hash = extended(hash, this.#textHash(module));
+      hashes[at] = extended(hash, this.#textHash(file));
+    }
     return hashes[index];
   }
 
@@ -88,6 +96,16 @@ export class CallTree {
     if (!id) return -1;
     const [depth, hash] = id.split("-").map((part, place) => parseInt(part, place ? 36 : 10));
     return this.rows.findIndex((row, index) => row.depth === depth && this.hashOf(index) === hash);
+  }
+
+  /** @param {string} text */
+  #textHash(text) {
+    let hash = this.#textHashes.get(text);
+    if (hash !== undefined) return hash;
+    hash = 1;
+    for (let at = 0; at < text.length; at++) hash = extended(hash, text.charCodeAt(at));
+    this.#textHashes.set(text, hash);
+    return hash;
   }
 }
 
@@ -108,14 +126,10 @@ export function weighty(rows, weight) {
   return kept;
 }
 
-/** Two 32-bit hashes make 52 bits, since 32 would collide among 50,000 rows. @param {number} hash @param {string} key */
-function extended(hash, key) {
-  let low = hash | 0;
-  let high = (hash / 2 ** 32) | 0;
-  for (let at = 0; at < key.length; at++) {
-    low = Math.imul(low ^ key.charCodeAt(at), 0x01000193);
-    high = Math.imul(high ^ low, 0x5bd1e995);
-    high ^= high >>> 15;
-  }
-  return (high >>> 12) * 2 ** 32 + ((low ^ (high << 20)) >>> 0);
+/** Two 32-bit hashes make 52 bits, since 32 would collide among 50,000 rows. @param {number} hash @param {number} value of up to 52 bits */
+function extended(hash, value) {
+  const low = Math.imul(hash ^ value, 0x01000193);
+  let high = Math.imul((hash / 2 ** 32) ^ Math.imul(value / 2 ** 32, 0x01000193) ^ low, 0x5bd1e995);
+  high ^= high >>> 15;
+  return (high >>> 12) * 2 ** 32 + ((low ^ (high << 20) ^ (low >>> 13)) >>> 0);
 }

@@ -42,15 +42,22 @@ export function legend() {
  * @param {import("./span.js").Span} span
  */
 export function drawStates({ pen, width }, lane, span) {
-  let [state, since] = [UNSAMPLED, 0];
+  /** Setting a colour costs more than a rectangle. The edges of each state's stretches. @type {Map<string, number[]>} */
+  const stretches = new Map();
+  let state = UNSAMPLED;
+  let since = 0;
   for (let x = 0; x <= width; x++) {
     const next = x < width ? lane.stateAt(timeAt(span, (x + 0.5) / width)) : UNSAMPLED;
     if (next === state) continue;
-    if (state !== UNSAMPLED) {
-      pen.fillStyle = color(stateToken(state));
-      pen.fillRect(since, MIDDLE_PX - thickness(state) / 2, x - since, thickness(state));
-    }
-    [state, since] = [next, x];
+    if (!stretches.get(state)?.push(since, x)) stretches.set(state, [since, x]);
+    state = next;
+    since = x;
+  }
+  stretches.delete(UNSAMPLED);
+  for (const [each, edges] of stretches) {
+    const height = thickness(each);
+    pen.fillStyle = color(stateToken(each));
+    for (let at = 0; at < edges.length; at += 2) pen.fillRect(edges[at], MIDDLE_PX - height / 2, edges[at + 1] - edges[at], height);
   }
 }
 
@@ -59,7 +66,8 @@ export function drawFlames({ pen, width }, lane, span) {
   let free = -Infinity;
   pen.fillStyle = color("--danger");
   for (const { start, end } of lane.hotIn(span)) {
-    const [left, right] = [start, end].map((time) => Math.round(shareOf(span, time) * width));
+    const left = Math.round(shareOf(span, start) * width);
+    const right = Math.round(shareOf(span, end) * width);
     pen.fillRect(left, 7, Math.max(right - left, 1), 2);
     const x = Math.max(left, 4);
     if (x < free) continue;

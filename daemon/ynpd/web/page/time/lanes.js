@@ -30,6 +30,8 @@ export class Lanes {
   #dragged;
   /** @type {string | undefined} */
   #revealed;
+  /** The rows on screen, by all that they show but CPU time, which alone changes with a zoom. @type {Map<string, HTMLElement>} */
+  #built = new Map();
 
   /**
    * @param {import("./viewport.js").Viewport} viewport
@@ -95,6 +97,8 @@ export class Lanes {
     const area = surface(this.canvas);
     drawGrid(area, span);
     this.list.removeAttribute("aria-activedescendant");
+    const before = this.#built;
+    this.#built = new Map();
     const rows = visible.map((lane, offset) => {
       drawStates(area, lane, span);
       if (flames) drawFlames(area, lane, span);
@@ -104,14 +108,22 @@ export class Lanes {
       const [id, selected] = [`lane-${first + offset}`, lane.key === selection.thread];
       if (selected) this.list.setAttribute("aria-activedescendant", id);
       const ids = [processes > 1 && pid, tid].filter(Boolean).join("/");
-      return h(
-        "div",
-        { id, class: "lane time-row", role: "option", "aria-selected": selected, "aria-posinset": first + offset + 1, "aria-setsize": lanes.length },
-        h("span", { class: "lane-label", title: `${name} ${ids}` }, h("bdi", { class: "lane-name clip" }, name), h("span", { class: "muted" }, live ? ids : tid > 0 && "ended")),
-        h("span", { class: "lane-cpu number" }, duration(Math.round(lane.cpuIn(span)))),
-      );
+      const key = JSON.stringify([id, name, ids, live, selected, lanes.length]);
+      const row =
+        before.get(key) ??
+        h(
+          "div",
+          { id, class: "lane time-row", role: "option", "aria-selected": selected, "aria-posinset": first + offset + 1, "aria-setsize": lanes.length },
+          h("span", { class: "lane-label", title: `${name} ${ids}` }, h("bdi", { class: "lane-name clip" }, name), h("span", { class: "muted" }, live ? ids : tid > 0 && "ended")),
+          h("span", { class: "lane-cpu number" }, UNKNOWN),
+        );
+      const cpu = /** @type {Text} */ (row.lastChild?.firstChild);
+      const used = duration(Math.round(lane.cpuIn(span)));
+      if (cpu.data !== used) cpu.data = used;
+      this.#built.set(key, row);
+      return row;
     });
-    fill(this.rows, rows);
+    if (rows.length !== this.rows.children.length || rows.some((row, at) => row !== this.rows.children[at])) fill(this.rows, rows);
   }
 
   /** @param {MouseEvent} event @returns {Lane | undefined} */
