@@ -55,7 +55,7 @@ KNOWN_TYPES = {
     "range": KnownType(words=((0, "start"), (1, "stop"), (2, "step"), (3, "length"))),
     "type": KnownType(lib.BODY_TYPE, ("type",), node_kind=NodeKind.CLASS),
     "module": KnownType(
-        structures=("module",), node_kind=NodeKind.MODULE, named_by="module.__name__"
+        lib.BODY_MODULE, ("module",), node_kind=NodeKind.MODULE, named_by="module.__name__"
     ),
     "function": KnownType(
         lib.BODY_FUNCTION,
@@ -68,6 +68,9 @@ KNOWN_TYPES = {
     "generator": _generator(),
     "coroutine": _generator("coroutine"),
     "async_generator": _generator("async_generator"),
+    "property": KnownType(
+        words=((0, "fget"), (1, "fset"), (2, "fdel"), (3, "__doc__")), guess_from=4
+    ),
     "cell": KnownType(structures=("cell",)),
     "method": KnownType(structures=("method",), edge_kind=EdgeKind.ATTRIBUTE),
     "traceback": KnownType(structures=("traceback",), edge_kind=EdgeKind.ATTRIBUTE),
@@ -97,6 +100,7 @@ KNOWN_TYPES = {
     "functools._lru_list_elem": KnownType(
         edge_kind=EdgeKind.ATTRIBUTE, words=((3, "key"), (4, "result"))
     ),
+    "_thread._local": KnownType(lib.BODY_THREAD_LOCAL, guess_from=0),
     "array.array": KnownType(lib.BODY_ARRAY),
     "_io.BytesIO": KnownType(lib.BODY_BYTES_IO),
     "numpy.ndarray": KnownType(lib.BODY_NDARRAY),

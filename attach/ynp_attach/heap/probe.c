@@ -61,6 +61,7 @@ static void sizes(void)
     FIELD(list_allocated, PyListObject, allocated);
     FIELD(set_small_table, PySetObject, smalltable);
     FIELD(bytearray_allocated, PyByteArrayObject, ob_alloc);
+    VALUE(bytearray_in_bytes, SINCE(15));
     VALUE(dict_size, sizeof(PyDictObject));
 #if SINCE(11)
     FIELD(keys_log2_slots, PyDictKeysObject, dk_log2_size);
@@ -78,7 +79,6 @@ static void types(void)
     FIELD(type_qualified_name, PyHeapTypeObject, ht_qualname);
     VALUE(type_size, sizeof(PyTypeObject));
     VALUE(heap_type_size, sizeof(PyHeapTypeObject));
-    VALUE(static_type_has_head, PY_MINOR_VERSION == 11); /* as sys.getsizeof has it */
 #define STRUCT PyHeapTypeObject
     HOLDS(type, __base__, ht_type.tp_base);
     HOLDS(type, __bases__, ht_type.tp_bases);
@@ -91,10 +91,23 @@ static void types(void)
     HOLDS(type, module, ht_module);
 #endif
 #undef STRUCT
+}
+
+static void modules(void)
+{
+#if SINCE(15)
+    FIELD(module_state_size, PyModuleObject, md_state_size);
+#elif SINCE(10)
+    FIELD(module_definition, PyModuleObject, md_def);
+#endif
+    FIELD(definition_state_size, PyModuleDef, m_size);
 #if SINCE(10)
+    FIELD(module_state, PyModuleObject, md_state);
     FIELD(module.__name__, PyModuleObject, md_name);
 #else
-    /* The structure is private. The name follows the dict, definition, state and weak list. */
+    /* The structure is private. It has the dict, definition, state, weak list and name. */
+    VALUE(module_definition, sizeof(PyObject) + 1 * sizeof(void *));
+    VALUE(module_state, sizeof(PyObject) + 2 * sizeof(void *));
     VALUE(module.__name__, sizeof(PyObject) + 4 * sizeof(void *));
 #endif
 }
@@ -198,7 +211,8 @@ static void frames(void)
     HOLDS(generator, __qualname__, gi_qualname);
     HOLDS(generator, exception, gi_exc_state.exc_value);
 #if SINCE(11)
-    HOLDS(generator, origin_or_finalizer, gi_origin_or_finalizer);
+    FIELD(coroutine.cr_origin, PyCoroObject, cr_origin_or_finalizer);
+    FIELD(async_generator.finalizer, PyAsyncGenObject, ag_origin_or_finalizer);
 #else
     HOLDS(generator, frame, gi_frame);
     HOLDS(generator, exception_type, gi_exc_state.exc_type);
@@ -207,7 +221,7 @@ static void frames(void)
     FIELD(async_generator.finalizer, PyAsyncGenObject, ag_finalizer);
 #endif
 #if !SINCE(12)
-    HOLDS(generator, code, gi_code);
+    FIELD(generator_code, PyGenObject, gi_code);
 #endif
 #undef STRUCT
 }
@@ -229,6 +243,7 @@ int main(void)
     headers();
     sizes();
     types();
+    modules();
     functions();
     code();
     frames();

@@ -28,7 +28,6 @@ _UNREADABLE = HeapClass("<unreadable>", "", estimated=True)
 _RENAMED = {
     "function_code": "function.__code__",
     "function_closure": "function.__closure__",
-    "generator_code": "generator.code",
 }
 
 

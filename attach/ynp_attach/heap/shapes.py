@@ -1,6 +1,7 @@
 """Works out, from a type and its bases, how to read its instances."""
 
 import struct
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from ynp_attach.heap.graph import EdgeKind, HeapClass, NodeKind
 from ynp_attach.heap.known_types import KNOWN_TYPES, KnownType
 from ynp_attach.heap.native.scan_binding import lib
 from ynp_attach.heap.offsets import Offsets
-from ynp_attach.process.memory import Memory, read_int
+from ynp_attach.heap.tracked import Ranges
+from ynp_attach.process.memory import read_int
 
 _WORD = 8
 _MAX_BASES = 256
@@ -38,6 +40,7 @@ class Shape:
     item_size: int = 0
     head_size: int = 0
     dict_offset: int = 0
+    weak_list_offset: int = 0
     heap_type: bool = False
     managed_dict: bool = False
     inline_values: bool = False
@@ -63,7 +66,7 @@ class _Type:
 
 
 class Shapes:
-    def __init__(self, memory: Memory, layout: Layout, offsets: Offsets) -> None:
+    def __init__(self, memory: Ranges, layout: Layout, offsets: Offsets) -> None:
         self._memory = memory
         self._layout = layout
         self._offsets = offsets
@@ -81,6 +84,7 @@ class Shapes:
             head_size=offsets["gc_head_size"] * bool(own.flags & _HAS_GC)
             + 2 * _WORD * self._has(own, "flags_preheader"),
             dict_offset=own.dict_offset,
+            weak_list_offset=own.weak_list_offset,
             heap_type=bool(own.flags & _IS_HEAP_TYPE),
             managed_dict=self._has(own, "flag_managed_dict"),
             inline_values=self._has(own, "flag_inline_values"),
@@ -90,7 +94,7 @@ class Shapes:
         for each in lineage:
             if each.written_in_python:
                 self._add_members(shape, each)
-            elif known := KNOWN_TYPES.get(each.name):
+            elif known := self._known(each, lineage[0]):
                 self._add_known(shape, each, known, start)
             else:
                 estimated |= self._add_unknown(shape, each, start)
@@ -100,6 +104,18 @@ class Shapes:
             shape.fields.pop(each.weak_list_offset, None)
         shape.heap_class = HeapClass(*self._names(own), estimated)
         return shape
+
+    def _known(self, type_: _Type, first: _Type) -> KnownType | None:
+        """Compilers give their own types bare names too: Cython has a static `generator`."""
+        known = KNOWN_TYPES.get(type_.name)
+        if not known or "." in type_.name:
+            return known
+        if type_.flags & _IS_HEAP_TYPE:
+            return None
+        if known.body == lib.BODY_GENERATOR:
+            starts = self._memory.starts
+            return known if bisect(starts, type_.address) == bisect(starts, first.address) else None
+        return known
 
     def _has(self, type_: _Type, flag: str) -> bool:
         return self._offsets[flag] != ABSENT and bool(type_.flags & self._offsets[flag])

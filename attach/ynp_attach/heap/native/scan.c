@@ -95,9 +95,7 @@ static void read_body(struct scan *scan, struct object *object)
         if (shape->item_size)
             object->size += ob_size(scan, object->address) * (uint64_t)shape->item_size;
         break;
-    case BODY_BYTEARRAY:
-        object->size += word(scan, object->address, scan->layout.bytearray_allocated);
-        break;
+    case BODY_BYTEARRAY: read_bytearray(scan, object); break;
     case BODY_GUESSED_ITEMS: read_items(scan, object, GUESSED, object->size); break;
     case BODY_TUPLE: read_items(scan, object, ITEM, (uint64_t)scan->layout.tuple_items); break;
     case BODY_INT: read_int(scan, object); break;
@@ -108,6 +106,8 @@ static void read_body(struct scan *scan, struct object *object)
     case BODY_ORDERED_DICT: read_ordered_dict(scan, object); break;
     case BODY_DEQUE: read_deque(scan, object); break;
     case BODY_TYPE: read_type(scan, object); break;
+    case BODY_MODULE: read_module(scan, object); break;
+    case BODY_THREAD_LOCAL: read_thread_local(scan, object); break;
     case BODY_FUNCTION: read_function(scan, object); break;
     case BODY_CODE: read_code(scan, object); break;
     case BODY_FRAME: read_frame(scan, object); break;

@@ -15,6 +15,7 @@
 #define IS_HEAP_TYPE (UINT64_C(1) << 9)
 #define IS_READY_OR_READYING (UINT64_C(3) << 12)
 #define IS_STR (UINT64_C(1) << 28)
+#define IS_DICT (UINT64_C(1) << 29)
 #define IS_TYPE (UINT64_C(1) << 31)
 
 /* EdgeKind of graph.py */
@@ -122,6 +123,7 @@ void refer_to_items(struct scan *scan, int32_t kind, uint64_t array, uint64_t co
 /* scan_texts.c. Each gives a row of the strings, which is 0 if there is no such text. */
 int32_t literal_name(struct scan *scan, const char *text);
 int32_t name_of(struct scan *scan, uint64_t str);
+int32_t attribute_name(struct scan *scan, uint64_t str);
 int32_t static_type_name(struct scan *scan, uint64_t type);
 int32_t key_text(struct scan *scan, uint64_t key);
 
@@ -139,6 +141,7 @@ void read_str(struct scan *scan, struct object *object);
 void read_list(struct scan *scan, struct object *object);
 void read_set(struct scan *scan, struct object *object);
 void read_deque(struct scan *scan, struct object *object);
+void read_bytearray(struct scan *scan, struct object *object);
 void read_array(struct scan *scan, struct object *object);
 void read_bytes_io(struct scan *scan, struct object *object);
 void read_ndarray(struct scan *scan, struct object *object);
@@ -148,6 +151,8 @@ void read_dict(struct scan *scan, struct object *object);
 void read_ordered_dict(struct scan *scan, struct object *object);
 void read_attributes(struct scan *scan, struct object *object);
 void read_type(struct scan *scan, struct object *object);
+void read_module(struct scan *scan, struct object *object);
+void read_thread_local(struct scan *scan, struct object *object);
 void label_dicts(struct scan *scan, bool dict_keys);
 
 /* scan_calls.c */

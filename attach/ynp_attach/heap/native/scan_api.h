@@ -4,9 +4,11 @@
 struct scan_layout {
     int32_t header_size, object_type, object_size, count_local, count_shared, count_shared_shift;
     int32_t type_name, type_flags, type_dict, type_cached_keys, type_qualified_name, type_size;
-    int32_t heap_type_size, static_type_has_head;
+    int32_t heap_type_size;
+    int32_t module_state, module_state_size, module_definition, definition_state_size;
     int32_t managed_dict_before, managed_values_before;
-    int32_t int_tag, int_digits, int_least_digits, bytes_data, bytearray_allocated;
+    int32_t int_tag, int_digits, int_least_digits, bytes_data;
+    int32_t bytearray_allocated, bytearray_in_bytes;
     int32_t str_length, str_state, str_kind_shift, str_compact_shift, str_ascii_shift;
     int32_t str_ascii_data, str_compact_data, str_size, str_utf8, str_utf8_length;
     int32_t str_wide, str_wide_length;
@@ -27,7 +29,8 @@ struct scan_layout {
 enum scan_body {
     BODY_PLAIN, BODY_GUESSED_ITEMS, BODY_INT, BODY_STR, BODY_BYTES, BODY_BYTEARRAY, BODY_TUPLE,
     BODY_LIST, BODY_SET, BODY_DICT, BODY_ORDERED_DICT, BODY_DEQUE, BODY_TYPE, BODY_FUNCTION,
-    BODY_CODE, BODY_FRAME, BODY_GENERATOR, BODY_ARRAY, BODY_BYTES_IO, BODY_NDARRAY
+    BODY_CODE, BODY_FRAME, BODY_GENERATOR, BODY_ARRAY, BODY_BYTES_IO, BODY_NDARRAY,
+    BODY_MODULE, BODY_THREAD_LOCAL
 };
 
 struct scan_field {
@@ -39,7 +42,7 @@ struct scan_shape {
     enum scan_body body;
     int32_t node_kind;
     int32_t name_offset; /* of the str that names the object, or 0 */
-    int32_t dict_offset; /* tp_dictoffset */
+    int32_t dict_offset, weak_list_offset; /* as the type has them */
     int64_t basic_size, item_size;
     int64_t head_size; /* what is allocated before the object */
     bool heap_type, managed_dict, inline_values;

@@ -16,7 +16,8 @@ struct variables {
 static struct variables variables_of(struct scan *scan, uint64_t code)
 {
     const struct scan_layout *layout = &scan->layout;
-    int32_t offsets[] = {layout->code_local_names, layout->code_cell_names, layout->code_free_names};
+    int32_t offsets[] = {layout->code_local_names, layout->code_cell_names,
+                         layout->code_free_names};
     struct variables variables = {0};
     for (int i = 0; i < 3; i++) {
         variables.names[i] = word(scan, code, offsets[i]);
@@ -49,8 +50,8 @@ void read_function(struct scan *scan, struct object *object)
 
 void read_code(struct scan *scan, struct object *object)
 {
-    if (object->shape->item_size)
-        object->size += ob_size(scan, object->address) * (uint64_t)object->shape->item_size;
+    object->size += ob_size(scan, object->address) * (uint64_t)object->shape->item_size;
+    object->size += -object->size % WORD;
     if (word(scan, object->address, scan->layout.code_cell_arguments))
         object->size += WORD * variables_of(scan, object->address).counts[1];
 }
@@ -68,6 +69,11 @@ static uint64_t code_of(struct scan *scan, uint64_t frame)
 static uint64_t slot_count(struct scan *scan, uint64_t code)
 {
     return variables_of(scan, code).count + number(scan, code, scan->layout.code_stack_size, 4);
+}
+
+static uint64_t slots_end(struct scan *scan, uint64_t frame, uint64_t code)
+{
+    return at(frame, scan->layout.frame_locals) + WORD * slot_count(scan, code);
 }
 
 /* How many slots are in use: the variables, then the value stack. */
@@ -100,7 +106,6 @@ static void read_call(struct scan *scan, uint64_t frame)
             else
                 refer(scan, INTERNAL, literal_name(scan, "value stack"), value);
         }
-    refer(scan, INTERNAL, literal_name(scan, "f_code"), code);
     refer(scan, INTERNAL, literal_name(scan, "function"),
           untagged(word(scan, frame, layout->frame_function)));
     refer(scan, INTERNAL, literal_name(scan, "f_locals"), word(scan, frame, layout->frame_mapping));
@@ -120,21 +125,24 @@ void read_frame(struct scan *scan, struct object *object)
     }
     uint64_t code = code_of(scan, frame);
     object->name = name_of(scan, word(scan, code, layout->code_name));
-    object->size = at(start, layout->frame_locals) - object->address + WORD * slot_count(scan, code);
-    if (owns_call)
+    object->size = slots_end(scan, start, code) - object->address;
+    if (owns_call) {
+        refer(scan, INTERNAL, literal_name(scan, "f_code"), code);
         read_call(scan, frame);
+    }
 }
 
 void read_generator(struct scan *scan, struct object *object)
 {
     const struct scan_layout *layout = &scan->layout;
-    if (!present(layout->generator_frame))
-        return; /* it refers to a frame object */
     uint64_t frame = at(object->address, layout->generator_frame);
     uint64_t code = present(layout->generator_code)
                         ? word(scan, object->address, layout->generator_code)
                         : code_of(scan, frame);
-    object->size = at(frame, layout->frame_locals) - object->address + WORD * slot_count(scan, code);
+    refer(scan, INTERNAL, literal_name(scan, "code"), code);
+    if (!present(layout->generator_frame))
+        return; /* it refers to a frame object */
+    object->size = slots_end(scan, frame, code) - object->address;
     if ((int8_t)number(scan, object->address, layout->generator_state, 1) < layout->state_running) {
         read_call(scan, frame);
         refer(scan, INTERNAL, literal_name(scan, "frame"), word(scan, frame, layout->frame_object));

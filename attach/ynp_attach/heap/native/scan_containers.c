@@ -74,6 +74,14 @@ void read_deque(struct scan *scan, struct object *object)
     }
 }
 
+void read_bytearray(struct scan *scan, struct object *object)
+{
+    uint64_t allocated = word(scan, object->address, scan->layout.bytearray_allocated);
+    object->size += allocated;
+    if (allocated && scan->layout.bytearray_in_bytes)
+        object->size += (uint64_t)scan->layout.bytes_data + 1;
+}
+
 void read_array(struct scan *scan, struct object *object)
 {
     struct array array;

@@ -1,4 +1,4 @@
-/* Reads dicts, and the attributes of instances and classes, which share their tables of keys. */
+/* Reads dicts, and the objects that keep their attributes in them or share their keys. */
 #include "scan.h"
 
 #define GENERAL_KEYS 0 /* the one dk_kind whose entries store a hash */
@@ -86,8 +86,10 @@ static void read_values(struct scan *scan, struct object *object, uint64_t value
     struct keys keys = keys_at(scan, word(scan, object->type, scan->layout.type_cached_keys));
     for (uint64_t i = 0, count = value_count(scan, &keys, values); i < count; i++) {
         uint64_t value = slot(scan, at(values, scan->layout.values_items), i);
-        if (value)
-            refer(scan, ATTRIBUTE, name_of(scan, key_at(scan, &keys, i)), value);
+        if (!value)
+            continue;
+        int32_t name = attribute_name(scan, key_at(scan, &keys, i));
+        refer(scan, name ? ATTRIBUTE : INTERNAL, name ? name : scan->dict_label, value);
     }
     /* Values kept apart from their object follow a prefix, which ends with its own size. */
     if (!object->shape->inline_values)
@@ -145,9 +147,8 @@ void read_type(struct scan *scan, struct object *object)
     uint64_t address = object->address;
     if (!(word(scan, address, layout->type_flags) & IS_HEAP_TYPE)) {
         object->name = static_type_name(scan, address);
-        object->size = (uint64_t)layout->type_size;
-        if (!layout->static_type_has_head)
-            object->size -= (uint64_t)object->shape->head_size;
+        /* Nothing is allocated before it. */
+        object->size = (uint64_t)(layout->type_size - object->shape->head_size);
         return;
     }
     object->name = name_of(scan, word(scan, address, layout->type_qualified_name));
@@ -163,6 +164,33 @@ void read_type(struct scan *scan, struct object *object)
             refer(scan, INTERNAL, literal_name(scan, "attribute name"), key_at(scan, &keys, i));
 }
 
+/* A module written in C keeps what it needs in a structure that only it knows. */
+void read_module(struct scan *scan, struct object *object)
+{
+    const struct scan_layout *layout = &scan->layout;
+    uint64_t state = word(scan, object->address, layout->module_state);
+    uint64_t definition = word(scan, object->address, layout->module_definition);
+    uint64_t size = definition ? word(scan, definition, layout->definition_state_size)
+                               : word(scan, object->address, layout->module_state_size);
+    if (state && (int64_t)size > 0) {
+        object->extra += size;
+        refer_to_items(scan, GUESSED, state, size / WORD);
+    }
+}
+
+/* After its weak list comes a dict, whose values are each thread's attributes. */
+void read_thread_local(struct scan *scan, struct object *object)
+{
+    const struct scan_layout *layout = &scan->layout;
+    uint64_t dict = slot(scan, at(object->address, object->shape->weak_list_offset), 1);
+    if (!(word(scan, word(scan, dict, layout->object_type), layout->type_flags) & IS_DICT))
+        return;
+    struct keys keys = keys_at(scan, word(scan, dict, layout->dict_keys));
+    if (may_read(scan, keys.first, keys.count, WORD))
+        for (uint64_t i = 0; i < keys.count; i++)
+            refer(scan, NAMESPACE, scan->dict_label, slot(scan, keys.first + i * keys.stride, 1));
+}
+
 static void label_dict(struct scan *scan, size_t node, bool is_namespace, bool dict_keys)
 {
     uint8_t *kinds = COLUMN(uint8_t, scan, EDGE_KIND);
@@ -176,7 +204,7 @@ static void label_dict(struct scan *scan, size_t node, bool is_namespace, bool d
         if (kinds[edge] != VALUE)
             continue;
         uint64_t key = keys.count ? key_at(scan, &keys, (uint64_t)labels[edge]) : 0;
-        labels[edge] = is_namespace ? name_of(scan, key) : 0;
+        labels[edge] = is_namespace ? attribute_name(scan, key) : 0;
         if (labels[edge])
             kinds[edge] = ATTRIBUTE;
         else if (dict_keys)

@@ -85,6 +85,22 @@ int32_t name_of(struct scan *scan, uint64_t str)
     return cached->row;
 }
 
+/* Programs put data in namespaces too. What could not follow a dot is taken for that. */
+int32_t attribute_name(struct scan *scan, uint64_t str)
+{
+    int32_t row = name_of(scan, str);
+    if (!row)
+        return 0;
+    const uint8_t *text = COLUMN(uint8_t, scan, TEXT_BYTES);
+    const uint64_t *ends = COLUMN(uint64_t, scan, TEXT_END);
+    for (uint64_t i = ends[row - 1]; i < ends[row]; i++) {
+        bool letter = text[i] >= 0x80 || text[i] == '_' || (unsigned)(text[i] | 0x20) - 'a' < 26;
+        if (!letter && (i == ends[row - 1] || (unsigned)text[i] - '0' > 9))
+            return 0;
+    }
+    return row;
+}
+
 int32_t static_type_name(struct scan *scan, uint64_t type)
 {
     uint64_t address = word(scan, type, scan->layout.type_name);
