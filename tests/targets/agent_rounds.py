@@ -1,5 +1,7 @@
 """Does checked work of one shape until its input ends. What it prints never varies."""
 
+import gc
+import itertools
 import os
 import select
 import socket
@@ -7,6 +9,8 @@ import sys
 import threading
 import time
 from pathlib import Path
+
+BATCHES = itertools.count()
 
 
 class Box:
@@ -45,6 +49,9 @@ def threaded():
         thread.start()
     for thread in threads:
         thread.join()
+    # With no GIL, threads this short never set off a collection, and their cycles would pile up.
+    if next(BATCHES) % 10 == 0:
+        gc.collect()
 
 
 def forking():

@@ -9,6 +9,7 @@ import pytest
 from tests import interpreters
 from tests.attach.agent.hosting import hosted, load_while_reading
 from tests.attach.agent.loading.policies import ALLOW, IF_EQUAL, LOAD, RETURN, confining, program
+from ynp_attach.agent.link import sources
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.records import AllocationsPlan, Kind, TracingPlan
 from ynp_attach.errors import AttachError
@@ -187,3 +188,34 @@ print(code() is None)
     assert run(process, source) == ["False"]
     link.close()
     run(process, "while code(): time.sleep(0.01)")
+
+
+def test_loading_again_makes_no_more_code(host):
+    process, link = host
+    run(process, "import gc, time, types; gc.disable()")
+    census = """
+while "ynp-agent" in open("/proc/self/maps").read():
+    time.sleep(0.01)
+functions = (each for each in gc.get_objects() if type(each) is types.FunctionType)
+print(sum(each.__code__.co_filename.startswith("<ynp>") for each in functions))
+"""
+    link.start(*EVERY).result(30)
+    link.close()
+    before = run(process, census)
+    load_again(process, process.pid)
+    assert run(process, census) == before != ["0"]
+
+
+@SOME
+def test_a_daemon_with_other_sources_has_those_run(host, monkeypatch):
+    process, link = host
+    link.start(*EVERY).result(30)
+    link.close()
+    for module, addition in [("allocations", "word = lambda: 'new'"), ("main", "pass")]:
+        changed = f"ynp_attach.agent.resident.{module}"
+        monkeypatch.setitem(sources(), changed, sources()[changed] + addition)
+        with Target.open(process.pid) as target:
+            link = load_while_reading(process, Loading(target, 30))
+            assert link.call("allocations", "word").result(30) == "new"
+            link.close()
+    assert_clean_exit(process)

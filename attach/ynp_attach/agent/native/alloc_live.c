@@ -6,7 +6,8 @@
 #define FIRST_SLOTS 4096
 #define MOST_SLOTS (1 << 21)
 
-uint8_t live_marks[LIVE_MARKS] __attribute__((aligned(4096)));
+uint64_t live_bits[LIVE_MARKS / 64] __attribute__((aligned(4096)));
+static uint8_t bearers[LIVE_MARKS] __attribute__((aligned(4096))); /* of each mark */
 
 struct followed {
     const void *block;
@@ -23,12 +24,14 @@ static struct table {
 
 bool live_prepare(void) { return (table = table ?: map_wiped(sizeof *table)); }
 
-/* A mark that has reached its limit stays there. */
+/* A count that has reached its limit stays there. */
 static void mark(const void *block, int change)
 {
-    uint8_t *count = &live_marks[live_mark(block)];
-    if (*count < UINT8_MAX)
-        STORE(*count, (uint8_t)(*count + change));
+    size_t at = live_mark(block);
+    if (bearers[at] < UINT8_MAX)
+        bearers[at] = (uint8_t)(bearers[at] + change);
+    uint64_t *word = &live_bits[at / 64], bit = UINT64_C(1) << at % 64;
+    STORE(*word, bearers[at] ? *word | bit : *word & ~bit);
 }
 
 static size_t home_of(const void *block)
@@ -114,5 +117,6 @@ void live_forget_all(void)
     if (table->slots)
         munmap(table->slots, table->slot_count * sizeof *table->slots);
     *table = (struct table){0};
-    madvise(live_marks, sizeof live_marks, MADV_DONTNEED); /* a mark that stays only costs time */
+    madvise(bearers, sizeof bearers, MADV_DONTNEED); /* a mark that stays only costs time */
+    madvise(live_bits, sizeof live_bits, MADV_DONTNEED);
 }

@@ -7,15 +7,17 @@ enum { ALLOC_COUNT, ALLOC_BYTES, ALLOC_LIVE_BYTES, ALLOC_RECORDED };
 
 #define LIVE_MARKS (1 << 20)
 
-/* How many followed blocks have each mark. Neighbouring blocks share a cache line of it. */
-extern uint8_t live_marks[LIVE_MARKS] __attribute__((visibility("hidden")));
+/* A bit for each mark that some followed block has. Every free reads it, so it has to stay in the
+ * cache: one line of it covers 8 KiB of the heap. */
+extern uint64_t live_bits[LIVE_MARKS / 64] __attribute__((visibility("hidden")));
 
 static inline size_t live_mark(const void *block) { return (uintptr_t)block / 16 % LIVE_MARKS; }
 
 /* False only for a block that is not followed. It needs no lock. */
 static inline bool live_maybe(const void *block)
 {
-    return __atomic_load_n(&live_marks[live_mark(block)], __ATOMIC_RELAXED);
+    size_t mark = live_mark(block);
+    return __atomic_load_n(&live_bits[mark / 64], __ATOMIC_RELAXED) >> mark % 64 & 1;
 }
 
 bool live_prepare(void);

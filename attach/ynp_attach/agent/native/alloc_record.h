@@ -23,17 +23,19 @@ extern size_t alloc_quick_below __attribute__((visibility("hidden")));
 
 static inline size_t lane_number(void)
 {
-    uintptr_t thread_pointer;
-    __asm__("mov %%fs:0, %0" : "=r"(thread_pointer));
-    return thread_pointer * UINT64_C(0x9E3779B97F4A7C15) >> 56;
+    uint32_t hash; /* of the thread pointer's lower half */
+    __asm__("imul $0x61C88647, %%fs:0, %0" : "=r"(hash) : : "cc");
+    return hash >> 24;
 }
 
 /* True for nearly all allocations, which are then done with. */
 static inline bool alloc_passes(size_t size)
 {
     struct lane *lane = &lanes[lane_number()];
+    if (__builtin_expect(size >= alloc_quick_below, 0))
+        return false;
     int64_t ahead = lane->ahead - UNIT;
-    if (__builtin_expect(size >= alloc_quick_below || ahead < 0, 0))
+    if (__builtin_expect(ahead < 0, 0))
         return false;
     lane->ahead = ahead;
     return true;

@@ -80,6 +80,7 @@ static void leave_interpreter(void)
         return;
     wait_detached(nobody_entered, INT64_MAX);
     resident_close();
+    resident_forget();
     collector_forget();
 }
 

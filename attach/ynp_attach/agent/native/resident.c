@@ -12,6 +12,9 @@ MAYBE void _PyEval_StartTheWorld(void *interpreter);
 extern struct method __start_ynp_natives[], __stop_ynp_natives[];
 
 static object *globals;
+/* Those of the last connection, for the next. Functions and classes are freed only by a collection,
+ * which a process may never run, so making them again for each connection would make it grow. */
+static object *resting;
 static uint32_t last_generation;
 
 static object *native_functions(void)
@@ -29,17 +32,29 @@ static object *native_functions(void)
     return functions;
 }
 
+static bool resume(const char *source)
+{
+    object *scope = __atomic_exchange_n(&resting, NULL, __ATOMIC_ACQ_REL);
+    object *known = scope ? PyDict_GetItemString(scope, "SOURCE") : NULL;
+    char *text;
+    if (known && !PyBytes_AsStringAndSize(known, &text, NULL) && !strcmp(text, source))
+        return globals = scope, true;
+    Py_DecRef(scope);
+    return false;
+}
+
 static bool start(const char *source)
 {
     object *scope = PyDict_New(), *functions = native_functions(), *code = NULL, *result = NULL;
-    if (scope && functions)
+    object *text = PyBytes_FromStringAndSize(source, (ssize_t)strlen(source));
+    if (scope && functions && text && !PyDict_SetItemString(scope, "SOURCE", text))
         code = Py_CompileString(source, "<ynp>/main.py", Py_file_input);
     if (code && !PyDict_SetItemString(scope, "__builtins__", PyEval_GetBuiltins()) &&
         !PyDict_SetItemString(scope, "NATIVES", functions))
         result = PyEval_EvalCode(code, scope, scope);
     if (result)
         Py_IncRef(globals = scope);
-    Py_DecRef(result), Py_DecRef(code), Py_DecRef(functions), Py_DecRef(scope);
+    Py_DecRef(result), Py_DecRef(code), Py_DecRef(functions), Py_DecRef(scope), Py_DecRef(text);
     return result;
 }
 
@@ -59,7 +74,7 @@ bool resident_answer(char *mail, uint32_t *size)
     ssize_t length = *size < YNP_MAILBOX_BYTES ? *size : YNP_MAILBOX_BYTES - 1;
     *size = 0;
     if (!globals)
-        return mail[length] = 0, start(mail);
+        return mail[length] = 0, resume(mail) || start(mail);
     object *request = PyMarshal_ReadObjectFromString(mail, length), *answer = NULL;
     if (request)
         answer = PyObject_CallFunction(PyDict_GetItemString(globals, "answer"), "(O)", request);
@@ -101,6 +116,9 @@ void resident_close(void)
         PyErr_Clear();
         Py_DecRef(PyObject_CallFunction(PyDict_GetItemString(scope, "shut_down"), NULL));
         PyErr_Clear();
+        /* A forked child has no connection, and may have got the globals halfway through a turn. */
+        if (LOAD(agent->generation))
+            scope = __atomic_exchange_n(&resting, scope, __ATOMIC_ACQ_REL);
         Py_DecRef(scope);
     }
     for (enum ynp_kind kind = 0; kind < YNP_KINDS; kind++)
@@ -110,6 +128,8 @@ void resident_close(void)
     unlock();
     names_close();
 }
+
+void resident_forget(void) { Py_DecRef(__atomic_exchange_n(&resting, NULL, __ATOMIC_ACQ_REL)); }
 
 /* switch(kind, on). Whoever switches tracing off must have removed its hooks. */
 NATIVE(switch)

@@ -6,5 +6,7 @@
 uint32_t resident_open(void);
 /* The first request of a connection is the source of resident/main.py. */
 bool resident_answer(char *mail, uint32_t *size);
-/* Stop every recording, and let go of all that the connection holds in the interpreter. */
+/* Stop every recording, and let go of all that the connection holds of the application's. */
 void resident_close(void);
+/* Let go of the agent's own Python too, which is otherwise kept for the next connection. */
+void resident_forget(void);

@@ -1,6 +1,7 @@
 """Answers the daemon's requests. A recording is a module with `start(settings)` and `stop()`.
 
 `stop` undoes whatever `start` has done so far. It is also called at exit and in a forked child.
+The modules stay for the next daemon, unless it brings other sources.
 """
 
 import builtins
@@ -27,7 +28,11 @@ def _module(name: str) -> "Any":
         code = compile(_sources[name], file, "exec", _LAZY_ANNOTATIONS, dont_inherit=True)
         module = _modules[name] = _Module(name)
         module.__builtins__ = _builtins
-        exec(code, vars(module))
+        try:
+            exec(code, vars(module))
+        except BaseException:
+            del _modules[name]
+            raise
     return _modules[name]
 
 
@@ -47,6 +52,16 @@ def _import(name: str, scope: "Any", local: "Any", wanted: "Any", level: int) ->
 def _stand_in(name: str, members: "dict[str, Any]") -> None:
     _modules[name] = _Module(name)
     vars(_modules[name]).update(members)
+
+
+def _take_sources(sources: "dict[str, str]") -> None:
+    if sources != _sources:
+        _sources.clear()
+        _sources.update(sources)
+        _modules.clear()
+        _stand_in(f"{_PACKAGE}.native", NATIVES)
+        _stand_in("__future__", {"annotations": None})
+        _stand_in("typing", {"TYPE_CHECKING": False})
 
 
 def _start(name: str, settings: "Any") -> None:
@@ -72,7 +87,7 @@ def _call(name: str, function: str, *arguments: "Any") -> "Any":
 
 
 _REQUESTS: "dict[str, Any]" = {
-    "sources": _sources.update,
+    "sources": _take_sources,
     "start": _start,
     "stop": _stop,
     "call": _call,
@@ -96,7 +111,6 @@ def shut_down() -> None:
         answer(("stop", name))
 
 
-_builtins = {**vars(builtins), "__import__": _import}
-_stand_in(f"{_PACKAGE}.native", NATIVES)
-_stand_in("__future__", {"annotations": None})
-_stand_in("typing", {"TYPE_CHECKING": False})
+# This outlasts a detach, so it leaves out data that the application has put among the built-ins.
+_builtins = {name: value for name, value in vars(builtins).copy().items() if callable(value)}
+_builtins["__import__"] = _import
