@@ -6,7 +6,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
-NOT_BENCHMARKS = {"__main__", "rig"}
+NOT_BENCHMARKS = {"__main__", "rig", "twins"}
 
 
 def main(wanted):

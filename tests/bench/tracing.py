@@ -1,37 +1,34 @@
 """What tracing costs call-heavy code, beside cProfile in the same process."""
 
-from statistics import median
-
-from tests.bench.allocations import seconds, target
+from tests.bench import rig, twins
+from tests.bench.twins import FINE, ROUGH
 from ynp_attach.agent.records import Kind, TracingPlan
 
 VERSIONS = ("3.8", "3.11", "3.12", "3.13", "3.14t", "3.15")
-ROUNDS = 7
-FULL, DYNAMIC = TracingPlan(full=True), TracingPlan()
+PLANS = {"full": TracingPlan(full=True), "dynamic": TracingPlan()}
+WORK = "call_heavy"
 
 
-def measure(version):
-    """Return the slowdowns of full, dynamic, the time after both, and cProfile."""
-    with target(version, Kind.TRACING) as totals:
-        totals.run("from traced import call_heavy, timed, timed_with_cprofile")
-
-        def best(timer="timed"):
-            return seconds(totals, f"min({timer}(call_heavy) for _ in range(5))")
-
-        before, times = best(), []
-        for plan in (FULL, DYNAMIC):
-            totals.start(plan)
-            times.append(best())
-            totals.stop()
-        times += [best(), best("timed_with_cprofile")]
-        return [time / before for time in times]
+def measure(pair):
+    pair.calibrate(WORK, FINE)
+    pair.load()
+    figures = {}
+    for name, plan in PLANS.items():
+        with pair.recording(Kind.TRACING, plan):
+            figures[name] = pair.slowdown(WORK, ROUGH)
+    figures["after"] = pair.slowdown(WORK, FINE)
+    figures["cProfile"] = pair.slowdown(WORK, ROUGH, "timed_with_cprofile")
+    return figures
 
 
 def run():
     for version in VERSIONS:
-        rounds = [measure(version) for _ in range(ROUNDS)]
-        full, dynamic, after, peer = map(median, zip(*rounds, strict=True))
-        bar = 1.3 if int(version.split(".")[1].rstrip("t")) >= 12 else peer
-        yield full <= peer, f"{version}, full: {full:.2f} times, cProfile {peer:.2f} (the bar)"
-        yield dynamic <= bar, f"{version}, dynamic: {dynamic:.2f} times (bar {bar:.2f})"
-        yield after <= 1.02, f"{version}, after stopping: {after:.3f} times (bar 1.02)"
+        figures = twins.over_pairs(rig.interpreter(version), "traced", measure)
+        full, dynamic, peer = figures["full"], figures["dynamic"], figures["cProfile"]
+        bar = 1.3 if int(version.split(".")[1].rstrip("t")) >= 12 else peer.mean
+        yield (
+            full.mean <= peer.mean,
+            f"{version}, full: {full:.2f} times, cProfile {peer:.2f} (the bar)",
+        )
+        yield dynamic.mean <= bar, f"{version}, dynamic: {dynamic:.2f} times (bar {bar:.2f})"
+        yield twins.after_stopping(version, figures["after"])

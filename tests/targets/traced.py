@@ -206,9 +206,9 @@ def cover(covering):
 
 
 def call_heavy():
-    fib(21)
+    fib(17)
     shape, items = Circle(), []
-    for n in range(10_000):
+    for n in range(1500):
         items.append(leaf(len(items)) + shape.area() + abs(n))
     sum(leaf(n) for n in items)
 

@@ -1,15 +1,14 @@
-"""Work whose CPU time a benchmark compares with and without a recording."""
+"""Short turns of work, whose CPU time a benchmark compares with and without a recording."""
 
 import json
 import time
 
 
 def allocate():
-    for _ in range(40):
-        rows = [{"id": n, "name": f"item {n}", "tags": [n, str(n)]} for n in range(1000, 2000)]
-        text = json.dumps(rows)
-        sorted((row["name"].upper(), row["id"] * 3) for row in json.loads(text))
-        text.split(",")
+    rows = [{"id": n, "name": f"item {n}", "tags": [n, str(n)]} for n in range(1000, 2000)]
+    text = json.dumps(rows)
+    sorted((row["name"].upper(), row["id"] * 3) for row in json.loads(text))
+    text.split(",")
 
 
 def _fail(depth):
@@ -19,7 +18,7 @@ def _fail(depth):
 
 
 def raise_often():
-    for _ in range(30_000):
+    for _ in range(500):
         try:  # noqa: SIM105
             _fail(2)
         except ValueError:
@@ -28,7 +27,7 @@ def raise_often():
 
 def compute():
     total = 0
-    for n in range(500_000):
+    for n in range(10_000):
         if n % 3:
             total += abs(n)
 
