@@ -15,6 +15,7 @@ from tests import interpreters
 from tests.attach.staging import NOBODY, TARGETS, as_root
 from tests.systemd.unit import notify_socket, setting
 from tests.ynpd.server.harness import YNPD
+from ynp import connect
 
 pytestmark = as_root
 
@@ -105,6 +106,17 @@ def test_a_dump_has_source_lines_from_the_users_private_folder(service, target, 
 def test_a_recording_sees_the_busy_function(service, target, flags):
     stacks = ynp(service, "record", "-d", "500ms", "-f", "collapsed", "-o", "-", *flags, target.pid)
     assert ";unit (" in stacks
+    assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
+
+
+def test_a_memory_snapshot_is_taken_and_viewed(service, target):
+    with connect(f"unix:{service.socket}") as client, client.attach(target.pid) as session:
+        snapshot = session.capture(memory=True)
+        assert snapshot.paths().rows
+        assert snapshot.paths(class_name="dict").rows
+        assert snapshot.classes().rows
+        assert snapshot.dominators().rows
+        assert snapshot.heap_diff(snapshot).new_heap.objects
     assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
 
 

@@ -11,7 +11,7 @@ import typer
 
 import ynp
 from ynpd.cli import formats, terminal
-from ynpd.cli.context import daemon_address, embedded, wants_json
+from ynpd.cli.context import daemon_address, embedded, has_heap, wants_json
 from ynpd.cli.interrupts import Interrupts
 
 if TYPE_CHECKING:
@@ -120,9 +120,13 @@ def _opened(daemon: "Embedded", name: str) -> "File":
                 f"{path} is a pipe, and each view reads the snapshot again.", "Save it as a file."
             )
     source = daemon.open_file(path)
-    with ynp.connect(daemon.address) as client:
-        client.source(source).telemetry(limit=2)  # a bad file is reported now
-    return File(path.name, str(path), source)
+    heap = has_heap(path)
+    with ynp.connect(daemon.address) as client:  # a bad file is reported now
+        if heap:
+            client.source(source).dominators(limit=1)
+        else:
+            client.source(source).telemetry(limit=2)
+    return File(path.name, str(path), source, heap)
 
 
 def _open_browser(url: str) -> None:

@@ -17,17 +17,17 @@ def node_class(node: HeapNode) -> str:
 
 def node_name(node: HeapNode) -> str:
     """Such as `dict`, `shop.Order`, `module shop` or `thread MainThread`."""
-    if node.class_name:
-        return f"{node_class(node)} {node.name}".rstrip()
     kind = wording.enum_word(HeapNodeKind, node.kind)
+    if node.class_name and kind != "class":
+        return f"{node_class(node)} {node.name}".rstrip()
     return node.name if kind == "holder" or node.name.startswith("<") else f"{kind} {node.name}"
 
 
 def estimate_lines(heap: HeapSummary, shown: Iterable[ClassRow | HeapNode]) -> Iterator[str]:
     if any(each.estimated for each in shown):
         yield (
-            "~ marks an extension type, whose size and references are estimates."
-            f" They take {wording.size(heap.estimated_bytes)} or more in all."
+            "~ marks a type written in C whose size and references are estimates:"
+            f" {wording.size(heap.estimated_bytes)} in all."
         )
 
 

@@ -3,22 +3,28 @@
 from collections.abc import Iterator
 
 import ynp
-from ynp.v1.heap_pb2 import ClassRow, GetPathsResponse, HeapNode, PathRow
+from ynp.v1.heap_pb2 import HEAP_NODE_KIND_HOLDER, ClassRow, GetPathsResponse, HeapNode, PathRow
 from ynpd.cli import wording
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views import heap
 from ynpd.cli.views.query import Query
 
-_ROWS = 10
+_ROWS, _FEWEST = 10, 3
 _CONTENTS = 3
-_NOTABLE = 0.05
+_NOTABLE = 0.02
+_ROOT = HeapNode(kind=HEAP_NODE_KIND_HOLDER, name="<root>")
 _COLUMNS = (Column("RETAINED", right=True), Column("HEAP%", right=True), Column("PATH"))
 
 
 def fetch(source: ynp.Source, query: Query) -> GetPathsResponse:
-    return source.paths(
+    reply = source.paths(
         class_name=query.class_name, object=query.object, limit=query.heap_rows(_ROWS)
     )
+    if not query.json and (query.limit, query.class_name, query.object) == (None, None, None):
+        # Beside a leak, the standard library's classes are noise.
+        least = _NOTABLE * max((row.retained_bytes for row in reply.rows), default=0)
+        del reply.rows[max(_FEWEST, sum(row.retained_bytes >= least for row in reply.rows)) :]
+    return reply
 
 
 def lines(reply: GetPathsResponse) -> Iterator[str]:
@@ -43,11 +49,13 @@ def _rows(row: PathRow, whole: int) -> Iterator[tuple[str, ...]]:
     if row.count > 1:
         what += f" and {row.count - 1:,} more on such paths"
     contents = [
-        f"{wording.size(each.shallow_bytes)} in {each.count:,} {heap.class_name(each)}"
-        + "~" * each.estimated
+        f"{each.count:,} x {heap.class_name(each)}{'~' * each.estimated}"
+        f" ({wording.size(each.shallow_bytes)})"
         for each in _contents(row)
     ]
     yield "", "", f"  {what}" + f": {', '.join(contents)}" * bool(contents)
+    for other in row.also_held_by:
+        yield "", "", f"  also held by {other}"
 
 
 def _contents(row: PathRow) -> list[ClassRow]:
@@ -59,4 +67,4 @@ def _contents(row: PathRow) -> list[ClassRow]:
 
 
 def _end(row: PathRow) -> HeapNode:
-    return row.path.steps[-1].node if row.path.steps else HeapNode()
+    return row.path.steps[-1].node if row.path.steps else _ROOT

@@ -1,6 +1,7 @@
 """The child's end of the work on a heap: it dies with the daemon, and reports what fails."""
 
 import fcntl
+import importlib
 import json
 import os
 import resource
@@ -23,6 +24,8 @@ from ynpd.sessions.text import valid_text
 
 Reply = Callable[[bytes], None]
 
+# By zipfile, protobuf and NumPy. An installation that only root may read takes a capability.
+_IMPORTED_LATE = ("encodings.cp437", "_strptime", "numpy.ma")
 _NICENESS = 5  # samplers come first, but somebody is waiting for this too
 
 
@@ -54,6 +57,8 @@ def serve(answer: Callable[[Any, Reply], None]) -> None:
 
 def step_down() -> None:
     """For the rest of the work, which needs no process, and is in no hurry to let one go."""
+    for module in _IMPORTED_LATE:
+        importlib.import_module(module)
     drop_capabilities()
     os.nice(_NICENESS)
 

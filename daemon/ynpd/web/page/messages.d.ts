@@ -501,6 +501,7 @@ export interface PathRow {
   count: number;
   retained_bytes: number;
   contents: ClassRow[];
+  also_held_by: string[];
 }
 
 export interface ProbeGroup {

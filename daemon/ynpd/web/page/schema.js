@@ -341,6 +341,7 @@ export const messages = {
     [2, "count", "uint64", "plain"],
     [3, "retained_bytes", "uint64", "plain"],
     [4, "contents", "ClassRow", "repeated"],
+    [5, "also_held_by", "string", "repeated"],
   ],
   ProbeGroup: [
     [1, "probe", "string", "plain"],

@@ -42,7 +42,7 @@ function columns(heap) {
   /** @param {"shallow_bytes" | "retained_objects"} field */
   const own = (field) => (/** @type {Line} */ line) => (line.rest ? 0 : nodeOf(line)[field]);
   return [
-    shareColumn({ id: "retained", title: "Retained", hint: "What would be freed with it" }, retained, bytes, heap?.heap_bytes ?? 0),
+    shareColumn({ id: "retained", title: "Retained", hint: "What would be freed with it", width: 138 }, retained, bytes, heap?.heap_bytes ?? 0),
     numberColumn({ id: "shallow", title: "Shallow", hint: "The object itself", width: 80 }, own("shallow_bytes"), (n) => (n ? bytes(n) : "")),
     numberColumn({ id: "objects", title: "Objects", hint: "How many would be freed", width: countWidth(heap?.objects ?? 0) + 8 }, own("retained_objects"), (n) => (n ? count(n) : "")),
   ];

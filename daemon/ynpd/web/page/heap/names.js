@@ -7,7 +7,7 @@ import { routeLink } from "../profile/routed.js";
 /** @typedef {import("../messages.js").HeapNode} HeapNode */
 /** @typedef {{name: string, module: string, estimated?: boolean}} Class */
 
-const ESTIMATED = "An extension type: its size and references are estimates";
+const ESTIMATED = "A type written in C that is not decoded: its size and references are estimates";
 const NO_SUBJECT = { class: null, object: null, node: null, sort: null, search: null };
 
 /** @param {Class} row */
@@ -22,8 +22,8 @@ export function classOf(node) {
 
 /** Such as "dict", "module shop" or "thread MainThread". @param {HeapNode} node */
 export function nodeName(node) {
-  if (node.class_name) return `${className(classOf(node))} ${node.name}`.trim();
   const kind = node.kind.replace("HEAP_NODE_KIND_", "").toLowerCase();
+  if (node.class_name && kind !== "class") return `${className(classOf(node))} ${node.name}`.trim();
   return kind === "holder" || node.name.startsWith("<") ? node.name : `${kind} ${node.name}`;
 }
 

@@ -8,7 +8,7 @@ function explained({ heap_bytes, rss_bytes, rss_file_bytes }) {
   const rest = rss_bytes - rss_file_bytes - heap_bytes;
   const files = `${bytes(rss_file_bytes)} mapped files`;
   if (rest < 0) return `RSS ${bytes(rss_bytes)}, with ${files}; some objects are not resident`;
-  return `${percent(heap_bytes, rss_bytes)} of the RSS of ${bytes(rss_bytes)}, beside ${files} and ${bytes(rest)} native or free`;
+  return `${percent(heap_bytes, rss_bytes)} of the RSS of ${bytes(rss_bytes)} (${files}, ${bytes(rest)} native or free)`;
 }
 
 /** @param {import("../messages.js").HeapSummary | undefined} heap @param {string} [title] */
@@ -25,7 +25,7 @@ export function summaryLine(heap, title = "") {
   return h(
     "div",
     { class: "coverage" },
-    title && h("b", null, title),
+    title && h("strong", null, title),
     facts.map((fact) => fact && h("span", null, fact)),
     skipped.length > 0 && h("span", { class: "warning" }, `Not read: ${skipped.join(", ")}`),
   );

@@ -87,7 +87,7 @@ export function isNarrow() {
 /**
  * An amount with its share of the whole, over a bar.
  * @template Row
- * @param {{id: string, title: string, hint?: string}} head
+ * @param {{id: string, title: string, hint?: string, width?: number}} head
  * @param {(row: Row) => number} value
  * @param {(amount: number) => string} format
  * @param {number} whole
@@ -95,8 +95,8 @@ export function isNarrow() {
  */
 export function shareColumn(head, value, format, whole) {
   return {
-    ...head,
     width: format === count ? 54 + countWidth(whole) : 126,
+    ...head,
     value,
     text: (row) => `${format(value(row))} (${percent(value(row), whole)})`,
     cell(row) {

@@ -18,8 +18,8 @@ import { route } from "../route.js";
 function columns(heap) {
   const whole = heap?.heap_bytes ?? 0;
   return [
-    shareColumn({ id: "retained", title: "Retained", hint: "The instances, and all that only they keep alive" }, (/** @type {ClassRow} */ row) => row.retained_bytes, bytes, whole),
-    shareColumn({ id: "shallow", title: "Shallow", hint: "The instances themselves" }, (/** @type {ClassRow} */ row) => row.shallow_bytes, bytes, whole),
+    shareColumn({ id: "retained", title: "Retained", hint: "The instances, and all that only they keep alive", width: 138 }, (/** @type {ClassRow} */ row) => row.retained_bytes, bytes, whole),
+    shareColumn({ id: "shallow", title: "Shallow", hint: "The instances themselves", width: 138 }, (/** @type {ClassRow} */ row) => row.shallow_bytes, bytes, whole),
     numberColumn({ id: "count", title: "Count", width: countWidth(heap?.objects ?? 0) }, (/** @type {ClassRow} */ row) => row.count, count),
     CLASS,
   ];

@@ -28,10 +28,10 @@ function columns({ heap, rows }) {
   /** @param {PathRow} row */
   function cell(row) {
     const end = row.path?.steps.at(-1)?.node;
-    return label(text(row), end ? nodeName(end) : "", end?.estimated);
+    return label(text(row), `${end ? nodeName(end) : ""}${row.also_held_by.length ? ", shared" : ""}`, end?.estimated);
   }
   return [
-    shareColumn({ id: "retained", title: "Retained", hint: "What would be freed with the objects at its end" }, (/** @type {PathRow} */ row) => row.retained_bytes, bytes, heap?.heap_bytes ?? 0),
+    shareColumn({ id: "retained", title: "Retained", hint: "What would be freed with the objects at its end", width: 138 }, (/** @type {PathRow} */ row) => row.retained_bytes, bytes, heap?.heap_bytes ?? 0),
     numberColumn({ id: "count", title: "Count", hint: "Paths that differ only in indexes and keys are one row", width }, (/** @type {PathRow} */ row) => row.count, count),
     { id: "path", title: "Path", value: text, text, cell },
   ];
@@ -59,7 +59,8 @@ function explanation(row) {
   return [
     h("p", { class: "path-text mono" }, text(row)),
     row.count > 1 && h("p", { class: "path-text muted" }, `The largest of ${count(row.count)} such paths.`),
-    Boolean(omitted) && h("p", { class: "path-text muted" }, `${counted(omitted ?? 0, "step")} in the middle are left out.`),
+    ...row.also_held_by.map((other) => h("p", { class: "path-text" }, h("span", { class: "muted" }, "Also held by "), h("span", { class: "mono" }, other))),
+    Boolean(omitted) && h("p", { class: "path-text muted" }, `Left out in the middle: ${counted(omitted ?? 0, "step")}.`),
     table("Steps", ["Reference", "To"], ["Retained"], steps),
     contents.length > 0 && table("Contents", ["What it retains"], ["Count", "Size"], contents),
   ];
