@@ -38,7 +38,8 @@ class Host:
         return "".join(iter(self._line, "done\n"))
 
     def _line(self):
-        assert (line := self.process.stdout.readline()), "the target has ended"
+        line = self.process.stdout.readline()
+        assert line, "the target has ended"
         return line
 
     def seconds(self, work, timer="timed"):

@@ -8,7 +8,7 @@ import time
 
 _CALLS = 500
 
-_file = open(os.devnull, "wb", buffering=0)  # noqa: SIM115
+_file = open(os.devnull, "wb", buffering=0)  # noqa: PTH123, SIM115
 _listener = socket.create_server(("127.0.0.1", 0))
 _sender = socket.create_connection(_listener.getsockname())
 _cursor = sqlite3.connect(":memory:").cursor()
