@@ -211,12 +211,11 @@ class Source:
         """
         if class_name is not None and object is not None:
             raise InvalidArgument("Paths lead to a class or to an object.", "Name only one.")
-        request = heap_pb2.GetPathsRequest(
-            source=self.id,
-            class_name=class_name,
-            object=None if object is None else str(object),
-            limit=limit,
-        )
+        request = heap_pb2.GetPathsRequest(source=self.id, limit=limit)
+        if class_name is not None:
+            request.class_name = class_name
+        if object is not None:
+            request.object = str(object)
         return self._fetch(request, heap_pb2.GetPathsResponse())
 
     def heap_diff(self, old: "Source", *, limit: int = 0) -> heap_pb2.GetHeapDiffResponse:

@@ -2,8 +2,10 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
@@ -29,6 +31,20 @@ def as_user(uid, capabilities=""):
     identity = [f"--reuid={uid}", f"--regid={NOBODY}", "--clear-groups"]
     # setpriv itself holds every capability until it has called exec.
     return ["setpriv", *identity, *sets, "--no-new-privs", "env"]
+
+
+def filtered():
+    """A prefix that lets a command make only the system calls that the unit allows."""
+    analyze = shutil.which("systemd-analyze") or interpreters.lacking("systemd-analyze")
+    listing = subprocess.check_output([analyze, "syscall-filter"], text=True)
+    blocks = (re.findall(r"^\s*([@\w-]+)$", block, re.MULTILINE) for block in listing.split("\n\n"))
+    groups = {block[0]: block[1:] for block in blocks if block}
+
+    def calls(names):
+        return {call for n in names for call in (calls(groups[n]) if n[0] == "@" else [n])}
+
+    allowed = calls(setting("SystemCallFilter").split())
+    return [sys.executable, Path(__file__).with_name("filtered.py"), ",".join(allowed)]
 
 
 def private_folder(stack, uid):
@@ -67,7 +83,8 @@ def start_service(stack):
         "WATCHDOG_USEC": "900000",
     }
     user = as_user(SERVICE_UID, setting("AmbientCapabilities"))
-    process = start(stack, *user, YNPD, f"socket_group={NOBODY}", "listen=none", env=env)
+    daemon = YNPD, f"socket_group={NOBODY}", "listen=none"
+    process = start(stack, *filtered(), *user, *daemon, env=env)
     return SimpleNamespace(process=process, heard=heard, socket=runtime / "ynpd.sock")
 
 
@@ -87,6 +104,7 @@ def ynp(service, *arguments):
 def test_the_daemon_has_only_the_units_capabilities(service):
     status = Path(f"/proc/{service.process.pid}/status").read_text()
     assert f"\nUid:\t{SERVICE_UID}\t{SERVICE_UID}\t" in status
+    assert "\nSeccomp:\t2\n" in status
     assert f"\nCapEff:\t{1 << 2 | 1 << 19 | 1 << 40:016x}\n" in status
 
 

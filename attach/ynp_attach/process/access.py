@@ -10,6 +10,7 @@ from ynp_attach.process.procfs import Status, read_stat, read_status, user_name
 
 CAP_READ_ANY_FILE = 1 << 1 | 1 << 2  # CAP_DAC_OVERRIDE or CAP_DAC_READ_SEARCH
 CAP_SYS_PTRACE = 1 << 19
+HEAP_HOLDER = "ynp_attach.heap.copying.holder"  # the module that a memory snapshot stops with
 
 _PR_SET_PTRACER = 0x59616D61
 _YAMA = Path("/proc/sys/kernel/yama/ptrace_scope")
@@ -92,17 +93,26 @@ def _diagnose(facts: Circumstances) -> tuple[str, str]:
     )
 
 
-def check_can_stop(pid: int) -> None:
+def check_can_stop(
+    pid: int, remedy: str = "Detach that tracer, or read without --blocking."
+) -> None:
     """Raise AccessDenied if any thread has a tracer: the kernel allows only one."""
     # Threads and tracers may exit meanwhile. One that is gone is in nobody's way.
     with contextlib.suppress(FileNotFoundError, ProcessLookupError):
         for task in Path(f"/proc/{pid}/task").iterdir():
             with contextlib.suppress(FileNotFoundError, ProcessLookupError):
                 if tracer := read_status(task).tracer:
-                    raise AccessDenied(
-                        f"Cannot stop process {pid}: {_name_tracer(tracer)} is tracing it.",
-                        "Detach that tracer, or read without --blocking.",
-                    )
+                    raise _traced(pid, tracer, remedy)
+
+
+def _traced(pid: int, tracer: int, remedy: str) -> AccessDenied:
+    with contextlib.suppress(OSError):
+        if HEAP_HOLDER.encode() in Path(f"/proc/{tracer}/cmdline").read_bytes().split(b"\0"):
+            return AccessDenied(
+                f"Cannot stop process {pid}: a memory snapshot of it is being taken.",
+                "Try again in a moment.",
+            )
+    return AccessDenied(f"Cannot stop process {pid}: {_name_tracer(tracer)} is tracing it.", remedy)
 
 
 def _name_tracer(tid: int) -> str:

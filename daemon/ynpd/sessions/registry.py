@@ -104,8 +104,11 @@ class Registry(Roster):
         session = stat and self._shared_session(pid, stat.birth)
         if not session:
             self._check_room()
-            self._check_options(self._defaults, options)
-            settings = applied(self._defaults, options)
+            defaults = self._defaults
+            if while_watched:  # to look at a process is no reason to stop it
+                defaults = replace(defaults, used_mem=None, periodic_mem=None)
+            self._check_options(defaults, options)
+            settings = applied(defaults, options)
             process = open_root(pid, wait, settings.children)
             session, begun = self._begin(process, settings, None, shared, while_watched)
             if begun:

@@ -81,11 +81,11 @@ def check_untraced(pid: int) -> None:
     """One that comes and goes, as that of --blocking does, is no reason to refuse."""
     for looks_left in reversed(range(_TRACER_LOOKS)):
         try:
-            check_can_stop(pid)
+            check_can_stop(pid, "Detach that tracer first.")
             return
-        except AccessDenied as traced:
+        except AccessDenied:
             if not looks_left:
-                raise AccessDenied(traced.cause, "Detach that tracer first.") from None
+                raise
             time.sleep(0.002)
 
 

@@ -11,12 +11,12 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Self, TypeVar
 
-from ynp_attach.errors import AccessDenied, AttachError
+from ynp_attach.errors import AttachError
 from ynp_attach.heap.copying.holder import ANSWER, STOP_SECONDS, Failure
-from ynp_attach.process.access import check_can_stop, denial
+from ynp_attach.process.access import HEAP_HOLDER, check_can_stop, denial
 from ynp_attach.process.handle import Process
 
-HOLDER = (sys.executable, "-P", "-m", "ynp_attach.heap.copying.holder")
+HOLDER = (sys.executable, "-P", "-m", HEAP_HOLDER)
 
 _START_SECONDS = 30
 _GRACE_SECONDS = 0.25  # for the holder to end by itself
@@ -34,10 +34,7 @@ class Gone(Exception):
 
 
 def check_untraced(pid: int) -> None:
-    try:
-        check_can_stop(pid)
-    except AccessDenied as traced:
-        raise AccessDenied(traced.cause, "Detach that tracer, and capture again.") from None
+    check_can_stop(pid, "Detach that tracer, and capture again.")
 
 
 class Pause:

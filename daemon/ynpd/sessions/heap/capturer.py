@@ -2,8 +2,8 @@
 
 import tempfile
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import asdict
 from typing import IO, TYPE_CHECKING
 
@@ -58,7 +58,7 @@ class Capturer:
             _check_attached(session)
 
         def write_heap(file: IO[bytes]) -> HeapSummary:
-            return _write_heap(session, dict_keys, file, check_wanted)
+            return _write_heap(session, dict_keys, file, check_wanted, self._pausing(session))
 
         with turn(self._lock, check_all):
             self._check_not_blocking(session)
@@ -71,14 +71,22 @@ class Capturer:
         if self._lock.acquire(timeout=_CLOSE_PATIENCE_SECONDS):
             self._lock.release()
 
+    def _on_process_of(self, session: "Session") -> set["Session"]:
+        process = session.pid, session.birth
+        return {session, *(each for each in self._sessions() if (each.pid, each.birth) == process)}
+
+    @contextmanager
+    def _pausing(self, session: "Session") -> Iterator[None]:
+        """Every session on the process sees it stand still, not only the one that asked."""
+        with ExitStack() as stack:
+            for each in self._on_process_of(session):
+                stack.enter_context(each.episodes.pauses.pausing())
+            yield
+
     def _check_not_blocking(self, session: "Session") -> None:
         """A thread has one tracer at a time, so our pause would end that recording."""
-        for each in self._sessions():
-            if (
-                each.pid == session.pid
-                and each.sampling_rate()
-                and each.sampling_state.plan.blocking
-            ):
+        for each in self._on_process_of(session):
+            if each.sampling_rate() and each.sampling_state.plan.blocking:
                 raise Refusal(
                     Reason.WRONG_STATE,
                     f"Session {each.id} stops the threads of process {each.pid} for --blocking.",
@@ -86,7 +94,13 @@ class Capturer:
                 )
 
 
-def _write_heap(session: "Session", dict_keys: bool, file: IO[bytes], check: Check) -> HeapSummary:
+def _write_heap(
+    session: "Session",
+    dict_keys: bool,
+    file: IO[bytes],
+    check: Check,
+    pausing: AbstractContextManager[None],
+) -> HeapSummary:
     """Once it has been copied, the process may exit and the session end: the snapshot is made."""
 
     def check_before_release() -> None:
@@ -101,7 +115,7 @@ def _write_heap(session: "Session", dict_keys: bool, file: IO[bytes], check: Che
     child = Child("ynpd.sessions.heap.capture_job", "The memory snapshot", [order.file])
     with closing(child):
         child.await_start(check_before_release)
-        with session.episodes.pauses.pausing():
+        with pausing:
             child.send(asdict(order))
             child.receive(check_before_release)
         summary = HeapSummary.FromString(child.receive(check))

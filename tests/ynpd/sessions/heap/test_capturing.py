@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import psutil
 import pytest
@@ -11,8 +12,10 @@ import ynp
 from tests.ynpd.server.harness import tell
 from tests.ynpd.sessions.unattended import daemon_with, log_of, logged, until
 from ynp.v1 import library_pb2
+from ynp.v1.session_pb2 import RECORDING_STATE_PENDING
 from ynpd.server.embedded import Embedded
 from ynpd.sessions.triggers.automatic import MemoryReached
+from ynpd.sessions.triggers.memory_limit import memory_limit_bytes
 
 MIB = 1 << 20
 
@@ -138,6 +141,38 @@ def test_the_level_of_used_mem_lasts_until_the_rss_is_well_under_it(level):
     event = MemoryReached(level)
     found = [bool(event.look(Senses(rss))) for rss in (999, 1000, 950, 1000, 899, 950, 1001)]
     assert found == [False, True, True, True, False, False, True]
+
+
+def test_the_daemons_used_mem_is_a_share_of_the_limit_and_spares_a_passing_look(shop):
+    limit = memory_limit_bytes(Path(f"/proc/{shop.pid}/cgroup").read_bytes())
+    with daemon_with(f"used_mem={100 * MIB / limit:.6f}%") as daemon:
+        look = daemon.attach(shop.pid, while_watched=True)
+        assert not [each for each in look.info.options if "used_mem" in each]
+        assert [each for each in daemon.attach(shop.pid).info.options if "used_mem" in each]
+        assert until(lambda: heaps(daemon))
+
+
+def test_a_capture_leaves_a_loaded_agent_recording(daemon, shop):
+    session = daemon.attach(shop.pid)
+    session.start("exceptions")
+
+    def is_pending():
+        tell(shop, "pass")  # the agent loads once the process runs Python code
+        return RECORDING_STATE_PENDING in [each.state for each in session.status().recordings]
+
+    def divisions(source):
+        return sum(row.count for row in source.exceptions().rows if row.name == "ZeroDivisionError")
+
+    def raised_so_far(count):
+        tell(shop, r"exec('try: 1 / 0\nexcept ZeroDivisionError: pass')")
+        until(lambda: divisions(session) == count)
+
+    until(lambda: not is_pending())
+    raised_so_far(1)
+    snapshot = session.capture(memory=True)
+    raised_so_far(2)
+    assert orders(snapshot) == 20_000
+    assert divisions(snapshot) == 1
 
 
 def test_a_trigger_captures_memory(daemon, shop):

@@ -12,6 +12,7 @@ import pytest
 
 import ynp
 from tests.attach.staging import as_root
+from tests.systemd.unit import setting
 from tests.ynpd.server.harness import Remote, tell
 from tests.ynpd.sessions.unattended import daemon_with, is_sampling, logged, until
 from ynp.v1.session_pb2 import CaptureRequest
@@ -79,6 +80,11 @@ def test_a_killed_child_fails_its_call_alone_while_the_next_waits(daemon, shop, 
     assert [each.name for each in (daemon.state / "snapshots").iterdir()] == [snapshot.info.name]
     assert is_sampling(session)
     assert not job_of(daemon, "capture_job")
+
+
+def test_the_service_outlives_a_child_that_the_kernel_kills_for_memory():
+    assert setting("OOMPolicy") == "continue"
+    assert int(setting("OOMScoreAdjust")) < 1000  # which `held` finds that the child has
 
 
 def test_a_cancelled_call_ends_the_child(daemon, shop):
