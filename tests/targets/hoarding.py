@@ -22,6 +22,7 @@ accounts = [bytearray(10_000) for _ in range(100)]
 by_number = dict(enumerate(accounts))
 Marked = type("<img src=x onerror=alert(1)>\x1b[2J", (), {})
 marked = [Marked() for _ in range(7)]
+Marked.spares = [Marked() for _ in range(3)]
 
 
 def leak():

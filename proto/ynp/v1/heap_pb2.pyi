@@ -415,7 +415,9 @@ class GetDominatorsRequest(_message.Message):
     node_id: _builtins.int
     """The subtree of this node; by default the whole tree."""
     limit: _builtins.int
-    """At most this many rows, those that retain most; by default 200."""
+    """At most this many rows, those that retain most; by default 200. The later links of a chain,
+    such as a linked list, are chosen last.
+    """
     depth: _builtins.int
     """At most this many levels below the node; 0 for any."""
     def __init__(
@@ -571,7 +573,9 @@ class PathRow(_message.Message):
     CONTENTS_FIELD_NUMBER: _builtins.int
     ALSO_HELD_BY_FIELD_NUMBER: _builtins.int
     count: _builtins.int
-    """The objects at the end of such paths, and what they retain."""
+    """The objects at the end of such paths, and what they retain. Among the rows of a class, what
+    one instance retains through another counts only for that other.
+    """
     retained_bytes: _builtins.int
     @_builtins.property
     def path(self) -> Global___HeapPath: ...
@@ -634,6 +638,11 @@ class GetHeapDiffResponse(_message.Message):
     NEW_HEAP_FIELD_NUMBER: _builtins.int
     CLASSES_FIELD_NUMBER: _builtins.int
     RETAINERS_FIELD_NUMBER: _builtins.int
+    TOTAL_CLASSES_FIELD_NUMBER: _builtins.int
+    TOTAL_RETAINERS_FIELD_NUMBER: _builtins.int
+    total_classes: _builtins.int
+    """How many have changed, whatever the limit."""
+    total_retainers: _builtins.int
     @_builtins.property
     def old_heap(self) -> Global___HeapSummary: ...
     @_builtins.property
@@ -651,10 +660,12 @@ class GetHeapDiffResponse(_message.Message):
         new_heap: Global___HeapSummary | None = ...,
         classes: _abc.Iterable[Global___HeapDiffRow] | None = ...,
         retainers: _abc.Iterable[Global___HeapDiffRow] | None = ...,
+        total_classes: _builtins.int = ...,
+        total_retainers: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["new_heap", b"new_heap", "old_heap", b"old_heap"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "new_heap", b"new_heap", "old_heap", b"old_heap", "retainers", b"retainers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["classes", b"classes", "new_heap", b"new_heap", "old_heap", b"old_heap", "retainers", b"retainers", "total_classes", b"total_classes", "total_retainers", b"total_retainers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

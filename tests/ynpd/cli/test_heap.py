@@ -73,6 +73,17 @@ def test_paths_lead_to_a_class_or_an_object(ynp, taken):
     assert "__main__.cache" in ynp("report", taken.old, "--object", taken.address)
 
 
+def test_names_in_a_path_stay_text(ynp, taken):
+    out = ynp("report", taken.old, "--class", "*onerror*")
+    assert r"alert(1)>\x1b[2J.spares -> [0]" in out and "\x1b" not in out
+
+
+def test_an_export_says_whether_it_keeps_the_heap(ynp, taken):
+    assert "The heap is in it too." in ynp("export", taken.old, "-o", "copy.ynp")
+    assert ynp("report", "copy.ynp") == ynp("report", taken.old)
+    assert "only whole" in ynp("export", taken.old, "--clock", "wall", "-o", "part.ynp", status=2)
+
+
 def test_dominators_open_at_an_id_or_an_address(ynp, taken):
     view = "report", taken.old, "--view", "dominators"
     [line] = (line for line in ynp(*view).splitlines() if "__main__.cache: dict" in line)
@@ -86,6 +97,7 @@ def test_diff_shows_growth_by_retainer_and_by_class(ynp, taken):
     retainers, classes, _ = ynp("diff", taken.old, taken.new).split("\n\n")
     assert re.fullmatch(r" *\+8\.\d MB .* __main__.cache", retainers.splitlines()[1])
     assert "+3,000  __main__.Order" in classes
+    assert re.search(r"^and \d+ more row", ynp("diff", taken.old, taken.new, "--limit", 1), re.M)
     assert "No class has changed." in ynp("diff", taken.old, taken.old, "--fail-above", 0)
 
 

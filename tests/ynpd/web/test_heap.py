@@ -79,6 +79,7 @@ def test_a_class_name_stays_text_and_still_finds_its_paths(page, site):
     expect(rows(page, "Classes")).to_contain_text("<img src=x onerror=alert(1)>")
     rows(page, "Classes").dblclick()
     expect(rows(page, "Paths").first).to_contain_text("__main__.marked")
+    expect(rows(page, "Paths").nth(1)).to_contain_text(re.compile("<img .*spares"))
     expect(page.locator("main img")).to_have_count(0)
 
 

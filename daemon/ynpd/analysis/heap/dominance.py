@@ -7,10 +7,14 @@ from ynp.v1.heap_pb2 import DominatorRow
 from ynpd.analysis.heap.reading import Reading, falling
 from ynpd.analysis.heap.wording import Wording
 
+_REPEATS = 3  # of one step, after which a chain goes on only if nothing else is left to show
+_LOOKED_BACK = 12
+
 
 @dataclass(slots=True)
 class _Branch:
     row: DominatorRow
+    steps: tuple[tuple[str, str], ...]  # the last ones to it, each with the class it leads to
     waiting: list[int]  # children that may yet get a row, the largest last
     shown: list["_Branch"] = field(default_factory=list)
 
@@ -18,13 +22,15 @@ class _Branch:
 def subtree(reading: Reading, top: int, limit: int, depth: int) -> list[DominatorRow]:
     heap, wording = reading.heap, Wording(reading)
     branches: list[_Branch] = []
-    offers: list[tuple[int, int]] = []  # the next child of each branch, by falling size
+    offers: list[tuple[bool, int, int]] = []  # the next child of each branch, by falling size
 
     def offer(branch: int) -> None:
         if waiting := branches[branch].waiting:
-            heapq.heappush(offers, (-int(heap.retained_bytes(waiting[-1])), branch))
+            steps = branches[branch].steps
+            is_chain = steps.count(steps[-1]) >= _REPEATS
+            heapq.heappush(offers, (is_chain, -int(heap.retained_bytes(waiting[-1])), branch))
 
-    def add(node: int, level: int) -> _Branch:
+    def add(node: int, level: int, steps: tuple[tuple[str, str], ...]) -> _Branch:
         children = reading.passes.listed("list_children", node)
         sizes = heap.retained_bytes(children)
         row = DominatorRow(
@@ -36,15 +42,16 @@ def subtree(reading: Reading, top: int, limit: int, depth: int) -> list[Dominato
             omitted_bytes=sizes.sum(),
         )
         largest = [] if depth and level == depth else falling(sizes, limit - len(branches))
-        branches.append(_Branch(row, children[largest[::-1]].tolist()))
+        steps = (*steps[-_LOOKED_BACK:], (row.via, row.node.class_name))
+        branches.append(_Branch(row, steps, children[largest[::-1]].tolist()))
         offer(len(branches) - 1)
         return branches[-1]
 
-    pending = [add(top, 0)]
+    pending = [add(top, 0, ())]
     while offers and len(branches) < limit:
-        _, index = heapq.heappop(offers)
+        *_, index = heapq.heappop(offers)
         above = branches[index]
-        child = add(above.waiting.pop(), above.row.depth + 1)
+        child = add(above.waiting.pop(), above.row.depth + 1, above.steps)
         above.shown.append(child)
         above.row.omitted_children -= 1
         above.row.omitted_bytes -= child.row.node.retained_bytes

@@ -38,8 +38,11 @@ def by_class(old: Reading, new: Reading) -> list[HeapDiffRow]:
     return sorted(rows, key=lambda row: (-abs(row.new_bytes - row.old_bytes), row.name, row.module))
 
 
-def by_retainer(old: Reading, new: Reading, limit: int) -> list[HeapDiffRow]:
-    """The retainers are chosen by where the change is, and not by what is large in either heap."""
+def by_retainer(old: Reading, new: Reading, limit: int) -> tuple[list[HeapDiffRow], int]:
+    """Return the rows, and how many there are without a limit.
+
+    The retainers are chosen by where the change is, and not by what is large in either heap.
+    """
     sides = [find_routes(reading)[0] for reading in (old, new)]
 
     def joined(name: str) -> NDArray[Any]:
@@ -72,7 +75,7 @@ def by_retainer(old: Reading, new: Reading, limit: int) -> list[HeapDiffRow]:
             row = routes.parent[row]
         return wording.text(reversed(steps))
 
-    return [
+    rows = [
         HeapDiffRow(
             name=text(route),
             old_count=old_count[route],
@@ -82,3 +85,4 @@ def by_retainer(old: Reading, new: Reading, limit: int) -> list[HeapDiffRow]:
         )
         for route in blamed[falling(abs(new_bytes - old_bytes)[blamed], limit)]
     ]
+    return rows, len(blamed)

@@ -37,6 +37,7 @@ def of_heap(reading: Reading, limit: int) -> Rows:
 
 
 def of_class(reading: Reading, pattern: str, limit: int) -> Rows:
+    """What one instance retains through another is in the row of that other, and only there."""
     pattern = pattern.strip()
     matches = [
         any(text == pattern or fnmatchcase(text, pattern) for text in (name, f"{module}.{name}"))
@@ -55,7 +56,7 @@ def of_object(reading: Reading, subject: str, limit: int) -> Rows:
     heap, wording = reading.heap, Wording(reading)
     node = _find_object(heap, subject)
     group = np.full(len(heap.nodes), NONE, np.int32)
-    group[node] = 0
+    group[node : heap.nodes.end[node]] = 0
     contents = reading.contents(group, 0)
     others = _other_edges(heap, node, np.flatnonzero(heap.edges.target == node))
     paths = [wording.path(node), *(wording.path(node, edge) for edge in others[: limit - 1])]
@@ -113,7 +114,8 @@ def _grouped(reading: Reading, group: NDArray[np.int32], groups: int, limit: int
     heap, wording = reading.heap, Wording(reading)
     totals = reading.totals(group, groups)
     present = np.flatnonzero(totals["count"])
-    shown = present[falling(totals["retained"][present], limit)].tolist()
+    retained = reading.spread(group, groups)
+    shown = present[falling(retained[present], limit)].tolist()
     is_end = np.zeros(len(heap.nodes), np.bool_)
     is_end[totals["largest"][shown]] = True
     edges = np.flatnonzero(is_end[heap.edges.target])
@@ -126,7 +128,7 @@ def _grouped(reading: Reading, group: NDArray[np.int32], groups: int, limit: int
             pb.PathRow(
                 path=wording.path(node),
                 count=totals["count"][row],
-                retained_bytes=totals["retained"][row],
+                retained_bytes=retained[row],
                 contents=reading.contents(group, row),
                 also_held_by=[wording.path(node, edge).text for edge in others[:_OTHER_HOLDERS]],
             )

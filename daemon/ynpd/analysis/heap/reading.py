@@ -47,8 +47,14 @@ class Reading:
         self.passes.run("sum_groups", group, totals)
         return totals
 
+    def spread(self, group: NDArray[np.int32], groups: int) -> NDArray[np.int64]:
+        """Put each node in the group of the nearest member that retains it; return their bytes."""
+        sizes = np.zeros(groups, np.int64)
+        self.passes.run("spread_groups", self.heap.nodes.dominator, group, sizes)
+        return sizes
+
     def contents(self, group: NDArray[np.int32], wanted: int) -> list[pb.ClassRow]:
-        """The classes that take most of what one group retains."""
+        """The classes that take most of one group."""
         count, shallow = np.zeros((2, len(self.class_names)), np.int64)
         self.passes.run("sum_contents", group, wanted, count, shallow)
         rows = [row for row in falling(shallow, _CONTENTS) if count[row]]

@@ -53,9 +53,13 @@ def diff(
     request: pb.GetHeapDiffRequest,
 ) -> pb.GetHeapDiffResponse:
     readings = Reading(old), Reading(new)
+    changed = growth.by_class(*readings)
+    retainers, total = growth.by_retainer(*readings, min(request.limit or 100, MAX_DOMINATOR_ROWS))
     return pb.GetHeapDiffResponse(
         old_heap=old_summary,
         new_heap=new_summary,
-        classes=growth.by_class(*readings)[: request.limit or None],
-        retainers=growth.by_retainer(*readings, min(request.limit or 100, MAX_DOMINATOR_ROWS)),
+        classes=changed[: request.limit or None],
+        retainers=retainers,
+        total_classes=len(changed),
+        total_retainers=total,
     )

@@ -89,7 +89,7 @@ class Wording:
         """The end of the best path from a node's dominator to it."""
         dominator = self._nodes.dominator[node]
         steps: list[Step] = []
-        while node > dominator and len(steps) < _VIA_STEPS:
+        while node > dominator and (len(steps) < _VIA_STEPS or self._nodes.parent[node] == ROOT):
             steps.append(self.step(node))
             node = steps[-1].owner
         text = self.text(reversed(steps))

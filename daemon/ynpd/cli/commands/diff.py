@@ -10,7 +10,7 @@ import ynp
 from ynp import requests
 from ynp.v1.analysis_pb2 import DiffRow, GetDiffResponse
 from ynp.v1.common_pb2 import RECORDING_TRACING, Clock
-from ynpd.cli import filtering, parameters, selecting, wording
+from ynpd.cli import filtering, parameters, selecting, terminal, wording
 from ynpd.cli.context import is_memory_snapshot, open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views import growth
@@ -66,9 +66,12 @@ def diff(
     bar = _percent(fail_above)
     query = Query({}, wants_json(context), parameters.limit(limit))
     is_bare = not flags.given and old_start is None and old_end is None
-    if is_bare and is_memory_snapshot(context, old) and is_memory_snapshot(context, new):
+    heaps = [name for name in (old, new) if is_bare and is_memory_snapshot(context, name)]
+    if len(heaps) == 2:
         _diff_heaps(context, old, new, query, bar)
         return
+    if heaps:
+        terminal.note(f"Only {heaps[0]} is a memory snapshot, so times are compared and not heaps.")
     selectors = flags.selectors(context)
     old_selectors = selectors.copy()
     if old_start is not None or old_end is not None:

@@ -7,7 +7,7 @@ import typer
 
 from ynp.v1.view_pb2 import ExportResponse
 from ynpd.cli import filtering, formats, parameters, selecting, terminal
-from ynpd.cli.context import open_source, show, wants_json
+from ynpd.cli.context import is_memory_snapshot, open_source, show, wants_json
 from ynpd.cli.destination import Destination, saved_lines
 from ynpd.cli.views.allocations import SORTS, measure_of
 
@@ -44,7 +44,12 @@ def export(
         open_source(context, source) as opened,
         destination.writing() as file,
     ):
+        is_memory = is_memory_snapshot(context, source)
         coverage = opened.export(file, format, **selectors)
-    saved = saved_lines(destination.name, format, coverage)
+    saved = list(saved_lines(destination.name, format, coverage))
+    if is_memory and format == "ynp":
+        saved.append("The heap is in it too.")
+    elif is_memory:
+        saved.append("The heap is not in it: only the format ynp keeps that.")
     terminal.say(*saved, err=destination.is_stdout or wants_json(context))
     show(context, ExportResponse(coverage=coverage), lambda _: ())

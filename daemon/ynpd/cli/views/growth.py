@@ -7,7 +7,7 @@ from ynpd.cli import wording
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views import heap
 
-ROWS = 10
+ROWS = 15
 
 _NUMBERS = tuple(Column(title, right=True) for title in ("CHANGE", "OLD", "NEW", "OBJECTS"))
 
@@ -19,8 +19,8 @@ def percent(reply: GetHeapDiffResponse) -> float:
 
 def lines(reply: GetHeapDiffResponse) -> Iterator[str]:
     old, new = reply.old_heap, reply.new_heap
-    yield from _table("RETAINER", reply.retainers)
-    yield from _table("CLASS", reply.classes)
+    yield from _table("RETAINER", reply.retainers, reply.total_retainers)
+    yield from _table("CLASS", reply.classes, reply.total_classes)
     yield f"Old: {heap.extent(old)}."
     yield from wording.losses("Not read", old.skipped)
     yield f"New: {heap.extent(new)}."
@@ -31,7 +31,7 @@ def lines(reply: GetHeapDiffResponse) -> Iterator[str]:
     )
 
 
-def _table(title: str, rows: Sequence[HeapDiffRow]) -> Iterator[str]:
+def _table(title: str, rows: Sequence[HeapDiffRow], total: int) -> Iterator[str]:
     changed = [
         (
             _signed(row.new_bytes - row.old_bytes),
@@ -45,6 +45,7 @@ def _table(title: str, rows: Sequence[HeapDiffRow]) -> Iterator[str]:
     ]
     if changed:
         yield from table((*_NUMBERS, Column(title)), changed)
+        yield from wording.more(total - len(rows), "row")
     else:
         yield f"No {title.lower()} has changed."
     yield ""

@@ -9,7 +9,8 @@ from ynpd.cli.tables import Column, table
 from ynpd.cli.views import heap
 from ynpd.cli.views.query import Query
 
-_ROWS, _FEWEST = 10, 3
+_ROWS, _FEWEST = 20, 3
+_OF_HEAP, _OF_FIRST = 0.01, 0.1  # a retainer that has either share is shown
 _CONTENTS = 3
 _NOTABLE = 0.02
 _ROOT = HeapNode(kind=HEAP_NODE_KIND_HOLDER, name="<root>")
@@ -22,7 +23,8 @@ def fetch(source: ynp.Source, query: Query) -> GetPathsResponse:
     )
     if not query.json and (query.limit, query.class_name, query.object) == (None, None, None):
         # Beside a leak, the standard library's classes are noise.
-        least = _NOTABLE * max((row.retained_bytes for row in reply.rows), default=0)
+        first = max((row.retained_bytes for row in reply.rows), default=0)
+        least = min(_OF_HEAP * reply.heap.heap_bytes, _OF_FIRST * first)
         del reply.rows[max(_FEWEST, sum(row.retained_bytes >= least for row in reply.rows)) :]
     return reply
 

@@ -345,6 +345,8 @@ export interface GetHeapDiffResponse {
   new_heap?: HeapSummary;
   classes: HeapDiffRow[];
   retainers: HeapDiffRow[];
+  total_classes: number;
+  total_retainers: number;
 }
 
 export interface GetLinesResponse {

@@ -203,6 +203,8 @@ export const messages = {
     [2, "new_heap", "HeapSummary", "optional"],
     [3, "classes", "HeapDiffRow", "repeated"],
     [4, "retainers", "HeapDiffRow", "repeated"],
+    [5, "total_classes", "uint32", "plain"],
+    [6, "total_retainers", "uint32", "plain"],
   ],
   GetLinesResponse: [
     [1, "coverage", "Coverage", "optional"],

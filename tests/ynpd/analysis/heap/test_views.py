@@ -55,6 +55,30 @@ def test_dominators_show_the_largest_and_count_the_rest():
     assert [row.via for row in below] == ["app.__dict__", "app.large", "app.small"]
 
 
+def linked(count):
+    head = None
+    for _ in range(count):
+        head = Instance("Link", next=head)
+    return head
+
+
+def test_a_linked_list_leaves_rows_for_the_other_dominators():
+    heap = heap_of(head=linked(1000), cache=texts(30))
+    ways = [row.via for row in views.dominators(*heap, pb.GetDominatorsRequest(limit=12)).rows]
+    assert ways[3:8] == ["app.head", *["Link.next"] * 3, "app.cache"]
+    alone = views.dominators(*heap_of(head=linked(1000)), pb.GetDominatorsRequest(limit=12))
+    assert len(alone.rows) == 12
+
+
+def test_the_rows_of_a_class_share_no_byte():
+    heap = heap_of(head=linked(1000))
+    rows = paths(heap, class_name="Link").rows
+    assert [(row.path.text, row.retained_bytes, row.contents[0].count) for row in rows] == [
+        ("app.head -> Link.next", 999 * 48 + sys.getsizeof(None), 999),
+        ("app.head", 48, 1),
+    ]
+
+
 def test_the_ways_in_which_a_class_is_held():
     cache = {key: [Instance("Order", body=text)] for key, text in zip("ab", texts(2), strict=True)}
     cache["orders"] = [Instance("Order", body="." * 5000)]
@@ -125,6 +149,10 @@ def test_a_diff_blames_what_grew_and_not_what_is_large():
     assert change == new[1].heap_bytes - old[1].heap_bytes
     assert [row.name for row in reply.classes] == ["str", "bytes", "list"]
     assert reply.classes[0].new_count - reply.classes[0].old_count == 100
+    cut = views.diff(*old, *new, pb.GetHeapDiffRequest(limit=1))
+    assert (
+        (len(cut.retainers), cut.total_retainers) == (len(cut.classes), cut.total_classes) == (1, 3)
+    )
     assert not diff(new, new).retainers
     assert not diff(new, new).classes
 

@@ -29,21 +29,28 @@ EXPORT int64_t sum_groups(const struct graph *g, const int32_t *group, struct to
     return 0;
 }
 
-/* Adds what the members of one group retain to the totals of its classes. */
+/* Puts each node that has no group in that of its dominator, and sums each group's bytes. */
+EXPORT int64_t spread_groups(const struct graph *g, const int32_t *dominator, int32_t *group,
+                             int64_t *bytes)
+{
+    for (int32_t node = 0; node < g->nodes; node++) {
+        if (group[node] == NONE)
+            group[node] = group[dominator[node]];
+        if (group[node] != NONE)
+            bytes[group[node]] += g->bytes_before[node + 1] - g->bytes_before[node];
+    }
+    return 0;
+}
+
+/* Adds the nodes of one group to the totals of their classes. */
 EXPORT int64_t sum_contents(const struct graph *g, const int32_t *group, int64_t wanted,
                             int64_t *count, int64_t *shallow)
 {
-    for (int32_t node = 0; node < g->nodes;) {
-        if (group[node] != wanted) {
-            node++;
-            continue;
+    for (int32_t node = 0; node < g->nodes; node++)
+        if (group[node] == wanted && g->type[node] != NONE) {
+            count[g->type[node]]++;
+            shallow[g->type[node]] += g->size[node];
         }
-        for (int32_t end = g->end[node]; node < end; node++)
-            if (g->type[node] != NONE) {
-                count[g->type[node]]++;
-                shallow[g->type[node]] += g->size[node];
-            }
-    }
     return 0;
 }
 

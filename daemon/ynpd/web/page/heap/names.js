@@ -39,6 +39,15 @@ export function label(name, note, estimated = false) {
   );
 }
 
+/** The last step names what leaks, so a long path gives way before it. @param {string} path @param {string} note @param {boolean} [estimated] */
+export function pathLabel(path, note, estimated = false) {
+  const last = Math.max(0, path.lastIndexOf(" -> "));
+  const element = label(path, note, estimated);
+  element.classList.add("path-label");
+  element.firstElementChild?.replaceWith(h("span", { class: "frame-name path-start" }, path.slice(0, last)), h("span", { class: "frame-name path-end" }, path.slice(last)));
+  return element;
+}
+
 /** @type {import("../profile/columns.js").Column<Class>} */
 export const CLASS = {
   id: "name",

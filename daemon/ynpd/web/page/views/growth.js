@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { h } from "../dom.js";
 import { bytes, count } from "../format.js";
-import { CLASS, toClassPaths } from "../heap/names.js";
+import { CLASS, pathLabel, toClassPaths } from "../heap/names.js";
 import { mountHeap } from "../heap/scaffold.js";
 import { summaryLine } from "../heap/summary.js";
 import { isNarrow, numberColumn, textColumn } from "../profile/columns.js";
@@ -15,6 +15,9 @@ import { route } from "../route.js";
 import { empty } from "../states.js";
 
 /** @typedef {import("../messages.js").HeapDiffRow} Row */
+
+/** @type {import("../profile/columns.js").Column<Row>} */
+const PATH = { ...textColumn({ id: "name", title: "Path" }, (/** @type {Row} */ row) => row.name), cell: (row) => pathLabel(row.name, "") };
 
 /** @param {(amount: number) => string} format */
 function signed(format) {
@@ -56,18 +59,21 @@ export default {
     const retainers = new Grid({ ...shared, label: "Retainers" });
     /** @type {Grid<Row>} */
     const classes = new Grid({ ...shared, label: "Classes", onOpen: (row) => row.new_count && route.set(toClassPaths(row)) });
+    const shownRows = h("span", { class: "muted" });
     const grids = [retainers, classes];
     return mountHeap(element, {
-      element: sideBySide(section("By retainer", "all that a path keeps alive", retainers.element), section("By class", "the instances themselves", classes.element), 55),
-      controls: old.controls,
+      element: sideBySide(section("By retainer", "all that a path keeps alive", retainers.element), section("By class", "the instances themselves", classes.element), 58),
+      controls: [...old.controls, h("span", { class: "spacer" }), shownRows],
       keys: ["old", "old_place"],
       async fetch(signal) {
+        shownRows.textContent = "";
         const old_source = oldSide(place).source;
         return old_source ? call(place, "GetHeapDiff", { old_source, new_source: source }, { signal }) : undefined;
       },
       show(reply) {
         if (!reply) return { notice: empty("Choose what to compare with", "Pick an older memory snapshot above. This one is the new side.") };
-        showChanges(retainers, reply.retainers, textColumn({ id: "name", title: "Path" }, (/** @type {Row} */ row) => row.name));
+        showChanges(retainers, reply.retainers, PATH);
+        if (reply.total_retainers > reply.retainers.length) shownRows.textContent = `${count(reply.retainers.length)} of ${count(reply.total_retainers)} retainers`;
         showChanges(classes, reply.classes, CLASS);
         return { status: [summaryLine(reply.old_heap, "Old"), summaryLine(reply.new_heap, "New")] };
       },

@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
 import { bytes, count, counted } from "../format.js";
-import { className, label, nodeName, toClassPaths, toDominated } from "../heap/names.js";
+import { className, nodeName, pathLabel, toClassPaths, toDominated } from "../heap/names.js";
 import { mountHeap } from "../heap/scaffold.js";
 import { summaryLine } from "../heap/summary.js";
 import { countWidth, numberColumn, shareColumn } from "../profile/columns.js";
@@ -28,7 +28,7 @@ function columns({ heap, rows }) {
   /** @param {PathRow} row */
   function cell(row) {
     const end = row.path?.steps.at(-1)?.node;
-    return label(text(row), `${end ? nodeName(end) : ""}${row.also_held_by.length ? ", shared" : ""}`, end?.estimated);
+    return pathLabel(text(row), `${end ? nodeName(end) : ""}${row.also_held_by.length ? ", shared" : ""}`, end?.estimated);
   }
   return [
     shareColumn({ id: "retained", title: "Retained", hint: "What would be freed with the objects at its end", width: 138 }, (/** @type {PathRow} */ row) => row.retained_bytes, bytes, heap?.heap_bytes ?? 0),
