@@ -11,11 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+import networkx
 import psutil
 
 from tests.bench import rig
+from tests.ynpd.analysis.heap.test_dominators import edges_of, random_graph
+from ynpd.analysis.heap.build import build_heap
 
 SMALL, LARGE, ROUNDS = 2_000_000, 20_000_000, 3
+GRAPHS = 500
 PAUSE_BAR = 0.25  # of guppy3's time
 SECONDS_BAR = 20
 MEMORY_BAR = 2  # times the target's RSS
@@ -94,14 +98,24 @@ def typical(process, file):
 def truth(process, file):
     command = [rig.YNP, "report", file, "--view", "classes", "--json"]
     rows = json.loads(subprocess.check_output(command))["rows"]
-    [row] = [row for row in rows if (row["module"], row["name"]) == ("__main__", "Line")]
-    count, size = int(row["count"]), int(row["shallow_bytes"])
-    own_count, own_size = ask(process, "own")
-    return (
-        count == own_count and abs(size / own_size - 1) <= SIZE_BAR,
-        f"{count:,} instances, and the target counts {own_count:,}; "
-        f"{size / own_size:.1%} of sys.getsizeof (bar: within {SIZE_BAR:.0%})",
-    )
+    for name, (own_count, own_size) in ask(process, "own").items():
+        [row] = [row for row in rows if (row["module"], row["name"]) == ("__main__", name)]
+        count, size = int(row["count"]), int(row["shallow_bytes"])
+        yield (
+            count == own_count and abs(size / own_size - 1) <= SIZE_BAR,
+            f"{count:,} of {name}, and the target counts {own_count:,}; "
+            f"{size / own_size:.1%} of sys.getsizeof (bar: within {SIZE_BAR:.0%})",
+        )
+
+
+def dominators():
+    agreed = 0
+    for seed in range(GRAPHS):
+        heap = build_heap(random_graph(seed))
+        graph = networkx.DiGraph(edges_of(heap.nodes.edges_end, heap.edges.target))
+        expected = networkx.immediate_dominators(graph, 0) | {0: 0}
+        agreed += dict(enumerate(heap.nodes.dominator.tolist())) == expected
+    return agreed == GRAPHS, f"dominators agree with networkx on {agreed} of {GRAPHS} random graphs"
 
 
 def memory(taken):
@@ -114,11 +128,12 @@ def memory(taken):
 
 
 def run():
+    yield dominators()
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "heap.ynp")
         with warehouse(SMALL) as process:
             small = typical(process, file)
-            yield truth(process, file)
+            yield from truth(process, file)
             guppy = median(ask(process, "guppy") for _ in range(ROUNDS))  # last: it adds to the RSS
         share = max(small.pause, small.gap) / guppy
         yield (

@@ -3,7 +3,7 @@
 usage: warehouse.py OBJECTS
 
 gap    the longest that a ticking thread has been held up since the last `gap`, in seconds
-own    the count and size of its Lines, as it sees them itself
+own    the count and size of the instances of each of its classes, as it sees them itself
 guppy  how long guppy3 takes to find the heap, in seconds
 """
 
@@ -48,8 +48,8 @@ def gap():
 
 
 def own():
-    lines = [each for each in gc.get_objects() if type(each) is Line]
-    return len(lines), sum(map(sys.getsizeof, lines))
+    found = {kind: [o for o in gc.get_objects() if type(o) is kind] for kind in (Line, Order)}
+    return {k.__name__: (len(of), sum(map(sys.getsizeof, of))) for k, of in found.items()}
 
 
 def guppy():
