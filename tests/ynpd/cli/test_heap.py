@@ -115,6 +115,14 @@ def test_heap_leaves_nothing_in_a_running_daemon(ynp, daemon, launch):
         assert not client.sessions() and not client.snapshots()
 
 
+@pytest.mark.parametrize("python", ["3.9"], indirect=True)
+def test_heap_names_a_bounded_cache_whose_entries_have_an_unready_type(ynp, launch, python):
+    target = launch("memoizing.py", python=python)
+    out = ynp("heap", target.pid, "--connect", "embedded")
+    assert out.splitlines()[1].endswith("__main__.render -> _lru_cache_wrapper.cache")
+    assert " x bytes (5." in out and "Not read" not in out
+
+
 def test_a_captured_heap_is_reported_and_compared_by_its_id(ynp, daemon, launch):
     target = launch("hoarding.py")
     session = ynp("attach", target.pid).strip()

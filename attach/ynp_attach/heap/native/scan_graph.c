@@ -22,12 +22,21 @@ static bool is_alive(struct scan *scan, uint64_t address)
     return count > 0 && (present(scan->layout.count_local) || !(count >> 33 & 0x7fff));
 }
 
+/* Before 3.10, nothing readies the type of a bounded lru_cache's entries. */
+static bool is_cache_entry_type(struct scan *scan, uint64_t type)
+{
+    static const char wanted[] = "functools._lru_list_elem";
+    const uint8_t *name = span(scan, word(scan, type, scan->layout.type_name), sizeof wanted);
+    return name && !memcmp(name, wanted, sizeof wanted);
+}
+
 /* A type's type makes types, and so on up to `type`, which is its own. */
 static bool is_type(struct scan *scan, uint64_t type)
 {
     const struct scan_layout *layout = &scan->layout;
     if (type % WORD || !is_alive(scan, type) ||
-        !(word(scan, type, layout->type_flags) & IS_READY_OR_READYING))
+        !(word(scan, type, layout->type_flags) & IS_READY_OR_READYING ||
+          is_cache_entry_type(scan, type)))
         return false;
     for (int depth = 0; depth < MAX_METATYPES; depth++) {
         uint64_t metatype = word(scan, type, layout->object_type);
