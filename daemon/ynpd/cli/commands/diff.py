@@ -70,8 +70,6 @@ def diff(
     if len(heaps) == 2:
         _diff_heaps(context, old, new, query, bar)
         return
-    if heaps:
-        terminal.note(f"Only {heaps[0]} is a memory snapshot, so times are compared and not heaps.")
     selectors = flags.selectors(context)
     old_selectors = selectors.copy()
     if old_start is not None or old_end is not None:
@@ -79,6 +77,8 @@ def diff(
         requests.selector(**old_selectors)  # wrong usage is reported before a daemon is looked for
     with open_pair(context, old, new) as (before, after):
         reply = after.diff(before, old_selectors, limit=query.rows, **selectors)
+    if heaps:
+        terminal.note(f"Only {heaps[0]} is a memory snapshot, so times are compared and not heaps.")
     show(context, reply, _lines)
     _check("A function", reply.greatest_growth_percent, bar)
 
