@@ -139,6 +139,15 @@ def abandon():
     return [id(each) for each in made]
 
 
+def lookalike():
+    """Returns a capsule that points at words which read as the header of a Ring."""
+    counts = [0, id(orders), 0] if "t" in sys.abiflags else [3]
+    words = ids["words"] = (ctypes.c_size_t * 16)(*[1] * 4, *counts, id(Ring))
+    new = ctypes.pythonapi.PyCapsule_New
+    new.restype = ctypes.py_object
+    return new(ctypes.byref(words, 32), None, None)
+
+
 def nest():
     """Starts a sub-interpreter whose __main__ holds 700 Nested."""
     source = "class Nested: pass\nnested = [Nested() for _ in range(700)]"

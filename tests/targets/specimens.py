@@ -10,9 +10,9 @@ import functools
 import gc
 import io
 import json
-import os
 import sys
 import threading
+import time
 import types
 import weakref
 
@@ -55,6 +55,12 @@ class Colour(enum.IntEnum):
 
 class Bare:
     pass
+
+
+class Dotted(dict):
+    def __init__(self, **data):
+        super().__init__(data)
+        self.__dict__ = self
 
 
 class Meta(type):
@@ -127,7 +133,7 @@ def containers():
         members.remove(str(n))
     queue = collections.deque([n] for n in range(300))
     queue.rotate(77)
-    yield "sequences", [[], (), ([], [1]), [[n] for n in range(37)], Pair([], {}), os.stat(".")]
+    yield "sequences", [[], (), ([], [1]), [[n] for n in range(37)], Pair([], {}), time.gmtime()]
     yield "dicts", [{}, thinned, {n: [] for n in range(200)}, dict.fromkeys(range(50000))]
     yield "sets", [set(), {1.5}, members, frozenset(members)]
     yield "queue", queue
@@ -149,6 +155,14 @@ def instances():
     labelled.label = []
     odd = Bare()
     setattr(odd, secret("attribute's name"), [])
+    foreign = Bare()
+    vars(foreign).update({"größe": [], "hunter2€": [], "hunter2" * 99: []})
+    inline = type("Inline", (), {})()
+    setattr(inline, "hunter2\N{NO-BREAK SPACE}inline", [])
+    globals()[secret("global")] = []
+    setattr(Bare, secret("class"), [])
+    yield "foreign", foreign
+    yield "disguised", [inline, Dotted(hunter2_dotted=[])]
     copied = vars(Record([])).copy()
     copied[secret("copied").replace("-", "_")] = []
     yield "namespace", vars(replaced)  # which is so reached before its owner

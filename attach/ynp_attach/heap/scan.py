@@ -95,8 +95,9 @@ class _Scan:
             )
         skipped = {reason: lib.ynp_scan_skipped(self._scan, row) for row, reason in _SKIPS.items()}
         skipped["unreadable type"] = self._unreadable_types
-        return Graph(
-            strings=self._strings(),
+        strings, data_rows = self._strings(dict_keys)
+        graph = Graph(
+            strings=strings,
             classes=self._classes,
             node_kind=self._take(lib.NODE_KIND, np.uint8),
             node_class=self._take(lib.NODE_CLASS, np.int32),
@@ -111,6 +112,12 @@ class _Scan:
             edge_label=self._take(lib.EDGE_LABEL, np.int32),
             skipped={reason: count for reason, count in skipped.items() if count},
         )
+        if data_rows:
+            keyed = np.isin(graph.edge_label, data_rows) & (graph.edge_kind == EdgeKind.ATTRIBUTE)
+            graph.edge_kind[keyed] = EdgeKind.VALUE
+            if not dict_keys:
+                graph.edge_label[keyed] = 0
+        return graph
 
     def _row(self, name: str) -> int:
         text = name.encode(errors="replace")
@@ -131,11 +138,20 @@ class _Scan:
         data = ffi.gc(lib.ynp_scan_take(self._scan, column, size), lib.ynp_scan_release)
         return np.frombuffer(ffi.buffer(data, size[0]), dtype) if size[0] else np.empty(0, dtype)
 
-    def _strings(self) -> Sequence[str]:
+    def _strings(self, dict_keys: bool) -> tuple[Sequence[str], list[int]]:
+        """Also return the rows that C took for attributes' names, but that are keys."""
         text = self._take(lib.TEXT_BYTES, np.uint8).tobytes()
         bounds = pairwise([0, *self._take(lib.TEXT_END, np.uint64).tolist()])
         forms = self._take(lib.TEXT_FORM, np.uint8).tolist()
-        return [_written(text[a:b], form) for (a, b), form in zip(bounds, forms, strict=True)]
+        strings: list[str] = []
+        data_rows = []
+        for (start, end), form in zip(bounds, forms, strict=True):
+            written = _written(text[start:end], form)
+            if form == lib.FORM_MAYBE_NAME and not written.isidentifier():
+                data_rows.append(len(strings))
+                written = _key(written) if dict_keys else ""
+            strings.append(written)
+        return strings, data_rows
 
 
 def _words(array: NDArray[np.uint64]) -> Any:
@@ -149,9 +165,13 @@ def _breadth_first(root: Holder) -> Iterator[Holder]:
         waiting.extend(waiting.popleft().holders)
 
 
+def _key(text: str) -> str:
+    return repr(text[: lib.MAX_KEY]) + ("..." if len(text) > lib.MAX_KEY else "")
+
+
 def _written(raw: bytes, form: int) -> str:
     """A key is written as Python would, with dots after it if it was cut short."""
-    if form == lib.FORM_NAME:
+    if form in (lib.FORM_NAME, lib.FORM_MAYBE_NAME):
         return raw.decode(errors="replace")
     key: str | bytes = raw
     if form in (lib.FORM_STR, lib.FORM_CUT_STR):

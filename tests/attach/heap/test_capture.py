@@ -5,6 +5,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from tests import interpreters
 from tests.attach.heap.census import LONG, Census
 from ynp_attach.errors import AttachError
 from ynp_attach.heap import capture
@@ -51,6 +52,19 @@ def test_counts_equal_the_targets_own(census):
     assert (taken.attempts, dict(taken.graph.skipped)) == (1, {})
     assert 0 < taken.rss_file_bytes < taken.rss_bytes
     assert census.value("len(orders)") == 3000
+
+
+@pytest.mark.parametrize("name", ["3.8", "3.11", "3.14t"])
+def test_a_table_of_types_in_c_is_no_instance(launch, name, tmp_path):
+    """These modules have such tables. Debian's 3.11 has addresses as low as counts."""
+    for python in {interpreters.require(name), *interpreters.every(name)}:
+        census = Census(launch("census.py", python=python), tmp_path)
+        census.do("[__import__(name) for name in ('socket', 'decimal', 'unicodedata')]")
+        census.do("ids.update(capsule=lookalike())")
+        graph = take(census).graph
+        found = counts(graph)
+        assert [found[each] for each in ("OSError", "InvalidOperation", "Ring")] == [0, 0, 0]
+        assert (found["UCD"], dict(graph.skipped)) == (1, {})  # 3.8 never readies that type
 
 
 def test_what_only_a_thread_has_is_held_by_it(census):

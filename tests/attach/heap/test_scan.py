@@ -37,7 +37,7 @@ def check_references(found):
         if name in PLAIN:
             assert {to for kind, _, to in edges if kind != EdgeKind.KEY} <= referents, name
         # These report as their own what their entries or their dict hold.
-        if name in ("_lru_cache_wrapper", "Order"):
+        if name in ("_lru_cache_wrapper", "Order", "Bare"):
             for _ in range(2):
                 near |= {target for each in near for _, _, target in found.edges(each)}
         assert referents <= near, name
@@ -55,6 +55,7 @@ def check_attributes(found):
     assert found.attributes(found["order"]) == found.attributes(found["built"]) == ["body", "lines"]
     assert found.attributes(found["labelled"]) == ["label", "x"]
     assert found.labels(found["namespace"], EdgeKind.ATTRIBUTE) == ["other"]
+    assert found.attributes(found["foreign"]) == ["größe"]
     assert found.attributes(found["local"]) == ["session"]
     assert len(found.attributes(found.follow(found["instances"], 0))) == 99
     for _, _, instance in found.edges(found["subclassed"]):
@@ -123,6 +124,8 @@ def test_keys_are_kept_on_request_and_values_never(launch, python, tmp_path):
         r"'é\ud800\n'",
         "",
     ]
+    foreign = found.follow(found["foreign"], "__dict__")
+    assert found.labels(foreign, EdgeKind.VALUE) == ["'hunter2€'", f"{('hunter2' * 7)[:48]!r}..."]
     for place in ("bytes", "cell", "local", "note", "file"):
         assert f"hunter2-{place}" not in repr(found.graph.strings)
 

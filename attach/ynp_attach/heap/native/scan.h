@@ -14,6 +14,7 @@
 /* These bits of tp_flags belong to the stable ABI. */
 #define IS_HEAP_TYPE (UINT64_C(1) << 9)
 #define IS_READY_OR_READYING (UINT64_C(3) << 12)
+#define HAS_GC (UINT64_C(1) << 14)
 #define IS_STR (UINT64_C(1) << 28)
 #define IS_DICT (UINT64_C(1) << 29)
 #define IS_TYPE (UINT64_C(1) << 31)
@@ -39,10 +40,10 @@ struct scan {
 
     struct table nodes, types, texts;
     struct ynp_buffer shapes, columns[SCAN_COLUMNS];
-    struct {
+    struct cached_name {
         uint64_t address;
         int32_t row;
-    } names[NAME_CACHE];
+    } names[NAME_CACHE], attributes[NAME_CACHE];
     int32_t class_label, dict_label;
 
     uint64_t skipped[SCAN_SKIPS];

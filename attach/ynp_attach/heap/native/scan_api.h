@@ -58,7 +58,15 @@ enum scan_column {
     SCAN_COLUMNS
 };
 
-enum scan_form { FORM_NAME, FORM_STR, FORM_CUT_STR, FORM_BYTES, FORM_CUT_BYTES };
+enum scan_form {
+    FORM_NAME,
+    FORM_STR,
+    FORM_CUT_STR,
+    FORM_BYTES,
+    FORM_CUT_BYTES,
+    FORM_MAYBE_NAME, /* not ASCII: only Python knows whether it is an identifier */
+};
+enum { MAX_KEY = 48 }; /* the characters of a key that are kept */
 enum scan_skip { SKIP_DEAD, SKIP_NO_OBJECT, SKIP_CONTENTS, SCAN_SKIPS };
 enum scan_status { SCAN_DONE, SCAN_NEEDS_SHAPE, SCAN_NO_MEMORY, SCAN_TOO_LARGE };
 

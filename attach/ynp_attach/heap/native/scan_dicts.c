@@ -221,9 +221,13 @@ void label_dicts(struct scan *scan, bool dict_keys)
         scan->failure = SCAN_NO_MEMORY;
         return;
     }
-    for (size_t edge = 0; edge < scan->columns[EDGE_KIND].size; edge++)
-        if (COLUMN(uint8_t, scan, EDGE_KIND)[edge] == NAMESPACE)
-            is_namespace[COLUMN(int32_t, scan, EDGE_TARGET)[edge]] = true;
+    /* A dict that is its own `__dict__` holds data, which it lets a dot reach too. */
+    for (size_t node = 0, edge = 0; node < nodes; node++)
+        for (; edge < COLUMN(uint32_t, scan, NODE_EDGES_END)[node]; edge++) {
+            size_t target = (size_t)COLUMN(int32_t, scan, EDGE_TARGET)[edge];
+            if (COLUMN(uint8_t, scan, EDGE_KIND)[edge] == NAMESPACE && target != node)
+                is_namespace[target] = true;
+        }
     for (size_t node = 0; node < nodes; node++) {
         int32_t class = COLUMN(int32_t, scan, NODE_CLASS)[node];
         if (class < 0)

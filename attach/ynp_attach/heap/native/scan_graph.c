@@ -3,6 +3,7 @@
 
 #define FIRST_PAGE 4096
 #define MAX_METATYPES 16
+#define GC_HEAD_SIZE 16
 
 int64_t reference_count(struct scan *scan, uint64_t address)
 {
@@ -22,21 +23,12 @@ static bool is_alive(struct scan *scan, uint64_t address)
     return count > 0 && (present(scan->layout.count_local) || !(count >> 33 & 0x7fff));
 }
 
-/* Before 3.10, nothing readies the type of a bounded lru_cache's entries. */
-static bool is_cache_entry_type(struct scan *scan, uint64_t type)
-{
-    static const char wanted[] = "functools._lru_list_elem";
-    const uint8_t *name = span(scan, word(scan, type, scan->layout.type_name), sizeof wanted);
-    return name && !memcmp(name, wanted, sizeof wanted);
-}
-
-/* A type's type makes types, and so on up to `type`, which is its own. */
+/* A type's type makes types, and so on up to `type`, which is its own. It need not be
+   ready: before 3.10, nothing readies that of an lru_cache's entries. */
 static bool is_type(struct scan *scan, uint64_t type)
 {
     const struct scan_layout *layout = &scan->layout;
-    if (type % WORD || !is_alive(scan, type) ||
-        !(word(scan, type, layout->type_flags) & IS_READY_OR_READYING ||
-          is_cache_entry_type(scan, type)))
+    if (type % WORD || !is_alive(scan, type))
         return false;
     for (int depth = 0; depth < MAX_METATYPES; depth++) {
         uint64_t metatype = word(scan, type, layout->object_type);
@@ -50,6 +42,22 @@ static bool is_type(struct scan *scan, uint64_t type)
         type = metatype;
     }
     return false;
+}
+
+/* C code has tables of types, and what comes before an entry passes for the rest of a header. */
+static bool is_lookalike(struct scan *scan, uint64_t address, uint64_t type)
+{
+    const struct scan_layout *layout = &scan->layout;
+    uint64_t flags = word(scan, type, layout->type_flags);
+    if (!(flags & IS_READY_OR_READYING))
+        return true;
+    /* No count is an address. Without the GIL, the counts follow that of the owning thread. */
+    if (present(layout->count_local))
+        return span(scan, slot(scan, address, 1), 1) || span(scan, slot(scan, address, 2), 1);
+    if (span(scan, slot(scan, address, 0), 1))
+        return true;
+    /* Whatever is linked into the collector's lists has been found already. */
+    return flags & HAS_GC && !(flags & IS_TYPE) && slot(scan, address - GC_HEAD_SIZE, 0);
 }
 
 int32_t node_of(struct scan *scan, uint64_t address, bool guessed)
@@ -67,6 +75,8 @@ int32_t node_of(struct scan *scan, uint64_t address, bool guessed)
         scan->skipped[SKIP_DEAD] += !guessed;
         return NO_NODE;
     }
+    if (guessed && is_lookalike(scan, address, type))
+        return NO_NODE;
     if (class < 0)
         class = table_add(scan, &scan->types, type);
     APPEND(int32_t, scan, NODE_CLASS, class);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #define MAX_NAME 256 /* characters */
-#define MAX_KEY 48
 #define DIGIT_BITS 30
 
 static bool is_row(struct scan *scan, int32_t row, enum scan_form form, const uint8_t *text,
@@ -71,34 +70,46 @@ static int32_t str_row(struct scan *scan, enum scan_form form, struct str str, u
     return row_of(scan, form, text, size);
 }
 
+static bool is_str(struct scan *scan, uint64_t address)
+{
+    uint64_t type = word(scan, address, scan->layout.object_type);
+    return word(scan, type, scan->layout.type_flags) & IS_STR && reference_count(scan, address) > 0;
+}
+
 int32_t name_of(struct scan *scan, uint64_t str)
 {
-    __auto_type cached = &scan->names[(str >> 4) % NAME_CACHE];
+    struct cached_name *cached = &scan->names[(str >> 4) % NAME_CACHE];
     if (cached->address != str) {
-        uint64_t type = word(scan, str, scan->layout.object_type);
-        bool is_str = word(scan, type, scan->layout.type_flags) & IS_STR;
         cached->address = str;
-        cached->row = is_str && reference_count(scan, str) > 0
-                          ? str_row(scan, FORM_NAME, str_at(scan, str), MAX_NAME)
-                          : 0;
+        cached->row = is_str(scan, str) ? str_row(scan, FORM_NAME, str_at(scan, str), MAX_NAME) : 0;
     }
     return cached->row;
 }
 
 /* Programs put data in namespaces too. What could not follow a dot is taken for that. */
-int32_t attribute_name(struct scan *scan, uint64_t str)
+static int32_t identifier_row(struct scan *scan, struct str str)
 {
-    int32_t row = name_of(scan, str);
-    if (!row)
+    enum scan_form form = FORM_NAME;
+    if (!str.length || str.length > MAX_NAME)
         return 0;
-    const uint8_t *text = COLUMN(uint8_t, scan, TEXT_BYTES);
-    const uint64_t *ends = COLUMN(uint64_t, scan, TEXT_END);
-    for (uint64_t i = ends[row - 1]; i < ends[row]; i++) {
-        bool letter = text[i] >= 0x80 || text[i] == '_' || (unsigned)(text[i] | 0x20) - 'a' < 26;
-        if (!letter && (i == ends[row - 1] || (unsigned)text[i] - '0' > 9))
+    for (uint64_t i = 0; i < str.length; i++) {
+        uint64_t point = number(scan, str.data + i * str.width, 0, str.width);
+        if (point >= 0x80)
+            form = FORM_MAYBE_NAME;
+        else if (point != '_' && (point | 0x20) - 'a' >= 26 && (!i || point - '0' > 9))
             return 0;
     }
-    return row;
+    return str_row(scan, form, str, MAX_NAME);
+}
+
+int32_t attribute_name(struct scan *scan, uint64_t str)
+{
+    struct cached_name *cached = &scan->attributes[(str >> 4) % NAME_CACHE];
+    if (cached->address != str) {
+        cached->address = str;
+        cached->row = is_str(scan, str) ? identifier_row(scan, str_at(scan, str)) : 0;
+    }
+    return cached->row;
 }
 
 int32_t static_type_name(struct scan *scan, uint64_t type)
