@@ -18,12 +18,15 @@ from tests.ynpd.sessions.unattended import daemon_with, is_sampling, logged, unt
 from ynp.v1.session_pb2 import CaptureRequest
 
 
-def job_of(daemon, name):
+def jobs_of(daemon, name):
     for child in psutil.Process(daemon.process.pid).children():
         with suppress(psutil.Error):
             if f"ynpd.sessions.heap.{name}" in child.cmdline():
-                return child
-    return None
+                yield child
+
+
+def job_of(daemon, name):
+    return next(jobs_of(daemon, name), None)
 
 
 def status_of(pid):
@@ -72,7 +75,7 @@ def test_a_killed_child_fails_its_call_alone_while_the_next_waits(daemon, shop, 
     job = held(daemon)
     second = pool.submit(session.capture, memory=True)
     assert session.grid().coverage.processes
-    assert len(psutil.Process(daemon.process.pid).children()) == 1
+    assert list(jobs_of(daemon, "capture_job")) == [job]
     job.kill()
     with pytest.raises(ynp.LimitExceeded, match=r"killed.*\n.*MemoryMax"):
         first.result()

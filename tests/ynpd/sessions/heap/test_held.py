@@ -18,8 +18,8 @@ from ynp.v1 import common_pb2
 
 GATED = Path(__file__).with_name("gated")
 LOOP = (  # nearly always in a callback, and never for long
-    "import asyncio, threading, time; loop = asyncio.new_event_loop();"
-    "step = lambda: (time.sleep(0.02), loop.call_soon(step)); loop.call_soon(step);"
+    "import asyncio, threading; loop = asyncio.new_event_loop();"
+    "step = lambda: (sum(range(300_000)), loop.call_soon(step)); loop.call_soon(step);"
     "threading.Thread(target=loop.run_forever).start()"
 )
 
@@ -76,6 +76,9 @@ def test_others_who_would_stop_it_are_told_why_they_cannot(daemon, gate, shop, t
 def test_no_session_on_the_process_takes_the_pause_for_a_stall_or_a_hang(daemon, gate, shop):
     tell(shop, LOOP)
     sessions = [daemon.attach(shop.pid, ["frozen_after=1s"]) for _ in range(2)]
+    tell(shop, "go = threading.Event(); loop.call_soon_threadsafe(go.wait)")
+    until(lambda: all(each.stalls().rows for each in sessions))  # so both watch the loop
+    tell(shop, "go.set()")
     with holding(sessions[0], gate) as call:
         time.sleep(1.5)  # the length of the pause
     assert call.result().info.heap_objects
