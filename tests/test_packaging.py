@@ -15,7 +15,12 @@ import pytest
 from tests.attach.staging import NOBODY, as_root
 
 ROOT = Path(__file__).parents[1]
-CORE = "ynp_attach/core/libynp.abi3.so"
+LIBRARIES = {
+    "ynp_attach/core/libynp.abi3.so",
+    "ynp_attach/agent/native/libynp_agent.abi3.so",
+    "ynp_attach/heap/native/libynp_heap.abi3.so",
+    "ynpd/analysis/heap/native/libynp_graph.abi3.so",
+}
 
 pytestmark = pytest.mark.timeout(600)
 in_ci = pytest.mark.skipif(not os.environ.get("CI"), reason="slow; set CI=true to run it")
@@ -79,14 +84,15 @@ def test_the_sdist_holds_the_checkout(checkout, dist):
 
 
 @in_ci
-def test_the_wheel_holds_the_packages_with_the_core_built(checkout, wheel):
+def test_the_wheel_holds_the_packages_with_the_libraries_built(checkout, wheel):
     sources = files(checkout, "proto/ynp", "attach/ynp_attach", "daemon/ynpd")
-    wanted = {name.partition("/")[2] for name in sources if not Path(name).match("core/*.c")}
+    compiled = {name for name in sources if name.endswith(".c") and Path(name).name != "probe.c"}
+    wanted = {name.partition("/")[2] for name in set(sources) - compiled}
     wanted.remove("ynpd/server/systemd")
     wanted |= {f"ynpd/server/{name}" for name in files(checkout, "systemd")}
     with zipfile.ZipFile(wheel) as archive:
         held = {item.filename for item in archive.infolist() if not item.is_dir()}
-    assert {name for name in held if ".dist-info/" not in name} == wanted | {CORE}
+    assert {name for name in held if ".dist-info/" not in name} == wanted | LIBRARIES
 
 
 @in_ci

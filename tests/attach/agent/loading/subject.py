@@ -69,6 +69,7 @@ class Subject:
     def assert_unharmed(self):
         os.kill(self.pid, signal.SIGTERM)
         self.process.wait(30)
-        assert self.process.communicate() == ("noticed []\n", "")
+        output = self.process.communicate()
+        assert output == ("noticed []\n", ""), output
         assert self.process.returncode == 0
         self.target.close()
