@@ -80,7 +80,7 @@ install:
 	@umask 022 && copy=$$(mktemp -d) && trap 'rm -r "$$copy"' EXIT && \
 	cp -R pyproject.toml setup.py README.md proto attach daemon systemd "$$copy" && \
 	chmod -R a+rX "$$copy"/* && \
-	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check "$$copy"
+	"$(VENV)/bin/pip" install --quiet --disable-pip-version-check "$$copy[fleet]"
 	umask 022 && mkdir -p "$(ROOT)/usr/local/bin"
 	ln -sf "$(VENV)/bin/ynp" "$(VENV)/bin/ynpd" "$(ROOT)/usr/local/bin"
 	@set -f -- && for rule in $$AUTO_ATTACH; do set -- "$$@" "auto_attach=$$rule"; done && \
@@ -90,8 +90,8 @@ $(BIN)/pip:
 	@$(CHECK_PYTHON)
 	$(PYTHON) -m venv .venv
 
-$(DEV): EXTRAS := [dev]
-$(PEERS): EXTRAS := [dev,bench]
+$(DEV): EXTRAS := [dev,fleet]
+$(PEERS): EXTRAS := [dev,fleet,bench]
 $(RUN) $(DEV) $(PEERS): pyproject.toml | $(BIN)/pip
 	$(INSTALL) --editable '.$(EXTRAS)'
 	@$(BIN)/python -m compileall -q proto attach daemon

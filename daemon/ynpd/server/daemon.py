@@ -7,6 +7,7 @@ import resource
 import select
 import signal
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
@@ -18,10 +19,11 @@ from ynp.v1 import service_pb2
 from ynpd.server.audit import AuditLog
 from ynpd.server.credentials import server_credentials
 from ynpd.server.gate import Gate
-from ynpd.server.listeners import listening
+from ynpd.server.listeners import listen_securely, listening
 from ynpd.server.locks import exclusive
 from ynpd.server.notify import supervised
 from ynpd.server.options.table import DaemonSettings
+from ynpd.server.outlet import Context, Outlet
 from ynpd.server.rpc_server import create_server
 from ynpd.server.service import Service
 from ynpd.server.state_files import keep
@@ -39,7 +41,7 @@ _GRACE_SECONDS = 1.0
 _TRIM_SECONDS = 60.0
 
 
-def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
+def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence[Outlet]) -> None:
     logging.basicConfig(format="ynpd: %(message)s", level=logging.INFO)
     # gRPC would write a line for each failed handshake, as often as a stranger likes.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
@@ -58,26 +60,38 @@ def serve(settings: DaemonSettings, defaults: SessionSettings) -> None:
         audit = AuditLog(state / "audit.log", tokens.redact)
         held.callback(audit.end_period)
 
+        notes = []
         if settings.listen != "none":
             hosts = local_addresses(settings.listen)  # first: a typo must not renew the certificate
+        if settings.listen != "none" or settings.broker_url:
             credentials, certificate = server_credentials(settings)
+            notes.append(certificate)
         host = Host(settings.host, defaults)
         server = create_server(Service(host), Gate(tokens, audit))
         health_service = _add_health_and_reflection(server)
         held.enter_context(listening(server, settings.socket, settings.socket_group))
-        addresses, notes = [f"unix:{settings.socket}"], []
+        addresses = [f"unix:{settings.socket}"]
         if settings.listen != "none":
             bound = listen_on_tcp(server, hosts, settings.ports, credentials)
             _publish(state / "address", bound.local)
             held.callback(_withdraw, state / "address")
             addresses += bound.addresses
-            notes.append(certificate)
+
+        def secure_socket() -> Path:
+            return held.enter_context(listen_securely(server, credentials))
+
+        for outlet in outlets:
+            held.callback(outlet.close)
+            notes += outlet.open(Context(settings, host, outlets, secure_socket))
 
         host.start()
         held.callback(lambda: server.stop(_GRACE_SECONDS).wait(2 * _GRACE_SECONDS))
         held.callback(host.close)
         held.callback(health_service.enter_graceful_shutdown)
         server.start()
+        for outlet in outlets:
+            outlet.start()
+            held.callback(outlet.finish)
         for line in [f"listening on {address}" for address in addresses] + notes:
             _log.info("%s", line)
         with supervised(host.healthy, f"Listening on {', '.join(addresses)}"):

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,15 @@ def listen_in_private_folder(server: grpc.Server, path: Path) -> str:
     """Listen where the folder's mode keeps others out, and return the address."""
     _bind(server, path, "Set TMPDIR to a folder with a short path.")
     return f"unix:{path}"
+
+
+@contextmanager
+def listen_securely(server: grpc.Server, credentials: grpc.ServerCredentials) -> Iterator[Path]:
+    """Listen with TLS, for a relay whose clients are strangers until they show who they are."""
+    with tempfile.TemporaryDirectory(prefix="ynpd-") as folder:
+        path = Path(folder, "tls.sock")
+        server.add_secure_port(f"unix:{quote(bytes(path))}", credentials)
+        yield path
 
 
 @contextmanager

@@ -88,7 +88,6 @@ def test_paths_from_a_pipe_start_at_the_working_directory():
         (b"app_name=a broker_token=b", "broker_token follows a space"),
         (b"sampling children", "neither = nor a comma"),
         (b"ssl_certificate=a", "without ssl_certificate_key"),
-        (b"ssl_client_ca=a", "not available yet"),
         (b"@missing", "missing: No such file"),
         (b"@.", "Is a directory"),
         (b"@options", "includes itself"),

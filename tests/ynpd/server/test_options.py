@@ -152,15 +152,6 @@ def test_refusals(text, message):
 
 @pytest.mark.parametrize(
     "text",
-    ["ssl_client_ca=ca.pem", "broker_url=nats://b:4222,broker_token=t,broker_name=n"],
-)
-def test_an_option_without_its_feature_is_understood_and_refused(text):
-    name = text.partition("=")[0]
-    assert f"The option {name} is not available yet." in refusal(text)
-
-
-@pytest.mark.parametrize(
-    "text",
     [
         "broker_token=Sesame",
         'broker_token="Sesame',
@@ -266,7 +257,7 @@ def test_the_table_matches_the_settings_and_the_help():
 def test_the_stated_defaults_are_the_real_ones():
     names = "listen auto_attach max_sessions max_rate buffer_limit cpu_budget keep_size keep_age"
     options = [BY_KEY[key(name)] for name in names.split()]
-    options += [one for one in SESSION_OPTIONS if one.available and one.value != "PATH"]
+    options += [one for one in SESSION_OPTIONS if one.value != "PATH"]
     unsayable = ("include", "exclude", "disable_", "probe_o", "probe_auto", "probe_disable")
     stated = [f"{one.name}={one.default}" for one in options if not one.name.startswith(unsayable)]
     assert parse_daemon_options(stated) == parse_daemon_options([])

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ynpd.server.options import values
-from ynpd.server.options.lookup import SEE_HELP, find_option
+from ynpd.server.options.lookup import find_option
 from ynpd.server.options.syntax import Item
 from ynpd.server.options.table import FORBIDS, NEEDS, SESSION_OPTIONS, Kind, Option
 
@@ -79,10 +79,6 @@ def _check_together(chosen: dict[str, Choice]) -> None:
         if name in chosen and other not in chosen:
             cause = f"{name} is given without {other}."
             raise chosen[name].item.place.error(cause, f"Add {other}=, or leave {name} out.")
-    for name, choice in chosen.items():
-        if not choice.option.available:
-            cause = f"The option {name} is not available yet."
-            raise choice.item.place.error(cause, f"Leave it out. {SEE_HELP}")
 
 
 def _off(value: object) -> bool:

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 
-from ynpd.server.options.table import BY_KEY, DAEMON_OPTIONS, SESSION_OPTIONS, Kind, Option
+from ynpd.server.options.table import DAEMON_OPTIONS, SESSION_OPTIONS, Kind, Option
 
 _TEXT = """\
 usage: ynpd [--check] [OPTION ...]
@@ -23,19 +23,11 @@ Daemon options:
 {daemon}
 
 Session options (given here, the default for every session):
-{session}
-
-Not available yet, and refused:
-{unavailable}"""
+{session}"""
 
 
 def help_text() -> str:
-    unavailable = ", ".join(option.name for option in BY_KEY.values() if not option.available)
-    return _TEXT.format(
-        daemon=_describe(DAEMON_OPTIONS),
-        session=_describe(SESSION_OPTIONS),
-        unavailable=_wrap(unavailable, 2),
-    )
+    return _TEXT.format(daemon=_describe(DAEMON_OPTIONS), session=_describe(SESSION_OPTIONS))
 
 
 def meaning(option: Option) -> str:
@@ -46,7 +38,6 @@ def _describe(options: Iterable[Option]) -> str:
     return "\n".join(
         f"  {option.usage}\n" + _wrap(f"{meaning(option)} Default: {option.default}", 6)
         for option in options
-        if option.available
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from ynpd.server.options.files import MAX_DEPTH, MAX_FILES, MAX_ITEMS
 from ynpd.server.options.help import meaning
-from ynpd.server.options.table import BY_KEY, DAEMON_OPTIONS, NEEDS, SESSION_OPTIONS, Option
+from ynpd.server.options.table import DAEMON_OPTIONS, NEEDS, SESSION_OPTIONS, Option
 from ynpd.sessions.settings import MAX_FILE_BYTES
 
 _PAGE = """\
@@ -91,20 +91,11 @@ and attaches to nothing, so it can run beside the daemon, and cannot tell whethe
 | 0 | All is well |
 | 1 | A folder, the socket or a TLS file cannot be used |
 | 2 | A mistake in the options, the triggers or the sampling settings |
-
-## Not available yet
-
-These are refused, never ignored: {unavailable}.
 """  # noqa: E501
 
 
 def reference_page() -> str:
-    options = BY_KEY.values()
-    needs = (
-        f"`{one}` needs `{other}`."
-        for one, other in NEEDS
-        if any(option.name == one and option.available for option in options)
-    )
+    needs = (f"`{one}` needs `{other}`." for one, other in NEEDS)
     return _PAGE.format(
         daemon=_table(DAEMON_OPTIONS),
         session=_table(SESSION_OPTIONS),
@@ -113,18 +104,16 @@ def reference_page() -> str:
         depth=MAX_DEPTH,
         files=MAX_FILES,
         items=MAX_ITEMS,
-        unavailable=", ".join(f"`{option.name}`" for option in options if not option.available),
     )
 
 
 def _table(options: Iterable[Option]) -> str:
     rows = ["| Option | Meaning | Default |", "|---|---|---|"]
     for option in options:
-        if option.available:
-            cells = f"`{option.usage}`", meaning(option), option.default
-            # Two dollar signs on a line would be taken for a formula.
-            escaped = (cell.replace("|", r"\|").replace("$", r"\$") for cell in cells)
-            rows.append(f"| {' | '.join(escaped)} |")
+        cells = f"`{option.usage}`", meaning(option), option.default
+        # Two dollar signs on a line would be taken for a formula.
+        escaped = (cell.replace("|", r"\|").replace("$", r"\$") for cell in cells)
+        rows.append(f"| {' | '.join(escaped)} |")
     return "\n".join(rows)
 
 

@@ -1,7 +1,7 @@
 """The one table of options, which drives parsing, help and the reference page."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 from ynpd.server.options import values
 from ynpd.server.options.syntax import INCLUDE, key
 from ynpd.sessions.agent import probe_rules
-from ynpd.sessions.settings import HostSettings, SessionSettings
+from ynpd.sessions.settings import HostSettings
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,6 +24,10 @@ class DaemonSettings:
     ssl_certificate: Path | None = None
     ssl_certificate_key: Path | None = None
     ssl_password_file: Path | None = None
+    ssl_client_ca: Path | None = None
+    broker_url: str | None = field(default=None, repr=False)
+    broker_token: str | None = field(default=None, repr=False)
+    broker_name: str | None = None
 
 
 class Kind(Enum):
@@ -36,8 +40,6 @@ class Kind(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Option:
-    """An option. It is refused as not available until a class of settings has its field."""
-
     name: str
     value: str  # how help shows the value; empty or in brackets for a flag, which means `on`
     parse: Callable[[str], Any]
@@ -52,10 +54,6 @@ class Option:
         return self.stored_as or self.name
 
     @property
-    def available(self) -> bool:
-        return self.field in _FIELDS or self.name == INCLUDE
-
-    @property
     def flag(self) -> bool:
         return not self.value or self.value.startswith("[")
 
@@ -64,9 +62,6 @@ class Option:
         return self.name + self.value if self.flag else f"{self.name}={self.value}"
 
 
-_FIELDS = {
-    field.name for kind in (DaemonSettings, HostSettings, SessionSettings) for field in fields(kind)
-}
 _UNIT_NAMES = {"ms": "milliseconds", "s": "seconds", "h": "hours"}
 
 

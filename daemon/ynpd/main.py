@@ -1,5 +1,6 @@
 """The `ynpd` command."""
 
+import signal
 import sys
 from importlib.metadata import version
 
@@ -16,6 +17,7 @@ def main() -> int:
 
         return install.main(arguments[1:])
     if "--help" in arguments or "-h" in arguments:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `| head`
         print(help_text())
         return 0
     if "--version" in arguments:
@@ -31,8 +33,11 @@ def main() -> int:
 
 def _run(arguments: list[str]) -> None:
     settings, defaults = parse_daemon_options(text for text in arguments if text != "--check")
-    from ynpd.server.options import checks  # loads gRPC, which help and wrong usage do without
+    # These load gRPC, which help and wrong usage do without.
+    from ynpd.fleet.outlets import outlets_for
+    from ynpd.server.options import checks
 
+    outlets = outlets_for(settings)
     checks.check_session_files(settings.host, defaults)
     for doubt in checks.doubts(settings.host):
         print(f"ynpd: {doubt}", file=sys.stderr)
@@ -42,4 +47,4 @@ def _run(arguments: list[str]) -> None:
     else:
         from ynpd.server.daemon import serve
 
-        serve(settings, defaults)
+        serve(settings, defaults, outlets)

@@ -1,0 +1,1 @@
+"""What reaches beyond one host: the broker, pushes and metrics. It needs the `fleet` extra."""

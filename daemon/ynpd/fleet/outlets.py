@@ -1,0 +1,22 @@
+"""Chooses the outlets that the options ask for, and imports only those."""
+
+from collections.abc import Iterator
+
+from ynpd.server.options.table import DaemonSettings
+from ynpd.server.outlet import Outlet
+from ynpd.sessions.errors import Reason, Refusal
+
+
+def outlets_for(settings: DaemonSettings) -> list[Outlet]:
+    try:
+        return list(_chosen(settings))
+    except ModuleNotFoundError as error:
+        raise Refusal(
+            Reason.WRONG_STATE,
+            f"The options need the fleet extra, and its module {error.name} is not installed.",
+            "Run pip install '.[fleet]' in ynpd's source folder.",
+        ) from error
+
+
+def _chosen(settings: DaemonSettings) -> Iterator[Outlet]:
+    yield from ()
