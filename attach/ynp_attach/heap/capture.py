@@ -53,7 +53,7 @@ def take_heap(
                     "Capture while the program is running.",
                 )
             try:
-                roots = find_roots(copy, runtime, pid)
+                roots = [find_roots(copy, runtime, pid)]  # in a list, to hand them over
             except Torn as torn:
                 reason = str(torn)
                 # Spare it a pause that would most likely be cut short.
@@ -61,7 +61,7 @@ def take_heap(
                     raise _out_of_time(pid, max_pause, reason) from None
                 continue
             released()
-            graph = scan(copy, runtime, roots, dict_keys=dict_keys)
+            graph = scan(copy, runtime, roots.pop(), dict_keys=dict_keys)
             return Taken(
                 graph, copy.time_ns, pause_ns, attempt, copy.rss_bytes, copy.rss_file_bytes
             )

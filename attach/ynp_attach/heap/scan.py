@@ -36,6 +36,7 @@ def scan(copy: Ranges, runtime: Runtime, roots: Roots, *, dict_keys: bool) -> Gr
     offsets = offsets_of(runtime)
     with _Scan(copy, offsets) as running:
         running.add_roots(roots)
+        del roots  # frees a word for each tracked object, unless the caller keeps them
         running.read(Shapes(copy, runtime.layout, offsets))
         return running.finish(dict_keys)
 
@@ -96,12 +97,15 @@ class _Scan:
         skipped = {reason: lib.ynp_scan_skipped(self._scan, row) for row, reason in _SKIPS.items()}
         skipped["unreadable type"] = self._unreadable_types
         strings, data_rows = self._strings(dict_keys)
+        kinds = self._take(lib.NODE_KIND, np.uint8)
+        names = np.zeros(len(kinds), np.int32)  # few have one, so most pages stay untouched
+        names[self._take(lib.NAMED_NODE, np.int32)] = self._take(lib.NAMED_AS, np.int32)
         graph = Graph(
             strings=strings,
             classes=self._classes,
-            node_kind=self._take(lib.NODE_KIND, np.uint8),
+            node_kind=kinds,
             node_class=self._take(lib.NODE_CLASS, np.int32),
-            node_name=self._take(lib.NODE_NAME, np.int32),
+            node_name=names,
             node_address=self._take(lib.NODE_ADDRESS, np.uint64),
             node_size=self._take(lib.NODE_SIZE, np.int64),
             node_extra=self._take(lib.NODE_EXTRA, np.uint32),

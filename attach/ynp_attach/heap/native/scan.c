@@ -35,8 +35,11 @@ void ynp_scan_free(struct scan *scan)
 
 static void describe_node(struct scan *scan, int32_t kind, const struct object *object)
 {
+    if (object->name) {
+        APPEND(int32_t, scan, NAMED_NODE, scan->columns[NODE_KIND].size);
+        APPEND(int32_t, scan, NAMED_AS, object->name);
+    }
     APPEND(uint8_t, scan, NODE_KIND, kind);
-    APPEND(int32_t, scan, NODE_NAME, object->name);
     APPEND(uint64_t, scan, NODE_SIZE, object->size);
     APPEND(uint32_t, scan, NODE_EXTRA, MIN(object->extra, UINT32_MAX));
 }

@@ -51,10 +51,11 @@ struct scan_shape {
     const struct scan_field *fields; /* the caller keeps them */
 };
 
-/* In the order of Graph's arrays, then the strings' UTF-8, where each ends, and its form. */
+/* Graph's arrays; the nodes that have a name, and those names; then the strings' UTF-8, where
+   each ends, and its form. */
 enum scan_column {
-    NODE_KIND, NODE_CLASS, NODE_NAME, NODE_ADDRESS, NODE_SIZE, NODE_EXTRA, NODE_OUTSIDE,
-    NODE_EDGES_END, EDGE_TARGET, EDGE_KIND, EDGE_LABEL, TEXT_BYTES, TEXT_END, TEXT_FORM,
+    NODE_KIND, NODE_CLASS, NODE_ADDRESS, NODE_SIZE, NODE_EXTRA, NODE_OUTSIDE, NODE_EDGES_END,
+    EDGE_TARGET, EDGE_KIND, EDGE_LABEL, NAMED_NODE, NAMED_AS, TEXT_BYTES, TEXT_END, TEXT_FORM,
     SCAN_COLUMNS
 };
 

@@ -21,6 +21,13 @@ Check = Callable[[], None]  # raises Refusal when the work is no longer wanted
 _DEADLINE_SECONDS = 1800
 _CHECK_SECONDS = 0.05
 
+_ENVIRONMENT = {
+    # A thread that NumPy began would keep the capabilities that the child drops.
+    "OPENBLAS_NUM_THREADS": "1",
+    # glibc would raise this as it goes, and then keep the blocks that growing columns leave.
+    "MALLOC_MMAP_THRESHOLD_": str(128 << 10),
+}
+
 
 class Child:
     """`work` names what it does, to begin a sentence. For one thread at a time."""
@@ -39,8 +46,7 @@ class Child:
                     stdout=subprocess.DEVNULL,
                     pass_fds=(theirs.fileno(), *files),
                     process_group=0,  # out of the reach of a terminal's Ctrl-C and Ctrl-Z
-                    # A thread that NumPy began would keep the capabilities that the child drops.
-                    env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+                    env=os.environ | _ENVIRONMENT,
                 )
         except OSError as error:
             cause = f"{work} could not begin: {error.strerror}."
