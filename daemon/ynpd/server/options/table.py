@@ -28,6 +28,17 @@ class DaemonSettings:
     broker_url: str | None = field(default=None, repr=False)
     broker_token: str | None = field(default=None, repr=False)
     broker_name: str | None = None
+    metrics_port: int | None = None
+    metrics_listen: str = "localhost"  # or all, or an IP address
+    metrics_token: str | None = field(default=None, repr=False)
+    pyroscope_url: str | None = field(default=None, repr=False)
+    pyroscope_headers_file: Path | None = None
+    otlp_url: str | None = field(default=None, repr=False)
+    otlp_headers_file: Path | None = None
+    push_ca: Path | None = None
+    push_label: tuple[tuple[str, str], ...] = ()
+    push_period: float = 15.0
+    push_queue_limit: int = 64 << 20
 
 
 class Kind(Enum):
@@ -145,6 +156,63 @@ DAEMON_OPTIONS = (
     Option("broker_url", "URL", values.broker_url, "none", "Dial out to a broker.", Kind.SECRET),
     Option("broker_token", "TOKEN", str, "none", "The broker's token.", Kind.SECRET),
     Option("broker_name", "NAME", str, "the host's name", "The daemon's name at the broker."),
+    Option(
+        "metrics_port",
+        "N|off",
+        values.or_off(values.integer(0, 65535)),
+        "off",
+        "Serve Prometheus metrics over HTTP on this port. 0 is any free port.",
+    ),
+    Option(
+        "metrics_listen",
+        "localhost|all|IP",
+        values.listen_somewhere,
+        "localhost",
+        "Where to serve the metrics. They have no TLS.",
+    ),
+    Option(
+        "metrics_token",
+        "TOKEN",
+        values.bearer_token,
+        "none",
+        "Serve the metrics only to a scraper with this bearer token.",
+        Kind.SECRET,
+    ),
+    Option(
+        "pyroscope_url",
+        "URL",
+        values.push_url,
+        "none",
+        "Push profiles to this Pyroscope server. The URL may hold USER:PASSWORD@.",
+        Kind.SECRET,
+    ),
+    _path("pyroscope_headers_file", "PATH", "none", "Headers for it, as `Name: value` lines."),
+    Option(
+        "otlp_url",
+        "URL",
+        values.push_url,
+        "none",
+        "Push profiles to this OTLP/HTTP collector. The URL may hold USER:PASSWORD@.",
+        Kind.SECRET,
+    ),
+    _path("otlp_headers_file", "PATH", "none", "Headers for it, as `Name: value` lines."),
+    _path("push_ca", "PATH", "the system's", "The authorities to trust for a push, in PEM."),
+    Option(
+        "push_label",
+        "NAME:VALUE|none",
+        values.or_off(values.push_label),
+        "none",
+        "Add a label to every push. none drops the labels before it.",
+        Kind.REPEATABLE,
+    ),
+    _duration("push_period", "s", "100ms", "10m", "15s", "How often profiles are pushed."),
+    Option(
+        "push_queue_limit",
+        "SIZE",
+        values.size("64K", "4G"),
+        "64M",
+        "The disk space for each server's unsent pushes. Past it, the oldest go. From 64K to 4G.",
+    ),
     _path(INCLUDE, "PATH", "none", "Read options from a file, as if written here. Also @PATH."),
     Option(
         "dir",
@@ -388,6 +456,10 @@ NEEDS = (
     ("ssl_certificate", "ssl_certificate_key"),
     ("ssl_certificate_key", "ssl_certificate"),
     ("ssl_password_file", "ssl_certificate_key"),
+    ("metrics_listen", "metrics_port"),
+    ("metrics_token", "metrics_port"),
+    ("pyroscope_headers_file", "pyroscope_url"),
+    ("otlp_headers_file", "otlp_url"),
     ("broker_token", "broker_url"),
     ("broker_name", "broker_url"),
 )

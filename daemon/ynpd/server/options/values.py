@@ -5,8 +5,11 @@ import ipaddress
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 from ynpd.sessions.agent import probe_rules
 from ynpd.sessions.naming import MACRO, SNAPSHOT_MACROS
@@ -17,6 +20,7 @@ _T = TypeVar("_T")
 _MAX_NAME_LENGTH = 200
 _MAX_PATH_LENGTH = 4095
 _LARGEST = 10**12
+_OWN_LABELS = ("service_name", "app_name", "host", "host_name", "unit", "systemd_unit", "part")
 _NUMBER = r"(\d{1,20}(?:\.\d*)?|\.\d+)"
 
 
@@ -161,10 +165,44 @@ def listen(text: str) -> str:
         raise ValueError("Use localhost, all, none, or an IP address with no port.") from None
 
 
+def listen_somewhere(text: str) -> str:
+    with suppress(ValueError):
+        if (place := listen(text)) != "none":
+            return place
+    raise ValueError("Use localhost, all, or an IP address with no port.")
+
+
+def bearer_token(text: str) -> str:
+    if not re.fullmatch(r"[!-~]{1,1000}", text):
+        raise ValueError("Use up to 1000 ASCII characters, with no spaces.")
+    return text
+
+
 def broker_url(text: str) -> str:
     if not re.fullmatch(r"nats://[^\s/]+/?", text, re.IGNORECASE):
         raise ValueError("Write it as nats://HOST:PORT.")
     return text
+
+
+def push_url(text: str) -> str:
+    with suppress(ValueError):
+        url = urlsplit(text)
+        plain = text.isprintable() and not re.search(r"[ ?#]", text) and "@" not in url.path
+        if plain and url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return text
+    raise ValueError(
+        "Write it as http[s]://[USER:PASSWORD@]HOST[:PORT][/PATH]."
+        " In a password, write / as %2F, ? as %3F and # as %23."
+    )
+
+
+def push_label(text: str) -> tuple[str, str]:
+    label = re.fullmatch(r"([A-Za-z][\w.]{0,99})\s*:\s*([^,{}]{1,200})", text, re.ASCII)
+    if not label or not text.isprintable():
+        raise ValueError("Write it as region:eu-1. A name has letters, digits, _ and dots.")
+    if label[1].replace(".", "_") in _OWN_LABELS:
+        raise ValueError(f"The daemon sets {label[1]} itself. Use another name.")
+    return label[1], label[2]
 
 
 def rule(text: str) -> Rule | None:
