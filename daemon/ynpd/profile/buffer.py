@@ -10,6 +10,7 @@ from ynpd.profile.merge import merge
 from ynpd.profile.model import Clock, Function, Samples, Thread
 from ynpd.profile.packing import PLAIN_RECORDS, batches
 from ynpd.profile.segment import Identity, RecordTypes, Segment
+from ynpd.profile.tap import Tap, Tapped
 
 DEFAULT_LIMIT_BYTES = 64 << 20
 BUFFER_FULL = "buffer_full"  # the reason under which health counts the ticks that made room
@@ -60,6 +61,7 @@ class SampleBuffer:
         self._lost_ticks: Counter[str] = Counter()
         self._failed_reads: Counter[str] = Counter()
         self._retaken = 0
+        self._tap: Tap | None = None
 
     def configure(self, *, rate_hz: float, clock: Clock) -> None:
         """Note the rate asked of the sampler, and the clock that views should use by default."""
@@ -93,7 +95,10 @@ class SampleBuffer:
         """Add packed records. `complete` says that every tick so far now has all its runs."""
         with self._lock:
             segment = self._segments[-1]
+            first_tick = segment.ticks_seen
             segment.append(ticks, runs, samples, complete)
+            if self._tap:
+                self._tap.append(segment, first_tick, ticks, runs, complete)
             if self.keep_ns is not None:
                 self._expire(self.keep_ns)
             if complete and self.dead_thread_limit is not None:
@@ -161,6 +166,16 @@ class SampleBuffer:
             segments = [segment.copy() for segment in self._segments]
             clock, health = self._clock, self._summary().health
         return merge([segment.samples(clock, health) for segment in segments])
+
+    def tap(self, filling: Callable[[], None]) -> Callable[[], Tapped]:
+        """Return a function that gives what has been appended since it was last called."""
+        tap = self._tap = Tap(filling)
+
+        def take() -> Tapped:
+            with self._lock:
+                return tap.take(self._rate_hz)
+
+        return take
 
     def _summary(self) -> Summary:
         held = [extent for s in self._segments for extent in s.extents() if extent.ticks]

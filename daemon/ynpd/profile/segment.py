@@ -153,16 +153,38 @@ class Segment:
         kept = max(self._ticks_complete - self._ticks_dropped, 0)
         ticks = Ticks(**{name: unpack(self._chunks, name)[:kept] for name in TICK_COLUMNS})
         runs = Runs(**{name: unpack(self._chunks, name) for name in RUN_COLUMNS})
+        return self._named(ticks, _clipped(runs, self._ticks_dropped, kept), clock, health)
+
+    def samples_of(
+        self,
+        first_tick: int,
+        packed_ticks: bytearray,
+        packed_runs: bytearray,
+        clock: Clock,
+        health: common_pb2.SamplingHealth,
+    ) -> Samples:
+        """Unpack a copy of some complete ticks, from the one with this number, and their runs."""
+        rows = np.frombuffer(packed_ticks, self._types.tick)
+        ticks = Ticks(**{name: rows[name].astype(kind) for name, kind in TICK_COLUMNS.items()})
+        rows = np.frombuffer(packed_runs, self._types.run)
+        runs = Runs(**{name: rows[name].astype(kind) for name, kind in RUN_COLUMNS.items()})
+        # CPU time that no sample saw may be dated by a tick before these, or after them.
+        unseen, last_tick = runs.count == 0, first_tick + len(ticks) - 1
+        runs.first_tick[unseen] = np.clip(runs.first_tick[unseen], first_tick, last_tick)
+        return self._named(ticks, _clipped(runs, first_tick, len(ticks)), clock, health)
+
+    def _named(
+        self, ticks: Ticks, runs: Runs, clock: Clock, health: common_pb2.SamplingHealth
+    ) -> Samples:
         parent, function, line = np.array(self._stacks, np.int32).reshape(-1, 3).T
         place = np.full(self._threads_numbered, len(self._threads), np.int32)
         place[list(self._threads)] = np.arange(len(self._threads))
-        runs = replace(runs, thread=place[runs.thread])
         return Samples(
             threads=(*self._threads.values(), _OLDEST),
             functions=tuple(self.functions),
             stacks=Stacks(parent, function, line),
             ticks=ticks,
-            runs=_clipped(runs, self._ticks_dropped, kept),
+            runs=replace(runs, thread=place[runs.thread]),
             clock=clock,
             health=health,
         )

@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
@@ -46,6 +46,8 @@ class Registry(Roster):
         super().__init__()
         store, logs = Store(settings.state_dir), SessionLogs(settings.logdir)
         self.closed = False
+        # Each is told of a session before that records anything, and must not wait.
+        self.on_begin: list[Callable[[Session], None]] = []
         self.detached = Detached(store)
         self.keeper = Keeper(self, library, settings.buffer_limit)
         self._settings = settings
@@ -61,7 +63,7 @@ class Registry(Roster):
         for session in restart.stored_sessions(self._around, self._defaults):
             _raise_open_file_limit()
             self._sessions[session.id] = session
-            session.start()
+            self._start(session)
             if not session.ending:
                 self._automation.adopt(session)
         for session in self.sessions():
@@ -229,10 +231,15 @@ class Registry(Roster):
                 origin, process.description, settings, sampling, telemetry=telemetry, wishes=wishes
             )
             session = Session(record, process.target, parent, self._around)
-            session.start()
+            self._start(session)
             self._sessions[session.id] = session
             unless_begun.pop_all()
         return session, True
+
+    def _start(self, session: "Session") -> None:
+        for tell in self.on_begin:
+            tell(session)
+        session.start()
 
     def _set_going(self, session: "Session") -> None:
         try:

@@ -26,6 +26,7 @@ from ynpd.sessions.status import SessionStatus, summed
 from ynpd.sessions.surroundings import Surroundings
 from ynpd.sessions.telemetry_commands import TelemetryCommands
 from ynpd.sessions.text import valid_text
+from ynpd.sessions.vitals import Vitals, vitals_of
 
 _OWN_OPTIONS = (*PARENT_ONLY, "sampling")
 
@@ -123,6 +124,10 @@ class Session:
         of_agent = agent_statuses(self.agent.recorder, self.holdings, self.settings, ended)
         return [self._sampling.status(ended), *self._recorder.statuses(ended), *of_agent]
 
+    def vitals(self) -> Vitals:
+        """Of its own process. Each child answers for itself."""
+        return vitals_of(self._attachment, self.holdings, self.settings)
+
     def watch(self) -> Feed[SessionStatus]:
         """The status now and after each change, until the session ends or the feed is closed."""
         return self._followers.add()
@@ -132,8 +137,12 @@ class Session:
 
     def own_profile(self, wanted: Collection[Recording] | None = None) -> Profile:
         wanted = EVERYTHING if wanted is None else wanted
-        self._attachment.flush(wanted)
+        self.flush(wanted)
         return self.holdings.profile(self.process, wanted)
+
+    def flush(self, wanted: Collection[Recording]) -> None:
+        """Bring these buffers up to now, unless the target is stuck."""
+        self._attachment.flush(wanted)
 
     def is_recording(self) -> bool:
         return self.is_profiling() or (not self.ending and self.telemetry_running)
