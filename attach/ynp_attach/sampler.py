@@ -26,8 +26,8 @@ _DRAIN_COST_SHARE = 0.02  # of a core, at most, for being brisk
 _CLOSE_WAIT = 1
 
 _STANDSTILL = struct.Struct("<qqii")  # struct ynp_standstill
-_LOST_TICKS = {"late": lib.YNP_LOST_LATE, "backlog": lib.YNP_LOST_BACKLOG}
-_FAILED_READS = {
+LOST_TICKS = {"late": lib.YNP_LOST_LATE, "backlog": lib.YNP_LOST_BACKLOG}
+FAILED_READS = {
     "unsteady": lib.YNP_FAILED_UNSTEADY,
     "broken": lib.YNP_FAILED_BROKEN,
     "thread_list": lib.YNP_FAILED_THREAD_LIST,
@@ -175,9 +175,9 @@ class Sampler:
                 ticks=contents(raw.ticks),
                 runs=contents(raw.runs),
                 samples=counters[lib.YNP_SAMPLES],
-                lost_ticks={why: counters[at] for why, at in _LOST_TICKS.items() if counters[at]},
+                lost_ticks={why: counters[at] for why, at in LOST_TICKS.items() if counters[at]},
                 failed_reads={
-                    why: counters[at] for why, at in _FAILED_READS.items() if counters[at]
+                    why: counters[at] for why, at in FAILED_READS.items() if counters[at]
                 },
                 retaken=counters[lib.YNP_RETAKEN],
                 readings=contents(raw.readings),

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 
 from ynp.v1.episode_pb2 import Episode
@@ -24,6 +25,7 @@ class EpisodeLog:
     def __init__(self, keep_seconds: float = 3600.0) -> None:
         self.keep_seconds = keep_seconds
         self.pauses = Pauses()  # which watchers take for no episode
+        self.begun: Counter[int] = Counter()  # by kind; it never falls
         self._lock = threading.Lock()
         # Serialized, since a parsed message takes several times as much. Oldest change first.
         self._ongoing: dict[Hashable, bytes] = {}
@@ -34,7 +36,9 @@ class EpisodeLog:
     def put(self, key: Hashable, episode: Episode) -> None:
         """Add an episode, or replace the one with this key."""
         with self._lock:
-            listeners = [] if self._remove(key) else list(self._listeners)
+            is_new = not self._remove(key)
+            listeners = list(self._listeners) if is_new else []
+            self.begun[episode.kind] += is_new
             self._add(key, episode)
             self._make_room(time.time_ns())
         for listener in listeners:
@@ -77,6 +81,11 @@ class EpisodeLog:
         with self._lock:
             packed = [*(data for _, data in self._ended.values()), *self._ongoing.values()]
         return tuple(sorted(map(Episode.FromString, packed), key=lambda e: e.start.ToNanoseconds()))
+
+    def ongoing(self) -> list[Episode]:
+        with self._lock:
+            packed = list(self._ongoing.values())
+        return list(map(Episode.FromString, packed))
 
     def _add(self, key: Hashable, episode: Episode) -> None:
         data = episode.SerializeToString()

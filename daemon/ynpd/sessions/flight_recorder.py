@@ -21,6 +21,7 @@ from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.stalls import StallWatcher
 from ynpd.sessions.status import recording_status
 from ynpd.sessions.text import valid_text
+from ynpd.sessions.totals import ReadingTotals, TickTotals
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +52,9 @@ class FlightRecorder:
     ) -> None:
         self.running = running  # also between one sampler and the next, and with no Python
         self.failure = ""  # until the next try
+        self.ticks, self.readings = TickTotals(), ReadingTotals()
+        self.launched_at = 0.0  # by the monotonic clock
+        self._spent: tuple[int, Sampler | None] = (0, None)  # by earlier samplers, and by this one
         self._retry_at = 0.0
         self._settings = settings
         self._max_rate = max_rate
@@ -64,6 +68,15 @@ class FlightRecorder:
     @property
     def at_work(self) -> bool:
         return self._run is not None
+
+    @property
+    def rate_hz(self) -> float:
+        return min(self._settings.recorder_rate, self._max_rate)
+
+    @property
+    def cpu_ns(self) -> int:
+        earlier_ns, sampler = self._spent
+        return earlier_ns + (sampler.cpu_ns if sampler else 0)
 
     def use(self, target: Target | None) -> None:
         """Go on in this Python, or wait while there is none."""
@@ -105,7 +118,7 @@ class FlightRecorder:
         self._resources.close()
         if self._run:
             self._fail(self._run.failure)
-            self._run = None
+            self._run, self._spent = None, (self.cpu_ns, None)
 
     def interrupt(self) -> None:
         """Leave the target alone from now on, even if the session's thread is stuck."""
@@ -118,7 +131,7 @@ class FlightRecorder:
         has_threads = running and not self._settings.disable_stack_telemetry
         held, readings = self._holdings.buffers[RECORDER].summary(), self._holdings.telemetry
         recorder = recording_status(RECORDER, has_threads, held.span_ns, held.samples)
-        recorder.settings.rate_hz = self._wanted(self._settings).rate_hz or 0
+        recorder.settings.rate_hz = self.rate_hz
         recorder.health.CopyFrom(held.health)
         telemetry = recording_status(TELEMETRY, running, readings.span_ns(), len(readings))
         telemetry.settings.rate_hz = 1 / self._settings.telemetry_period
@@ -166,7 +179,9 @@ class FlightRecorder:
             rate_hz = wanted.rate_hz or 0
             holdings.buffers[RECORDER].configure(rate_hz=rate_hz, clock=common_pb2.CLOCK_WALL)
             period = min(_DRAIN_PERIOD_SECONDS, settings.telemetry_limit / _DRAINS_IN_A_RING)
-            self._run = SamplerRun(Sampler(target, wanted), self._take, self._wake, period)
+            sampler = Sampler(target, wanted)
+            self._spent, self.launched_at = (self.cpu_ns, sampler), time.monotonic()
+            self._run = SamplerRun(sampler, self._take, self._wake, period)
             resources.callback(self._run.close)
             self._resources = resources.pop_all()
 
@@ -174,6 +189,7 @@ class FlightRecorder:
         holdings = self._holdings
         feed(holdings.buffers[RECORDER], batch)
         holdings.telemetry.append(batch.readings)
+        self.ticks, self.readings = self.ticks.plus(batch), self.readings.plus(batch.readings)
         holdings.episodes.expire(time.time_ns())
         for watcher in tuple(self._watchers):
             try:

@@ -1,6 +1,10 @@
 """What one session has recorded: a buffer for each data set, its telemetry and its episodes."""
 
-from collections.abc import Callable, Collection, Mapping
+import threading
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
 
 from ynp.v1 import common_pb2
 from ynpd.profile.agent_buffer import AgentBuffer
@@ -18,6 +22,13 @@ PROFILED = (SAMPLING, TASKS)  # what somebody asked for, and which therefore is 
 ALWAYS_ON = (RECORDER, TELEMETRY)
 OF_THE_AGENT = tuple(AGENT_RUNS)  # never just dropped either
 EVERYTHING = (*PROFILED, *OF_THE_AGENT, *ALWAYS_ON)
+
+
+class Faults(NamedTuple):
+    """By reason."""
+
+    lost: Counter[str]
+    failed_reads: Counter[str]
 
 
 class Holdings:
@@ -47,6 +58,8 @@ class Holdings:
         self.telemetry = TelemetryBuffer(limit_bytes, grew)
         self.episodes = EpisodeLog()
         self.saved = saved
+        self._counting = threading.Lock()
+        self._carried: dict[Recording, Faults] = {}  # what `faults` adds to the buffers' counts
         self.configure(settings)
 
     def configure(self, settings: SessionSettings) -> None:
@@ -70,7 +83,8 @@ class Holdings:
 
     def load(self, profile: Profile) -> None:
         for recording, samples in profile.data_sets.items():
-            self._data_sets[recording].load(samples)
+            with self._carrying_faults(recording):
+                self._data_sets[recording].load(samples)
         if profile.telemetry:
             self.telemetry.load(profile.telemetry)
         self.episodes.load(profile.episodes)
@@ -83,7 +97,31 @@ class Holdings:
         return {recording: buffer.summary() for recording, buffer in self._data_sets.items()}
 
     def clear(self, recording: Recording) -> None:
-        self._data_sets[recording].clear()
+        with self._carrying_faults(recording):
+            self._data_sets[recording].clear()
+
+    def faults(self) -> dict[Recording, Faults]:
+        """Those that this daemon has met. A clear does not lower them."""
+        with self._counting:
+            return {recording: self._faults(recording) for recording in self._data_sets}
+
+    def _faults(self, recording: Recording) -> Faults:
+        health = self.summary(recording).health
+        faults = Faults(Counter(dict(health.lost_ticks)), Counter(dict(health.failed_reads)))
+        for counts, carried in zip(faults, self._carried.get(recording, ()), strict=False):
+            counts.update(carried)
+        return faults
+
+    @contextmanager
+    def _carrying_faults(self, recording: Recording) -> Iterator[None]:
+        """What happens to the buffer in here leaves `faults` as it was."""
+        with self._counting:
+            carried = self._faults(recording)
+            yield
+            self._carried.pop(recording, None)
+            for counts, held in zip(carried, self._faults(recording), strict=True):
+                counts.subtract(held)
+            self._carried[recording] = carried
 
     def keep_apart(self, ends_ns: Mapping[Recording, int]) -> None:
         """Never join time up to these ends with later time: only the earlier has been saved."""
@@ -92,10 +130,10 @@ class Holdings:
 
     def clear_profiled(self) -> None:
         for recording in PROFILED:
-            self.buffers[recording].clear()
+            self.clear(recording)
 
     def clear_always_on(self) -> None:
-        self.buffers[RECORDER].clear()
+        self.clear(RECORDER)
         self.telemetry.clear()
         self.episodes.clear()
 
@@ -104,12 +142,14 @@ class Holdings:
         for recording, buffer in self.buffers.items():
             health = other.buffers[recording].summary().health
             buffer.count_faults({BUFFER_FULL: health.ticks}, {})
-            buffer.count_faults(health.lost_ticks, {})
+            with self._carrying_faults(recording):  # the child has counted these
+                buffer.count_faults(health.lost_ticks, {})
         for recording, counted in self.agent_buffers.items():
             summary = other.summary(recording)
             counted.used |= other.agent_buffers[recording].used
             counted.count_lost({BUFFER_FULL: summary.samples})
-            counted.count_lost(summary.lost)
+            with self._carrying_faults(recording):
+                counted.count_lost(summary.lost)
 
     @property
     def all_buffers(self) -> list[Buffer]:

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.cpython.runtime import has_gil
 from ynp_attach.errors import AttachError
+from ynp_attach.records import Batch
 from ynp_attach.sampler import MIN_RATE_HZ, Sampler, SamplerSettings
 from ynp_attach.target import Target
 from ynpd.profile.model import SAMPLING, TASKS
@@ -20,6 +20,7 @@ from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.status import recording_status
 from ynpd.sessions.task_run import TaskRun
 from ynpd.sessions.text import valid_text
+from ynpd.sessions.totals import TickTotals
 
 
 class SamplingRecorder:
@@ -32,6 +33,7 @@ class SamplingRecorder:
         self.state = state
         self.options = SessionSettings()
         self.throttle_hz: float | None = None
+        self.ticks = TickTotals()
         self._holdings = holdings
         self._buffer = holdings.buffers[SAMPLING]
         self._wake = wake
@@ -88,6 +90,11 @@ class SamplingRecorder:
     @property
     def at_work(self) -> bool:
         return self._run is not None
+
+    @property
+    def rate_hz(self) -> float:
+        """What the CPU budget allows of the rate asked for."""
+        return self._wanted(self.state).rate_hz or 0
 
     @property
     def cpu_ns(self) -> int:
@@ -161,6 +168,10 @@ class SamplingRecorder:
             interpreter=self.options.target_interpreter,
         )
 
+    def _take(self, batch: Batch) -> None:
+        feed(self._buffer, batch)
+        self.ticks = self.ticks.plus(batch)
+
     def _launch(self, state: SamplingState, duration_ns: int | None) -> None:
         if self._target:
             self._settings = self._wanted(state)
@@ -174,7 +185,7 @@ class SamplingRecorder:
                 on_failure.pop_all()
             self._tasks = tasks
             self._spent = self.cpu_ns, sampler
-            self._run = SamplerRun(sampler, partial(feed, self._buffer), self._wake)
+            self._run = SamplerRun(sampler, self._take, self._wake)
         for recording in PROFILED:
             buffer = self._holdings.buffers[recording]
             buffer.configure(rate_hz=state.plan.rate_hz, clock=state.plan.clock)
