@@ -19,4 +19,7 @@ def outlets_for(settings: DaemonSettings) -> list[Outlet]:
 
 
 def _chosen(settings: DaemonSettings) -> Iterator[Outlet]:
-    yield from ()
+    if settings.metrics_port is not None:
+        from ynpd.fleet.metrics.outlet import MetricsOutlet
+
+        yield MetricsOutlet()
