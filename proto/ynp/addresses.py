@@ -32,7 +32,11 @@ def default_address() -> str | None:
 
 
 def open_channel(
-    address: str, token: str | None = None, ca: str | os.PathLike[str] | None = None
+    address: str,
+    token: str | None = None,
+    ca: str | os.PathLike[str] | None = None,
+    certificate: str | os.PathLike[str] | None = None,
+    key: str | os.PathLike[str] | None = None,
 ) -> grpc.Channel:
     """gRPC hides why a connection failed, so a plain one is tried first."""
     if path := _socket_path(address):
@@ -42,7 +46,7 @@ def open_channel(
     from ynp import tls  # here, to keep it out of every local command's start
 
     host, port = _host_and_port(address)
-    trust = tls.Trust.read(ca or os.environ.get("YNP_CA", "").strip())
+    trust = tls.Trust.read(ca, certificate, key)
     credentials = tls.credentials(trust, token or os.environ.get("YNP_TOKEN", ""))
     reached = tls.probe(host, port, trust, _CONNECT_SECONDS)
     # gRPC would look the name up in its own way, and might go through a proxy.

@@ -72,12 +72,13 @@ class Client:
         shared: bool = False,
         files: Mapping[str, str] | None = None,
         while_watched: bool = False,
+        patience: float | timedelta | str | None = None,
     ) -> Session:
         """Begin a session of your own, or join the process's `shared` one, as `ynp attach` does.
 
         `wait` is how long to allow a process that is not running Python yet. `files` has
         the content of each file that an option names, by the option's name. `while_watched` ends
-        the session when nobody has been in its `wait` for 5 s.
+        the session when nobody has been in its `wait`, or called `renew`, for `patience` or 5 s.
         """
         link = self._connection
         request = session_pb2.AttachRequest(
@@ -87,6 +88,7 @@ class Client:
             shared=shared,
             files=files,
             while_watched=while_watched,
+            patience=None if patience is None else times.duration(patience),
         )
         timeout = link.timeout + request.wait.seconds
         return Session(link, link.call(link.stub.Attach, request, timeout).session)
@@ -144,12 +146,16 @@ def connect(
     *,
     token: str | None = None,
     ca: str | os.PathLike[str] | None = None,
+    certificate: str | os.PathLike[str] | None = None,
+    key: str | os.PathLike[str] | None = None,
     timeout: float = 30,
 ) -> Client:
     """Connect to a daemon: by default $YNP_ADDRESS, else the system's service, else your own.
 
     `unix:PATH` needs nothing more. `HOST:PORT` needs a `token`, by default $YNP_TOKEN, and a PEM
     file `ca` that vouches for the daemon, by default $YNP_CA or else the system's authorities.
+    A daemon with `ssl_client_ca` takes a `certificate` in place of a token: by default
+    $YNP_CERTIFICATE, with `key` or $YNP_KEY if the key is in a file of its own.
     A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile,
     or dumps tasks or locals.
     """
@@ -159,7 +165,8 @@ def connect(
             "No daemon is running that you may use.",
             "Start `ynpd`, or set YNP_ADDRESS to unix:PATH or HOST:PORT.",
         )
-    return Client(Connection(address, addresses.open_channel(address, token, ca), timeout))
+    channel = addresses.open_channel(address, token, ca, certificate, key)
+    return Client(Connection(address, channel, timeout))
 
 
 def _join_children(dump: process_pb2.DumpResponse) -> None:

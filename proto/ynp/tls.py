@@ -4,17 +4,19 @@ import os
 import re
 import socket
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import grpc
 
+from ynp import pem
 from ynp.errors import InvalidArgument, Unavailable, UntrustedCertificate
+from ynp.own_certificate import OwnCertificate
 
 _TOKEN = re.compile(r"[!-~]{0,1024}")
-_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[\w+/=\s]+-----END CERTIFICATE-----")
-_MAX_CA_BYTES = 4 << 20
 _NAME_THE_FILE = (
     "Set YNP_CA to a copy of certificate.pem from the daemon's state directory, "
     "or to the certificate of the authority that signed it."
@@ -25,20 +27,33 @@ _OUT_OF_DATE = (9, 10)
 _WRONG_NAME = (62, 64)
 
 
+# With this and an empty SETTINGS frame a client begins HTTP/2 (RFC 9113, section 3.4).
+_PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n" + bytes.fromhex("000000 04 00 00000000")
+
+_Path = str | os.PathLike[str]
+
+
 @dataclass(frozen=True, slots=True)
 class Trust:
-    """The certificates that vouch for a daemon."""
+    """The certificates that vouch for a daemon, and the one that vouches for this client."""
 
     pem: bytes
     origin: str  # for messages
+    own: OwnCertificate | None = None
 
     @classmethod
-    def read(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a PEM file, or with no path the system's authorities."""
-        if not path:
-            system = ssl.get_default_verify_paths().cafile
-            return cls(_certificates(Path(system)) if system else b"", "this system's authorities")
-        return cls(_certificates(Path(path).expanduser()), os.fspath(path))
+    def read(
+        cls, ca: _Path | None, certificate: _Path | None = None, key: _Path | None = None
+    ) -> Self:
+        """Read PEM files: by default $YNP_CA or the system's, $YNP_CERTIFICATE and $YNP_KEY."""
+        if not certificate:
+            certificate, key = _variable("YNP_CERTIFICATE"), key or _variable("YNP_KEY")
+        own = OwnCertificate.read(certificate, key or "") if certificate else None
+        if ca := ca or _variable("YNP_CA"):
+            return cls(pem.certificates(Path(ca).expanduser(), _NAME_THE_FILE), os.fspath(ca), own)
+        system = ssl.get_default_verify_paths().cafile
+        found = pem.certificates(Path(system), _NAME_THE_FILE) if system else b""
+        return cls(found, "this system's authorities", own)
 
 
 def credentials(trust: Trust, token: str) -> grpc.ChannelCredentials:
@@ -49,7 +64,8 @@ def credentials(trust: Trust, token: str) -> grpc.ChannelCredentials:
             "The token is too long, or holds a space or a character that is not printable ASCII.",
             "Set YNP_TOKEN to the content of the daemon's operator.token or viewer.token.",
         )
-    channel = grpc.ssl_channel_credentials(trust.pem)
+    own = (trust.own.key, trust.own.chain) if trust.own else (None, None)
+    channel = grpc.ssl_channel_credentials(trust.pem, *own)
     if not token:
         return channel
     return grpc.composite_channel_credentials(channel, grpc.access_token_call_credentials(token))
@@ -58,7 +74,7 @@ def credentials(trust: Trust, token: str) -> grpc.ChannelCredentials:
 def probe(host: str, port: int, trust: Trust, timeout: float) -> str:
     """Shake hands and hang up. Return the IP address that answered."""
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
-    context = _context(trust)
+    _context(trust)  # a fault in our own files comes first
     try:
         plain = socket.create_connection((host, port), timeout)
     except (socket.gaierror, UnicodeError) as error:
@@ -68,30 +84,35 @@ def probe(host: str, port: int, trust: Trust, timeout: float) -> str:
             f"No daemon listens at {address}: {error.strerror or error}.",
             "Start ynpd, or correct the address. Other hosts can reach it only with listen=.",
         ) from error
+    return socket.getnameinfo(shake_hands(plain, host, address, trust), socket.NI_NUMERICHOST)[0]
+
+
+def shake_hands(plain: socket.socket, name: str, address: str, trust: Trust) -> Any:
+    """Check both ends' certificates over a connected socket, and close it. Return its peer."""
     try:
-        with plain, context.wrap_socket(plain, server_hostname=host) as secure:
-            return socket.getnameinfo(secure.getpeername(), socket.NI_NUMERICHOST)[0]
+        with plain, _context(trust).wrap_socket(plain, server_hostname=name) as secure:
+            peer = secure.getpeername()
+            if trust.own:  # in TLS 1.3 the verdict on it comes after our part of the handshake
+                with suppress(ConnectionError, ssl.SSLEOFError):
+                    secure.sendall(_PREFACE)
+                secure.recv(1)
+            return peer
     except ssl.SSLCertVerificationError as error:
-        raise _distrust(error, host, address, trust) from error
+        raise _distrust(error, name, address, trust) from error
     except OSError as error:
+        if trust.own and (refusal := trust.own.refusal(error, address)):
+            raise refusal from error
         raise Unavailable(
             f"The server at {address} did not complete a TLS handshake.",
             "Check that it is ynpd, and that it is not stopped or out of connections.",
         ) from error
 
 
-def _certificates(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            found = _CERTIFICATE.findall(file.read(_MAX_CA_BYTES))
-    except OSError as error:
-        cause = f"Cannot read the certificate {path}: {error.strerror}."
-        raise InvalidArgument(cause, _NAME_THE_FILE) from error
-    if not found:
-        raise InvalidArgument(f"{path} holds no certificate in PEM form.", _NAME_THE_FILE)
-    return b"\n".join(found) + b"\n"
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
+@lru_cache(maxsize=4)  # a bundle of many hosts' certificates is slow to load
 def _context(trust: Trust) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # as gRPC: any of them may be the anchor
@@ -102,6 +123,8 @@ def _context(trust: Trust) -> ssl.SSLContext:
         except ssl.SSLError as error:
             cause = f"A certificate in {trust.origin} is damaged."
             raise InvalidArgument(cause, _NAME_THE_FILE) from error
+    if trust.own:
+        trust.own.load_into(context)
     return context
 
 

@@ -36,6 +36,7 @@ _COMMANDS = {
     "snapshots": "snapshots",
     "analyze": "snapshots",
     "delete": "snapshots",
+    "certs": "certs",
 }
 
 

@@ -29,7 +29,7 @@ def _prepare(settings: DaemonSettings) -> tuple[bytes, bytes, str]:
 
     public = settings.state_dir / "certificate.pem"
     identity = users_identity(settings) or own_identity(
-        settings.state_dir / "self-signed.pem", settings.listen
+        settings.state_dir / "self-signed.pem", settings.listen, settings.broker_name
     )
     users_files = filter(None, (settings.ssl_certificate, settings.ssl_certificate_key))
     if public.resolve() not in (path.resolve() for path in users_files):

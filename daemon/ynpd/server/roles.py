@@ -22,6 +22,8 @@ class Caller:
 
 
 SOCKET = Caller("socket", Role.OPERATOR)
+# The organizational unit by which a client's certificate names its role.
+CERTIFIED_AS = {Role.VIEWER: "ynpd-viewer", Role.OPERATOR: "ynpd-operator"}
 
 _PROFILER = "/ynp.v1.ProfilerService/"
 # A viewer may make these too, but they hand out a whole profile.
@@ -53,6 +55,7 @@ NEEDED = {
     _PROFILER + "GetPaths": Role.VIEWER,
     _PROFILER + "GetHeapDiff": Role.VIEWER,
     _PROFILER + "GetThreads": Role.VIEWER,
+    _PROFILER + "GetHosts": Role.VIEWER,
     _PROFILER + "GetTimeline": Role.VIEWER,
     _PROFILER + "GetStacks": Role.VIEWER,
     _PROFILER + "GetFrozen": Role.VIEWER,

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import socket
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
@@ -10,10 +9,9 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import NameOID
 
+from ynpd.server.signing import for_servers, is_host_name, sign
 from ynpd.server.state_files import keep
 from ynpd.server.tcp import means_all
 from ynpd.server.tls import Identity, read_identity
@@ -24,14 +22,12 @@ _log = logging.getLogger(__name__)
 # Clients hold a copy, and each renewal sends them to fetch it again.
 _LIFE = timedelta(days=3650)
 _LEAST_LIFE_LEFT = timedelta(days=365)
-_CLOCK_SKEW = timedelta(days=1)
-_HOST_NAME = re.compile(r"[a-z0-9_-]+(\.[a-z0-9_-]+)*")
 
 
-def own_identity(path: Path, listen: str) -> Identity:
+def own_identity(path: Path, listen: str, broker_name: str | None = None) -> Identity:
     """Key and certificate share one file, so that a crash cannot part them."""
-    needed = _fixed_names(listen)
-    addresses = _host_addresses() if means_all(listen) else []
+    needed = _fixed_names(listen, broker_name)
+    addresses = _host_addresses() if listen != "none" and means_all(listen) else []
     if os.path.lexists(path):
         try:
             kept = read_identity(path, path)
@@ -43,7 +39,7 @@ def own_identity(path: Path, listen: str) -> Identity:
             if not (reason := _shortcoming(kept, needed, addresses)):
                 return kept
         _log.warning("renewing the certificate, because %s; clients need the new one", reason)
-    made = _make(dict.fromkeys([*needed, *addresses]))
+    made = _make([*needed, *addresses])
     keep(path, made.key_pem() + made.chain_pem())
     return made
 
@@ -61,13 +57,15 @@ def _shortcoming(kept: Identity, needed: list[str], addresses: list[str]) -> str
     return ""
 
 
-def _fixed_names(listen: str) -> list[str]:
+def _fixed_names(listen: str, broker_name: str | None) -> list[str]:
     host = socket.gethostname().lower()
-    names = [host, host.partition(".")[0]] if _HOST_NAME.fullmatch(host) else []
+    names = [host, host.partition(".")[0]] if is_host_name(host) else []
     names += ["localhost", "127.0.0.1", "::1"]
-    if listen != "localhost" and not means_all(listen):
+    if listen not in ("localhost", "none") and not means_all(listen):
         names.append(str(ip_address(listen.partition("%")[0])))
-    return names
+    if broker_name and is_host_name(broker_name.lower()):
+        names.append(broker_name.lower())
+    return list(dict.fromkeys(names))
 
 
 def _host_addresses() -> list[str]:
@@ -83,26 +81,6 @@ def _host_addresses() -> list[str]:
 
 
 def _make(names: Iterable[str]) -> Identity:
-    key = ec.generate_private_key(ec.SECP256R1())
-    serial = x509.random_serial_number()
     # Clients look a certificate up by its subject, and may trust several daemons in one file.
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, f"ynpd {serial:x}")])
-    now = datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), serial)
-        .not_valid_before(now - _CLOCK_SKEW)
-        .not_valid_after(now + _LIFE)
-        .add_extension(x509.SubjectAlternativeName(map(_general_name, names)), critical=False)
-        # Trusting it must not make it an authority for other names.
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    return Identity((certificate,), key)
-
-
-def _general_name(name: str) -> x509.GeneralName:
-    try:
-        return x509.IPAddress(ip_address(name))
-    except ValueError:
-        return x509.DNSName(name)
+    subject = x509.NameAttribute(NameOID.COMMON_NAME, f"ynpd {os.urandom(16).hex()}")
+    return sign(x509.Name([subject]), _LIFE, for_servers(names))

@@ -1,0 +1,78 @@
+"""Reads the certificate by which a client is admitted, and explains a daemon's refusal of it."""
+
+import os
+import re
+import ssl
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+from ynp import pem
+from ynp.errors import InvalidArgument, Unauthenticated
+
+_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!-))*+-----END [A-Z ]+-----")
+_NAME_THE_FILES = (
+    "Set YNP_CERTIFICATE to a file from `ynp certs client`, and YNP_KEY only if its key is apart."
+)
+_ISSUE = "Issue one with `ynp certs client`"
+_OTHER_AUTHORITY = (
+    "it is not from an authority in the daemon's ssl_client_ca",
+    f"{_ISSUE} from that authority, or unset YNP_CERTIFICATE and use a token.",
+)
+
+# By the TLS alert that OpenSSL sends for each fault: x509table in its ssl/statem/statem_lib.c.
+_REFUSALS = {
+    "CERTIFICATE_EXPIRED": ("it, or its authority, has expired", f"{_ISSUE} and --renew."),
+    "CERTIFICATE_REVOKED": ("it has been revoked", f"{_ISSUE} and --renew."),
+    "UNKNOWN_CA": _OTHER_AUTHORITY,
+    "DECRYPT_ERROR": _OTHER_AUTHORITY,
+    "UNSUPPORTED_CERTIFICATE": (
+        "it is a host's or an authority's, not a client's",
+        f"{_ISSUE}.",
+    ),
+    "BAD_CERTIFICATE": (
+        "it is not valid yet, or is too weak",
+        "Check the clocks of the daemon's host and the issuer's. The daemon's audit.log says more.",
+    ),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class OwnCertificate:
+    chain: bytes  # PEM, leaf first
+    key: bytes = field(repr=False)
+    origin: str  # for messages
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str], key_path: str | os.PathLike[str] = "") -> Self:
+        """With no `key_path`, the key is in the certificate's file."""
+        chain = pem.certificates(Path(path).expanduser(), _NAME_THE_FILES)
+        holder = Path(key_path or path).expanduser()
+        key = _KEY.search(pem.read(holder, _NAME_THE_FILES))
+        if not key:
+            raise InvalidArgument(f"{holder} holds no private key in PEM form.", _NAME_THE_FILES)
+        if b"ENCRYPTED" in key[0]:
+            raise InvalidArgument(
+                f"The key in {holder} is encrypted.",
+                "Decrypt it with `openssl pkey`, into a file that only you can read.",
+            )
+        return cls(chain, key[0] + b"\n", os.fspath(path))
+
+    def load_into(self, context: ssl.SSLContext) -> None:
+        try:
+            pem.load_identity(context, self.key, self.chain)
+        except ssl.SSLError as error:
+            if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
+                cause = f"The key does not belong to the first certificate in {self.origin}."
+            else:
+                cause = f"The certificate {self.origin}, or its key, is damaged or too weak."
+            raise InvalidArgument(cause, _NAME_THE_FILES) from error
+
+    def refusal(self, error: OSError, address: str) -> Unauthenticated | None:
+        """What the failure of a handshake means, if it is about this certificate."""
+        alert = str(getattr(error, "reason", "")).partition("_ALERT_")[2]
+        if alert not in _REFUSALS:
+            return None
+        why, remedy = _REFUSALS[alert]
+        cause = f"The daemon at {address} refuses the certificate {self.origin}: {why}."
+        return Unauthenticated(cause, remedy)
