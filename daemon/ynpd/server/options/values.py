@@ -6,11 +6,11 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import urlsplit
 
+from ynp.broker.urls import Broker
 from ynpd.sessions.agent import probe_rules
 from ynpd.sessions.naming import MACRO, SNAPSHOT_MACROS
 from ynpd.sessions.settings import SWITCH, Rule
@@ -179,9 +179,7 @@ def bearer_token(text: str) -> str:
 
 
 def broker_url(text: str) -> str:
-    if not re.fullmatch(r"nats://[^\s/]+/?", text, re.IGNORECASE):
-        raise ValueError("Write it as nats://HOST:PORT.")
-    return text
+    return str(Broker.parse(text))
 
 
 def push_url(text: str) -> str:
