@@ -45,9 +45,14 @@ def open_channel(
         return grpc.insecure_channel(f"unix:{quote(os.fsencode(path))}", options)
     from ynp import tls  # here, to keep it out of every local command's start
 
+    token = token or os.environ.get("YNP_TOKEN", "")
+    if address.strip().lower().startswith("nats://"):
+        from ynp.broker import channel
+
+        return channel.open_channel(address, tls.Trust.read(ca, certificate, key), token)
     host, port = _host_and_port(address)
     trust = tls.Trust.read(ca, certificate, key)
-    credentials = tls.credentials(trust, token or os.environ.get("YNP_TOKEN", ""))
+    credentials = tls.credentials(trust, token)
     reached = tls.probe(host, port, trust, _CONNECT_SECONDS)
     # gRPC would look the name up in its own way, and might go through a proxy.
     return grpc.secure_channel(
@@ -100,6 +105,7 @@ def _host_and_port(address: str) -> tuple[str, int]:
     if not match or not 0 < int(match[3]) < 1 << 16:
         raise InvalidArgument(
             f"Cannot connect to '{address}': this is not an address.",
-            "Write unix:PATH or HOST:PORT, with an IPv6 address in brackets: [::1]:10001.",
+            "Write unix:PATH, HOST:PORT or nats://HOST:PORT/NAME, with an IPv6 address in "
+            "brackets: [::1]:10001.",
         )
     return (match[1] or match[2]).removesuffix("."), int(match[3])

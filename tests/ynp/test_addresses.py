@@ -43,7 +43,7 @@ def test_a_missing_socket_is_named(tmp_path):
         "localhost:0",
         "localhost:65536",
         "::1:1",
-        "nats://localhost:1/a",
+        "http://localhost:1/a",
         "unix:",
         "embedded",
     ],

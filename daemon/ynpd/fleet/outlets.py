@@ -23,3 +23,7 @@ def _chosen(settings: DaemonSettings) -> Iterator[Outlet]:
         from ynpd.fleet.metrics.outlet import MetricsOutlet
 
         yield MetricsOutlet()
+    if settings.broker_url and settings.broker_name:
+        from ynpd.fleet.broker.outlet import BrokerOutlet
+
+        yield BrokerOutlet(settings.broker_url, settings.broker_token or "", settings.broker_name)

@@ -6,6 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from ynp.broker.urls import daemon_name
 from ynpd.server.options import values
 from ynpd.server.options.choices import choose
 from ynpd.server.options.files import MAX_ITEMS, read_items, read_text
@@ -36,6 +37,9 @@ def parse_daemon_options(arguments: Iterable[str]) -> tuple[DaemonSettings, Sess
         "tracing_settings_path": TextFile.at(state / "tracing.txt", optional=True),
         **chosen,
     }
+    if "broker_url" in chosen:
+        given["listen"] = chosen.get("listen", "none")
+        given["broker_name"] = chosen.get("broker_name") or _host_name()
     host = HostSettings(**_fields_of(HostSettings, given))
     daemon = DaemonSettings(host=host, **_fields_of(DaemonSettings, given))
     return daemon, applied(SessionSettings(), _fields_of(SessionSettings, given))
@@ -118,6 +122,16 @@ def _request_items(items: Iterable[str]) -> Iterable[Item]:
                 f"The daemon reads no {INCLUDE} for a client.", "Send the options that it holds."
             )
         yield Item(name, text if equals else None)
+
+
+def _host_name() -> str:
+    name = os.uname().nodename
+    try:
+        return daemon_name(name)
+    except ValueError:
+        raise OptionError(
+            f"The host's name {name!r} cannot be a name at a broker.", "Give one with broker_name=."
+        ) from None
 
 
 def _from_systemd(variable: str) -> Path | None:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ynp.broker.urls import daemon_name
 from ynpd.server.options import values
 from ynpd.server.options.syntax import INCLUDE, key
 from ynpd.sessions.agent import probe_rules
@@ -122,7 +123,7 @@ DAEMON_OPTIONS = (
         "listen",
         "localhost|all|IP|none",
         values.listen,
-        "localhost",
+        "localhost, or none with broker_url",
         "Where to listen for TCP, always with TLS and a token. localhost is IPv4 and IPv6.",
     ),
     _path(
@@ -153,9 +154,18 @@ DAEMON_OPTIONS = (
     _path("ssl_certificate_key", "PATH", "none", "The private key of ssl_certificate, in PEM."),
     _path("ssl_password_file", "PATH", "none", "A file whose first line is the key's passphrase."),
     _path("ssl_client_ca", "PATH", "none", "Also admit clients with a certificate from this CA."),
-    Option("broker_url", "URL", values.broker_url, "none", "Dial out to a broker.", Kind.SECRET),
+    Option(
+        "broker_url",
+        "URL",
+        values.broker_url,
+        "none",
+        'Dial out to a NATS broker: nats://HOST:PORT, or "nats://A:PORT,B:PORT" for several nodes.',
+        Kind.SECRET,
+    ),
     Option("broker_token", "TOKEN", str, "none", "The broker's token.", Kind.SECRET),
-    Option("broker_name", "NAME", str, "the host's name", "The daemon's name at the broker."),
+    Option(
+        "broker_name", "NAME", daemon_name, "the host's name", "The daemon's name at the broker."
+    ),
     Option(
         "metrics_port",
         "N|off",

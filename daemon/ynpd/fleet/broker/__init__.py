@@ -1,0 +1,1 @@
+"""Serves clients through a NATS broker, to which the daemon dials out."""
