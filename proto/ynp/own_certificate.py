@@ -23,7 +23,6 @@ _OTHER_AUTHORITY = (
 # By the TLS alert that OpenSSL sends for each fault: x509table in its ssl/statem/statem_lib.c.
 _REFUSALS = {
     "CERTIFICATE_EXPIRED": ("it, or its authority, has expired", f"{_ISSUE} and --renew."),
-    "CERTIFICATE_REVOKED": ("it has been revoked", f"{_ISSUE} and --renew."),
     "UNKNOWN_CA": _OTHER_AUTHORITY,
     "DECRYPT_ERROR": _OTHER_AUTHORITY,
     "UNSUPPORTED_CERTIFICATE": (

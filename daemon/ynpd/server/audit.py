@@ -54,6 +54,10 @@ class AuditLog:
             "call": call.method.rpartition("/")[2],
             "outcome": call.outcome,
         }
+        if shown := call.certificate:
+            line["certificate"] = {"subject": shown.subject, "serial": shown.serial}
+        if call.reason:
+            line["reason"] = call.reason
         if call.request is not None:
             line["request"] = self._tidy(_without_content(call.request))
         if call.reply is not None:

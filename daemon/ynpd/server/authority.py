@@ -1,5 +1,6 @@
-"""A certificate authority in a folder, which issues hosts' and clients' certificates."""
+"""A certificate authority in a folder, which issues certificates and revokes clients'."""
 
+import fcntl
 import os
 import re
 from collections.abc import Sequence
@@ -8,18 +9,23 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from cryptography import x509
+from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
+from ynpd.server.client_authorities import read_revocations
 from ynpd.server.roles import CERTIFIED_AS, Role
 from ynpd.server.signing import for_servers, is_host_name, sign
 from ynpd.server.tls import Identity, read_identity
-from ynpd.sessions.durable import replace_file
+from ynpd.sessions.durable import append, replace_file
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 
 AUTHORITY_DAYS = 3650
 HOST_DAYS = 825
 CLIENT_DAYS = 90
 
+_RECORD = "issued.pem"  # every client's certificate, without its key
+_WRITABLE = "Name a folder that you can write to."
 _MAX_NAME = 64  # X.509's bound on a common name
 _CLIENT_NAME = re.compile(r"\w[\w.@+ -]*")
 
@@ -42,7 +48,7 @@ def create(folder: Path, days: int = AUTHORITY_DAYS) -> Issued:
     made = sign(subject, timedelta(days), authority=True)
     _write(folder / "ca.key", made.key_pem())
     _write(folder / "ca.pem", made.chain_pem(), public=True)
-    return _issued(folder / "ca.pem", made)
+    return _issued(folder / "ca.pem", made.chain[0])
 
 
 def issue_hosts(
@@ -55,10 +61,12 @@ def issue_hosts(
     authority = _authority(folder)
     if not renew:
         _check_free(list(wanted))
-    return [
-        _issue(path, authority, _subject(names[0][:_MAX_NAME]), days, for_servers(names))
-        for path, names in wanted.items()
-    ]
+    issued = []
+    for path, names in wanted.items():
+        subject = _subject(names[0][:_MAX_NAME])
+        made = sign(subject, timedelta(days), for_servers(names), issuer=authority)
+        issued.append(_save(path, made))
+    return issued
 
 
 def issue_client(
@@ -70,7 +78,44 @@ def issue_client(
     if not renew:
         _check_free([path])
     purpose = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH])
-    return _issue(path, authority, _subject(name, CERTIFIED_AS[role]), days, [purpose])
+    made = sign(_subject(name, CERTIFIED_AS[role]), timedelta(days), [purpose], issuer=authority)
+    # First, so that there is none which cannot be revoked.
+    with refusing_os_errors(f"write {folder / _RECORD}", _WRITABLE):
+        append(folder / _RECORD, made.chain_pem())
+    return _save(path, made)
+
+
+def revoke(folder: Path, name: str) -> list[Issued]:
+    """List in ca.pem every certificate that this client has had so far."""
+    _client_file(folder, name)
+    authority, public = _authority(folder), folder / "ca.pem"
+    theirs = [each for each in _recorded(folder) if _subject(name).rdns[0] in each.subject.rdns]
+    if not theirs:
+        cause = f"{folder / _RECORD} has no certificate of a client called {name!r}."
+        raise Refusal(Reason.NOT_FOUND, cause, f"The names are those in {folder / 'clients'}.")
+    now = datetime.now(UTC)
+    with (folder / "ca.key").open("rb") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        entries = {
+            each.serial_number: x509.RevokedCertificateBuilder(each.serial_number, now).build()
+            for each in theirs
+        } | {each.serial_number: each for earlier in read_revocations(public) for each in earlier}
+        revocations = x509.CertificateRevocationListBuilder(
+            authority.chain[0].subject, now, authority.expiry(), [], list(entries.values())
+        ).sign(authority.key, hashes.SHA256())
+        _write(public, authority.chain_pem() + revocations.public_bytes(Encoding.PEM), public=True)
+    return [_issued(public, each) for each in theirs]
+
+
+def _recorded(folder: Path) -> list[x509.Certificate]:
+    path, remedy = folder / _RECORD, "Restore the file from a copy."
+    if not os.path.lexists(path):
+        return []
+    with refusing_os_errors(f"read {path}", remedy):
+        try:
+            return x509.load_pem_x509_certificates(path.read_bytes())
+        except ValueError:
+            raise Refusal(Reason.STORAGE, f"{path} is damaged.", remedy) from None
 
 
 def _client_file(folder: Path, name: str) -> Path:
@@ -108,22 +153,14 @@ def _authority(folder: Path) -> Identity:
         raise Refusal(refusal.reason, refusal.cause, remedy) from refusal
 
 
-def _issue(
-    path: Path,
-    authority: Identity,
-    subject: x509.Name,
-    days: int,
-    extensions: Sequence[x509.ExtensionType],
-) -> Issued:
-    life = min(timedelta(days), authority.expiry() - datetime.now(UTC))
-    made = sign(subject, life, extensions, issuer=authority)
+def _save(path: Path, made: Identity) -> Issued:
     # In one file, so that neither a crash nor a copy can part them.
     _write(path, made.key_pem() + made.chain_pem())
-    return _issued(path, made)
+    return _issued(path, made.chain[0])
 
 
-def _issued(path: Path, made: Identity) -> Issued:
-    return Issued(path, made.chain[0].subject.rfc4514_string(), made.expiry())
+def _issued(path: Path, certificate: x509.Certificate) -> Issued:
+    return Issued(path, certificate.subject.rfc4514_string(), certificate.not_valid_after_utc)
 
 
 def _check_free(paths: Sequence[Path], remedy: str = "Add --renew to replace it.") -> None:
@@ -132,7 +169,7 @@ def _check_free(paths: Sequence[Path], remedy: str = "Add --renew to replace it.
 
 
 def _write(path: Path, content: bytes, *, public: bool = False) -> None:
-    with refusing_os_errors(f"write {path}", "Name a folder that you can write to."):
+    with refusing_os_errors(f"write {path}", _WRITABLE):
         replace_file(path, content)
         if public:
             path.chmod(0o644)

@@ -18,8 +18,9 @@ from grpc_reflection.v1alpha import reflection
 from ynp.v1 import service_pb2
 from ynpd.server.audit import AuditLog
 from ynpd.server.credentials import server_credentials
+from ynpd.server.entrance import open_entrance
 from ynpd.server.gate import Gate
-from ynpd.server.listeners import listen_securely, listening
+from ynpd.server.listeners import listening, private_socket
 from ynpd.server.locks import exclusive
 from ynpd.server.notify import supervised
 from ynpd.server.options.table import DaemonSettings
@@ -63,22 +64,25 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
         notes = []
         if settings.listen != "none":
             hosts = local_addresses(settings.listen)  # first: a typo must not renew the certificate
-        if settings.listen != "none" or settings.broker_url:
-            credentials, certificate = server_credentials(settings)
-            notes.append(certificate)
+        if remote := settings.listen != "none" or settings.broker_url:
+            credentials = server_credentials(settings)
+            notes.append(credentials.description)
         host = Host(settings.host, defaults)
-        server = create_server(Service(host), Gate(tokens, audit))
+        gate = Gate(tokens, audit)
+        server = create_server(Service(host), gate)
         health_service = _add_health_and_reflection(server)
         held.enter_context(listening(server, settings.socket, settings.socket_group))
         addresses = [f"unix:{settings.socket}"]
+        if remote:
+            entrance = held.enter_context(open_entrance(server, gate, credentials))
         if settings.listen != "none":
-            bound = listen_on_tcp(server, hosts, settings.ports, credentials)
+            bound = listen_on_tcp(entrance, hosts, settings.ports)
             _publish(state / "address", bound.local)
             held.callback(_withdraw, state / "address")
             addresses += bound.addresses
 
         def secure_socket() -> Path:
-            return held.enter_context(listen_securely(server, credentials))
+            return held.enter_context(private_socket(entrance.listen_on_path))
 
         for outlet in outlets:
             held.callback(outlet.close)
@@ -89,6 +93,8 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
         held.callback(host.close)
         held.callback(health_service.enter_graceful_shutdown)
         server.start()
+        if remote:
+            entrance.start()
         for outlet in outlets:
             outlet.start()
             held.callback(outlet.finish)

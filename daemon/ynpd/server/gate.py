@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -17,10 +17,20 @@ from ynpd.sessions.errors import Reason, Refusal
 
 if TYPE_CHECKING:
     from ynpd.server.audit import AuditLog
+    from ynpd.server.client_certificates import ClientCertificate
     from ynpd.server.tokens import Tokens
 
-# For the socket and for each token apart, so that none of them can shut out another.
+# For the socket, each token and each subject apart, so that none can shut out another.
 MAX_CALLS = 256
+BROKER = "broker"  # the peer of a call that came through one
+
+
+@dataclass(frozen=True, slots=True)
+class Visitor:
+    """What a connection tells about its other end."""
+
+    peer: str
+    certificate: "ClientCertificate | None" = None
 
 
 @dataclass(slots=True)
@@ -34,6 +44,8 @@ class Call:
     request: Message | None = None
     reply: Message | None = None
     outcome: str = "cancelled"
+    certificate: "ClientCertificate | None" = None
+    reason: str = ""  # why a certificate was refused
 
 
 class Gate(grpc.ServerInterceptor):
@@ -44,6 +56,13 @@ class Gate(grpc.ServerInterceptor):
         self._audit = audit
         self._lock = threading.Lock()
         self._under_way: Counter[roles.Caller] = Counter()
+        # The doorway's connections, by the name under which gRPC knows each.
+        self.visitors: dict[str, Visitor] = {}
+
+    def turned_away(self, peer: str, reason: str) -> None:
+        """Audit a client whose certificate failed the handshake."""
+        if self._audit:
+            self._audit.record(Call("handshake", peer, outcome="unauthenticated", reason=reason))
 
     def intercept_service(
         self,
@@ -65,7 +84,7 @@ class Gate(grpc.ServerInterceptor):
     ) -> Iterator[Any]:
         call = Call(method, _peer(context))
         try:
-            call.caller = self._identify(context)
+            call.caller = self._identify(call, context)
             roles.authorize(call.caller, method)
             with self._slot(call.caller):
                 call.admitted = True
@@ -80,18 +99,23 @@ class Gate(grpc.ServerInterceptor):
             if self._audit and (not call.admitted or roles.is_audited(method)):
                 self._audit.record(call)
 
-    def _identify(self, context: grpc.ServicerContext) -> roles.Caller:
-        # Both facts come from the connection itself. Nothing that a client sends has a say.
+    def _identify(self, call: Call, context: grpc.ServicerContext) -> roles.Caller:
+        # These facts come from the connection itself. Nothing that a client sends has a say.
         security: Iterable[object] = context.auth_context().get("transport_security_type", ())
-        plain = b"insecure" in security
-        if plain and context.peer().startswith("unix:"):
+        on_socket = context.peer().startswith("unix:")
+        if b"insecure" in security and on_socket:
             return roles.SOCKET
-        if plain or self._tokens is None:
+        visitor = None
+        if b"local" in security:
+            visitor = self.visitors.get(context.peer())
+        elif b"ssl" in security:
+            visitor = Visitor(BROKER if on_socket else call.peer)
+        if visitor is None or self._tokens is None:
             cause = "This listener admits nobody."
             raise Refusal(Reason.UNAUTHENTICATED, cause, "Use the daemon's Unix socket.")
-        return self._tokens.bearer(
-            str(dict(context.invocation_metadata()).get("authorization", ""))
-        )
+        call.peer, call.certificate = visitor.peer, visitor.certificate
+        header = str(dict(context.invocation_metadata()).get("authorization", ""))
+        return _strongest(call, self._tokens, header)
 
     @contextmanager
     def _slot(self, caller: roles.Caller) -> Iterator[None]:
@@ -99,7 +123,7 @@ class Gate(grpc.ServerInterceptor):
             if self._under_way[caller] >= MAX_CALLS:
                 raise Refusal(
                     Reason.LIMIT_EXCEEDED,
-                    f"The daemon is serving {MAX_CALLS} calls by this {caller.name} already.",
+                    f"The daemon is serving {MAX_CALLS} calls by {caller.name} already.",
                     "Close the streams that are not being read, or try again later.",
                 )
             self._under_way[caller] += 1
@@ -108,6 +132,23 @@ class Gate(grpc.ServerInterceptor):
         finally:
             with self._lock:
                 self._under_way[caller] -= 1
+
+
+def _strongest(call: Call, tokens: "Tokens", authorization: str) -> roles.Caller:
+    """A certificate and a token each count alone, so that adding one takes nothing away."""
+    if call.certificate is None:
+        return tokens.bearer(authorization)
+    by_token = None
+    with suppress(Refusal):
+        by_token = tokens.bearer(authorization)
+    try:
+        certified = call.certificate.caller()
+    except Refusal as refusal:
+        if by_token:
+            return by_token
+        call.reason = refusal.cause
+        raise
+    return by_token if by_token and by_token.role > certified.role else certified
 
 
 def _peer(context: grpc.ServicerContext) -> str:

@@ -3,7 +3,7 @@
 import os
 import socket
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -24,11 +24,11 @@ def listen_in_private_folder(server: grpc.Server, path: Path) -> str:
 
 
 @contextmanager
-def listen_securely(server: grpc.Server, credentials: grpc.ServerCredentials) -> Iterator[Path]:
-    """Listen with TLS, for a relay whose clients are strangers until they show who they are."""
+def private_socket(listen: Callable[[Path], object]) -> Iterator[Path]:
+    """Have `listen` bind a path in a folder that no other user can enter."""
     with tempfile.TemporaryDirectory(prefix="ynpd-") as folder:
-        path = Path(folder, "tls.sock")
-        server.add_secure_port(f"unix:{quote(bytes(path))}", credentials)
+        _check_length(path := Path(folder, "in.sock"), "Choose a shorter path with tmpdir=.")
+        listen(path)
         yield path
 
 
@@ -69,10 +69,14 @@ def _check_free(path: Path) -> None:
     raise Refusal(Reason.WRONG_STATE, f"Another program is listening on {path}.", _CHOOSE_ANOTHER)
 
 
-def _bind(server: grpc.Server, path: Path, remedy: str) -> None:
+def _check_length(path: Path, remedy: str) -> None:
     if len(bytes(path)) > _MAX_PATH_BYTES:
         cause = f"The socket's path is longer than {_MAX_PATH_BYTES} bytes: {path}"
         raise Refusal(Reason.STORAGE, cause, remedy)
+
+
+def _bind(server: grpc.Server, path: Path, remedy: str) -> None:
+    _check_length(path, remedy)
     try:
         server.add_insecure_port(f"unix:{quote(bytes(path))}")
     except RuntimeError:

@@ -17,8 +17,9 @@ class Role(IntEnum):
 class Caller:
     """Who calls, as far as the daemon can tell: gRPC gives no peer's uid."""
 
-    name: str  # the listener or the token's file
+    name: str  # the listener, the token's file or the certificate's subject
     role: Role
+    by_certificate: bool = False
 
 
 SOCKET = Caller("socket", Role.OPERATOR)
@@ -81,6 +82,12 @@ def authorize(caller: Caller, method: str) -> None:
     if method not in NEEDED:
         cause = f"No role may call {name}."
         raise Refusal(Reason.FORBIDDEN, cause, "docs/security.md lists the calls of each role.")
+    if caller.role < NEEDED[method] and caller.by_certificate:
+        raise Refusal(
+            Reason.FORBIDDEN,
+            f"A viewer's certificate only reads results, and {name} needs an operator's.",
+            "Set YNP_CERTIFICATE to one from `ynp certs client` with --role operator.",
+        )
     if caller.role < NEEDED[method]:
         raise Refusal(
             Reason.FORBIDDEN,

@@ -13,6 +13,7 @@ from ynpd.server.gate import MAX_CALLS, Gate
 from ynpd.sessions.calls import fulfil
 
 MAX_REQUEST_BYTES = 1 << 20
+HANDSHAKE_SECONDS = 10
 _MAX_CONNECTIONS = 2048  # each takes up to 100 kB
 
 _OPTIONS = (
@@ -23,7 +24,7 @@ _OPTIONS = (
     ("grpc.compression_enabled_algorithms_bitset", 1),
     # On one connection. gRPC queues the rest, so the gate's refusal must come first.
     ("grpc.max_concurrent_streams", 2 * MAX_CALLS),
-    ("grpc.server_handshake_timeout_ms", 10_000),
+    ("grpc.server_handshake_timeout_ms", HANDSHAKE_SECONDS * 1000),
     ("grpc.max_connection_idle_ms", 60_000),
     # Ends the calls of a client whose host has vanished.
     ("grpc.keepalive_time_ms", 600_000),
@@ -43,10 +44,14 @@ class _ThreadPerCall(ThreadPoolExecutor):
         return future
 
 
+def connection_limit(descriptors_each: int = 1) -> int:
+    """For each listener, so strangers take neither the socket nor the samplers' descriptors."""
+    share = resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 8
+    return min(_MAX_CONNECTIONS, share // descriptors_each)
+
+
 def create_server(service: service_pb2_grpc.ProfilerServiceServicer, gate: Gate) -> grpc.Server:
-    # For each listener, so strangers on TCP take neither the socket nor the samplers' descriptors.
-    connections = min(_MAX_CONNECTIONS, resource.getrlimit(resource.RLIMIT_NOFILE)[1] // 8)
-    options = (*_OPTIONS, ("grpc.max_allowed_incoming_connections", connections))
+    options = (*_OPTIONS, ("grpc.max_allowed_incoming_connections", connection_limit()))
     server = grpc.server(_ThreadPerCall(), interceptors=[gate], options=options)
     service_pb2_grpc.add_ProfilerServiceServicer_to_server(service, server)
     return server

@@ -12,8 +12,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ynpd.server.tls import Identity
 
-CLOCK_SKEW = timedelta(days=1)
-
+_CLOCK_SKEW = timedelta(days=1)
 _HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
 _MAX_HOST_NAME = 253
 
@@ -26,14 +25,14 @@ def sign(
     issuer: Identity | None = None,
     authority: bool = False,
 ) -> Identity:
-    """With no issuer, the certificate is self-signed."""
+    """With no issuer, the certificate is self-signed. With one, it ends no later than that."""
     key = ec.generate_private_key(ec.SECP256R1())
     signer, signer_name = (issuer.key, issuer.chain[0].subject) if issuer else (key, subject)
     now = datetime.now(UTC)
     builder = (
         x509.CertificateBuilder(signer_name, subject, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - CLOCK_SKEW)
-        .not_valid_after(now + life)
+        .not_valid_before(now - _CLOCK_SKEW)
+        .not_valid_after(min(now + life, issuer.expiry()) if issuer else now + life)
         # Trusting a host or a client must not make it an authority for other names.
         .add_extension(x509.BasicConstraints(authority, 0 if authority else None), critical=True)
     )

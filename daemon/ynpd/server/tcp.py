@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from ipaddress import ip_address
-from urllib.parse import quote
-
-import grpc
+from typing import Protocol
 
 from ynpd.sessions.errors import Reason, Refusal
 
@@ -22,6 +20,14 @@ _WILDCARD = ("0.0.0.0", "::")
 class Bound:
     addresses: tuple[str, ...]  # IP:PORT, one for each socket
     local: str  # HOST:PORT for a client on this host
+
+
+class Ports(Protocol):
+    """Each returns whether it could."""
+
+    def listen_on_port(self, host: str, port: int) -> bool: ...
+
+    def listen_on_all(self, hosts: tuple[str, ...], port: int) -> bool: ...
 
 
 def means_all(listen: str) -> bool:
@@ -48,12 +54,7 @@ def local_addresses(listen: str) -> tuple[str, ...]:
     return hosts
 
 
-def listen_on_tcp(
-    server: grpc.Server,
-    hosts: tuple[str, ...],
-    ports: range | None,
-    credentials: grpc.ServerCredentials,
-) -> Bound:
+def listen_on_tcp(entrance: Ports, hosts: tuple[str, ...], ports: range | None) -> Bound:
     """Take the first of the ports that is free on all of the addresses."""
     wildcard = hosts[0] in _WILDCARD
     problem = "gRPC cannot listen there"
@@ -63,11 +64,15 @@ def listen_on_tcp(
         except OSError as error:
             problem = str(error.strerror)
             continue
-        first, *others = (_join(host, port) for host in hosts)
+        first, *others = (join(host, port) for host in hosts)
         # Another daemon may have been quicker. All bind in this order, so it shows at the first.
-        if not _bind(server, first, credentials):
+        if not (
+            entrance.listen_on_all(hosts, port)
+            if wildcard
+            else entrance.listen_on_port(hosts[0], port)
+        ):
             continue
-        if wildcard or all(_bind(server, address, credentials) for address in others):
+        if wildcard or all(entrance.listen_on_port(host, port) for host in hosts[1:]):
             by_name = wildcard or len(hosts) > 1
             return Bound((first, *others), f"localhost:{port}" if by_name else first)
         problem = f"Another program took {others[0]} just now"
@@ -90,15 +95,7 @@ def _free_port(hosts: Sequence[str], port: int) -> int:
     return port
 
 
-def _bind(server: grpc.Server, address: str, credentials: grpc.ServerCredentials) -> bool:
-    try:
-        server.add_secure_port(quote(address, "[]:"), credentials)
-    except RuntimeError:
-        return False
-    return True
-
-
-def _join(host: str, port: int) -> str:
+def join(host: str, port: int) -> str:
     return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
 
 

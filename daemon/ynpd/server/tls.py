@@ -51,11 +51,6 @@ class Identity:
         return min(each.not_valid_after_utc for each in self.chain)
 
 
-def check(settings: DaemonSettings) -> None:
-    """Raise `Refusal` unless the user's chain and key, if there are any, can be served."""
-    users_identity(settings)
-
-
 def users_identity(settings: DaemonSettings) -> Identity | None:
     chain, key = settings.ssl_certificate, settings.ssl_certificate_key
     return read_identity(chain, key, settings.ssl_password_file) if chain and key else None
@@ -80,13 +75,13 @@ def read_identity(chain_file: Path, key_file: Path, password_file: Path | None =
             cause = f"In {chain_file}, certificate {number} was not signed by the next one."
             raise _bad(cause, _LEAF_FIRST)
     for number, certificate in enumerate(chain, 1):
-        _check_dates(certificate, f"Certificate {number} in {chain_file}")
+        check_dates(certificate, f"Certificate {number} in {chain_file}")
     return Identity(chain, key)
 
 
 def _read_chain(path: Path) -> tuple[x509.Certificate, ...]:
     try:
-        return tuple(x509.load_pem_x509_certificates(_read(path)))
+        return tuple(x509.load_pem_x509_certificates(read_file(path)))
     except ValueError:
         raise _bad(
             f"{path} holds no certificate in PEM form, or a damaged one.",
@@ -95,8 +90,8 @@ def _read_chain(path: Path) -> tuple[x509.Certificate, ...]:
 
 
 def _read_key(path: Path, password_file: Path | None) -> Key:
-    pem = _read(path)
-    password = next(iter(_read(password_file).splitlines()), b"") if password_file else b""
+    pem = read_file(path)
+    password = next(iter(read_file(password_file).splitlines()), b"") if password_file else b""
     key: object
     try:
         try:
@@ -135,7 +130,7 @@ def _decrypt(pem: bytes, password: bytes, path: Path, password_file: Path | None
         ) from None
 
 
-def _check_dates(certificate: x509.Certificate, subject: str) -> None:
+def check_dates(certificate: x509.Certificate, subject: str) -> None:
     start, end = certificate.not_valid_before_utc, certificate.not_valid_after_utc
     if end < datetime.now(UTC):
         raise _bad(f"{subject} expired at {end:%Y-%m-%d %H:%M} UTC.", "Renew it.")
@@ -144,12 +139,15 @@ def _check_dates(certificate: x509.Certificate, subject: str) -> None:
         raise _bad(cause, "Wait until then, or correct this host's clock.")
 
 
-def _read(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     with (
         refusing_os_errors(f"read {path}", "Name a file that the daemon's user can read."),
         path.open("rb") as file,
     ):
-        return file.read(_MAX_FILE_BYTES).removeprefix(codecs.BOM_UTF8)
+        content = file.read(_MAX_FILE_BYTES + 1)
+    if len(content) > _MAX_FILE_BYTES:
+        raise _bad(f"{path} is larger than 1 MiB.", "Name a file with only what the option needs.")
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def _bad(cause: str, remedy: str) -> Refusal:

@@ -47,7 +47,7 @@ class Tokens:
             if authorization
             else "The daemon needs a token, and none was sent.",
             "Set YNP_TOKEN to the content of operator.token or viewer.token "
-            "in the daemon's state directory.",
+            "in the daemon's state directory, or use a certificate if it has ssl_client_ca.",
         )
 
     def redact(self, text: str) -> str:

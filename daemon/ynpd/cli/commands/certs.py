@@ -18,6 +18,7 @@ _USAGE = {
     "init": "[--days N]",
     "host": "NAME[,ALIAS...]... [--days N] [--renew]",
     "client": "NAME --role viewer|operator [--days N] [--renew]",
+    "revoke": "NAME",
 }
 _MAX_DAYS = 36500
 
@@ -46,6 +47,7 @@ def certs(
     init DIR                     make an authority: DIR/ca.pem and DIR/ca.key
     host DIR NAME[,ALIAS...]...  one for each host: DIR/hosts/NAME.pem
     client DIR NAME --role ROLE  one for a person or script: DIR/clients/NAME.pem
+    revoke DIR NAME              list that client's certificates as revoked in DIR/ca.pem
     """
     from ynpd.sessions.errors import Reason, Refusal
 
@@ -62,7 +64,8 @@ def certs(
         ]
         terminal.say(json.dumps({"certificates": rows}, indent=2))
         return
-    lines = [f"{each.path}: {each.subject}, valid until {each.expiry:%F}" for each in made]
+    state = "revoked; it was valid" if action == "revoke" else "valid"
+    lines = [f"{each.path}: {each.subject}, {state} until {each.expiry:%F}" for each in made]
     terminal.say(*map(terminal.plain, [*lines, _next_step(action, made[0].path)]))
 
 
@@ -81,6 +84,8 @@ def _run(
             chosen = Role[parameters.one_of("--role", word, ["viewer", "operator"]).upper()]
             days = days or authority.CLIENT_DAYS
             return [authority.issue_client(folder, name, chosen, days, renew=renew)]
+        case "revoke", [name], None if not (days or renew):
+            return authority.revoke(folder, name)
     raise ynp.InvalidArgument(
         f"These are not the arguments of `ynp certs {action}`.",
         f"Write: ynp certs {action} DIR {_USAGE[action]}",
@@ -96,6 +101,8 @@ def _days(text: str | None) -> int | None:
 def _next_step(action: str, path: Path) -> str:
     if action == "init":
         return "Give ca.pem to every daemon and client. Keep ca.key to yourself."
+    if action == "revoke":
+        return "A daemon admits this client until it has the new ca.pem and has been restarted."
     if action == "host":
         return (
             "Give each host its own file, and start it with"

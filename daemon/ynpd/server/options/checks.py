@@ -43,9 +43,9 @@ def check_surroundings(settings: DaemonSettings) -> None:
         if folder:
             _check_folder(option, folder)
     _check_socket(settings.socket, settings.socket_group)
-    from ynpd.server import tls  # loads cryptography, which a running daemon does without
+    from ynpd.server.credentials import check_files
 
-    tls.check(settings)
+    check_files(settings)
 
 
 def doubts(host: HostSettings) -> Iterator[str]:
