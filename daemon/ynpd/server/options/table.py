@@ -123,8 +123,9 @@ DAEMON_OPTIONS = (
         "listen",
         "localhost|all|IP|none",
         values.listen,
-        "localhost, or none with broker_url",
-        "Where to listen for TCP, always with TLS and a token. localhost is IPv4 and IPv6.",
+        "localhost",
+        "Where to listen for TCP, always with TLS and a token. localhost is IPv4 and IPv6."
+        " With broker_url the default is none.",
     ),
     _path(
         "socket",
