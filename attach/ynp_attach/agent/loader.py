@@ -147,7 +147,9 @@ class Loading:
                 yield "another session is loading the agent"
             stack.callback(self._withdraw, turn.fileno())
             for tries in range(_TRIES):  # its thread may give up before we come
-                self._errand = replace(self._errand, ticket=self._ticket(tries < _HOLDS))
+                while (hold := tries < _HOLDS and is_lone(self._pid)) is None:
+                    yield "a thread of the process is starting"
+                self._errand = replace(self._errand, ticket=self._ticket(hold))
                 yield from self._have_called()
                 if handover := (yield from self._meet()):
                     with contextlib.closing(handover):
@@ -260,7 +262,7 @@ class Loading:
                 helper = _start_helper(self._errand, turn)
                 threading.Thread(target=_reap, args=[helper], daemon=True).start()
 
-    def _ticket(self, may_hold: bool) -> int:
+    def _ticket(self, hold: bool) -> int:
         """As native/bootstrap.c reads it. Time namespaces do not shift this clock.
 
         Only a lone thread is held: the child of another would find a pending call that never ends.
@@ -269,8 +271,7 @@ class Loading:
         own_pid = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
         left = self._deadline - time.monotonic()
         deadline = math.ceil(min(time.time() + left, (1 << 32) - 1))
-        hold = _HOLD if may_hold and is_lone(self._pid) else 0
-        return deadline << 32 | hold | secrets.randbits(9) << 22 | own_pid
+        return deadline << 32 | (_HOLD if hold else 0) | secrets.randbits(9) << 22 | own_pid
 
     def _check_running(self) -> None:
         target, runtime = self._target, self._target.runtime

@@ -12,6 +12,7 @@ from ynp_attach.process.procfs import read_page
 from ynp_attach.records import FrameKind
 from ynp_attach.target import Target
 
+_ALL_BLOCKED = 0x7FFBFEFF  # signals 1 to 31, but for SIGKILL and SIGSTOP
 _EPOLL = (232, 281, 441)
 _ACTIVITIES = {
     **dict.fromkeys((35, 230), "sleeping"),
@@ -31,13 +32,27 @@ def is_suspended(pid: int) -> bool:
         return False
 
 
-def is_lone(pid: int) -> bool:
-    """Whether the main thread is the only one, but for those of an agent that is leaving."""
+def is_lone(pid: int) -> bool | None:
+    """Whether the main thread is the only one, but for those of an agent that is leaving.
+
+    None if it is too early to say: an agent's thread starts anew after each fork, and has the
+    main thread's name until it gets to run.
+    """
+    lone: bool | None = True
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
-            if task.name != str(pid) and read_page(f"{task}/comm") != b"ynp agent\n":
+            head, _, tail = read_page(f"{task}/stat").rpartition(b")")
+            if task.name == str(pid) or head.partition(b"(")[2] == b"ynp agent":
+                continue
+            if not _is_starting(dict(enumerate(tail.split(), start=3))):
                 return False
-    return True
+            lone = None
+    return lone
+
+
+def _is_starting(stat: dict[int, bytes]) -> bool:
+    """Not asleep, with no CPU time yet, and its signals blocked. See proc_pid_stat(5)."""
+    return stat[3] in b"RD" and stat[14] == stat[15] == b"0" and int(stat[32]) == _ALL_BLOCKED
 
 
 def main_call(pid: int) -> SystemCall | None:

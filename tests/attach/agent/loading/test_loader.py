@@ -9,10 +9,11 @@ import pytest
 
 from tests import interpreters
 from tests.attach.agent.loading.subject import Subject, until
-from ynp_attach.agent.loader import Loading
+from ynp_attach.agent.loader import _HOLD, Loading
 from ynp_attach.agent.loading import library
 from ynp_attach.agent.loading.waiting import is_lone
 from ynp_attach.errors import AttachError
+from ynp_attach.process.procfs import read_page
 
 QUEUES = ["3.8", "3.11", "3.12", "3.14t"]  # one of each design
 
@@ -150,13 +151,35 @@ def test_a_held_target_goes_on_without_a_late_loader_which_tries_again(
 
 def test_the_thread_of_a_dead_loader_does_not_count_as_the_applications(launch, recent):
     subject = Subject(launch, "joining", recent).blocked()
-    assert not is_lone(subject.pid)
+    until(lambda: is_lone(subject.pid) is False)
     subject = Subject(launch, "reading", recent).blocked()
     loading = subject.pending("waiting to read")
     print("pass", file=subject.process.stdin, flush=True)
     until(lambda: subject.count("fd") > 3)
     assert is_lone(subject.pid)
     loading.cancel()
+
+
+def test_an_agents_thread_that_has_no_name_yet_is_waited_for(launch, recent, monkeypatch):
+    subject = Subject(launch, "ticking", recent)
+    link = subject.load()
+
+    def before_it_ran(path):
+        head, ours, tail = read_page(path).partition(b"(ynp agent) ")
+        if not ours:
+            return head
+        fields = tail.split()
+        fields[0], fields[11], fields[12] = b"R", b"0", b"0"  # its state and CPU times
+        return head + b"(python) " + b" ".join(fields)
+
+    until(lambda: subject.count("task") == 2)
+    with monkeypatch.context() as patch:
+        patch.setattr("ynp_attach.agent.loading.waiting.read_page", before_it_ran)
+        loading = subject.pending("a thread of the process is starting")
+    link.close()
+    until(loading.poll).close()
+    assert loading._errand.ticket & _HOLD
+    subject.assert_unharmed()
 
 
 def test_a_target_in_the_midst_of_an_import_is_loaded_once_that_is_over(launch, recent):
