@@ -55,11 +55,11 @@ class Server:
         while True:
             with suppress(OSError):  # no descriptor is free, or the client has left
                 connection, _ = await self._loop.sock_accept(listener)
-                if len(self._exchanges) >= MAX_CONNECTIONS:
-                    next(task for task in self._exchanges if not task.cancelling()).cancel()
                 task = asyncio.create_task(self._exchange(connection))
                 self._exchanges[task] = connection
                 task.add_done_callback(lambda done: self._exchanges.pop(done).close())
+                for oldest in list(self._exchanges)[:-MAX_CONNECTIONS]:
+                    oldest.cancel()
             await asyncio.sleep(_ACCEPT_PAUSE_SECONDS)
 
     async def _exchange(self, connection: socket.socket) -> None:
