@@ -52,8 +52,8 @@ def open_channel(
         return channel.open_channel(address, tls.Trust.read(ca, certificate, key), token)
     host, port = _host_and_port(address)
     trust = tls.Trust.read(ca, certificate, key)
+    reached, trust = tls.probe(host, port, trust, _CONNECT_SECONDS)
     credentials = tls.credentials(trust, token)
-    reached = tls.probe(host, port, trust, _CONNECT_SECONDS)
     # gRPC would look the name up in its own way, and might go through a proxy.
     return grpc.secure_channel(
         f"ipv6:[{quote(reached, ':')}]:{port}" if ":" in reached else f"ipv4:{reached}:{port}",

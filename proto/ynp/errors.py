@@ -27,11 +27,11 @@ class UntrustedCertificate(Error):
 
 
 class Unauthenticated(Error):
-    """The token is missing or wrong."""
+    """The token is missing or wrong, or the daemon refuses this client's certificate."""
 
 
 class Forbidden(Error):
-    """The token's role does not allow this."""
+    """The role of the token or certificate does not allow this."""
 
 
 class InvalidArgument(Error):

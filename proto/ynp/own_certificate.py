@@ -1,8 +1,8 @@
 """Reads the certificate by which a client is admitted, and explains a daemon's refusal of it."""
 
 import os
-import re
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
@@ -10,7 +10,6 @@ from typing import Self
 from ynp import pem
 from ynp.errors import InvalidArgument, Unauthenticated
 
-_KEY = re.compile(rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:[^-]|-(?!-))*+-----END [A-Z ]+-----")
 _NAME_THE_FILES = (
     "Set YNP_CERTIFICATE to a file from `ynp certs client`, and YNP_KEY only if its key is apart."
 )
@@ -46,16 +45,7 @@ class OwnCertificate:
     def read(cls, path: str | os.PathLike[str], key_path: str | os.PathLike[str] = "") -> Self:
         """With no `key_path`, the key is in the certificate's file."""
         chain = pem.certificates(Path(path).expanduser(), _NAME_THE_FILES)
-        holder = Path(key_path or path).expanduser()
-        key = _KEY.search(pem.read(holder, _NAME_THE_FILES))
-        if not key:
-            raise InvalidArgument(f"{holder} holds no private key in PEM form.", _NAME_THE_FILES)
-        if b"ENCRYPTED" in key[0]:
-            raise InvalidArgument(
-                f"The key in {holder} is encrypted.",
-                "Decrypt it with `openssl pkey`, into a file that only you can read.",
-            )
-        return cls(chain, key[0] + b"\n", os.fspath(path))
+        return cls(chain, _read_key(Path(key_path or path).expanduser()), os.fspath(path))
 
     def load_into(self, context: ssl.SSLContext) -> None:
         try:
@@ -64,7 +54,7 @@ class OwnCertificate:
             if error.reason in ("KEY_VALUES_MISMATCH", "NO_CERTIFICATE_ASSIGNED"):
                 cause = f"The key does not belong to the first certificate in {self.origin}."
             else:
-                cause = f"The certificate {self.origin}, or its key, is damaged or too weak."
+                cause = f"The certificate {self.origin} is damaged, or too weak."
             raise InvalidArgument(cause, _NAME_THE_FILES) from error
 
     def refusal(self, error: OSError, address: str) -> Unauthenticated | None:
@@ -75,3 +65,29 @@ class OwnCertificate:
         why, remedy = _REFUSALS[alert]
         cause = f"The daemon at {address} refuses the certificate {self.origin}: {why}."
         return Unauthenticated(cause, remedy)
+
+
+def _read_key(path: Path) -> bytes:
+    """gRPC would report a key that it cannot use as a daemon that does not answer."""
+    # Here, to keep them out of the start of a client with a token.
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import serialization
+
+    from ynp import keys
+
+    key: object = None
+    try:
+        with suppress(UnsupportedAlgorithm):
+            key = serialization.load_pem_private_key(pem.read(path, _NAME_THE_FILES), None)
+    except TypeError:  # how cryptography says that it is encrypted
+        remedy = "Decrypt it with `openssl pkey`, into a file that only you can read."
+        raise InvalidArgument(f"The key in {path} is encrypted.", remedy) from None
+    except ValueError:
+        cause = f"{path} holds no private key in PEM form, or a damaged one."
+        raise InvalidArgument(cause, _NAME_THE_FILES) from None
+    if not keys.is_usable(key):
+        cause = f"The key in {path} is too weak, or of a kind that gRPC cannot use."
+        raise InvalidArgument(cause, keys.USE_ANOTHER)
+    return key.private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )

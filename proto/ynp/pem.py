@@ -1,5 +1,6 @@
 """Reads PEM files, and hands their content to OpenSSL."""
 
+import codecs
 import os
 import re
 import ssl
@@ -19,7 +20,7 @@ def read(path: Path, remedy: str) -> bytes:
         raise InvalidArgument(f"Cannot read {path}: {error.strerror}.", remedy) from error
     if len(content) > _MAX_MIB << 20:
         raise InvalidArgument(f"{path} is larger than {_MAX_MIB} MiB.", remedy)
-    return content
+    return content.removeprefix(codecs.BOM_UTF8)
 
 
 def certificates(path: Path, remedy: str) -> bytes:

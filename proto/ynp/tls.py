@@ -5,10 +5,10 @@ import re
 import socket
 import ssl
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import grpc
 
@@ -71,12 +71,13 @@ def credentials(trust: Trust, token: str) -> grpc.ChannelCredentials:
     return grpc.composite_channel_credentials(channel, grpc.access_token_call_credentials(token))
 
 
-def probe(host: str, port: int, trust: Trust, timeout: float) -> str:
-    """Shake hands and hang up. Return the IP address that answered."""
+def probe(host: str, port: int, trust: Trust, timeout: float) -> tuple[str, Trust]:
+    """Return the IP address that answered, and what `shake_hands` does."""
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     _context(trust)  # a fault in our own files comes first
     try:
         plain = socket.create_connection((host, port), timeout)
+        reached = socket.getnameinfo(plain.getpeername(), socket.NI_NUMERICHOST)[0]
     except (socket.gaierror, UnicodeError) as error:
         raise Unavailable(f"Cannot find the host {host}.", "Correct the address.") from error
     except OSError as error:
@@ -84,19 +85,23 @@ def probe(host: str, port: int, trust: Trust, timeout: float) -> str:
             f"No daemon listens at {address}: {error.strerror or error}.",
             "Start ynpd, or correct the address. Other hosts can reach it only with listen=.",
         ) from error
-    return socket.getnameinfo(shake_hands(plain, host, address, trust), socket.NI_NUMERICHOST)[0]
+    return reached, shake_hands(plain, host, address, trust)
 
 
-def shake_hands(plain: socket.socket, name: str, address: str, trust: Trust) -> Any:
-    """Check both ends' certificates over a connected socket, and close it. Return its peer."""
+def shake_hands(plain: socket.socket, name: str, address: str, trust: Trust) -> Trust:
+    """Check both ends' certificates over a connected socket, and close it.
+
+    Return the trust to give gRPC: the authorities, and this daemon's own certificate. gRPC lets
+    whatever it trusts sign for any name, so other hosts' certificates in a bundle must stay out.
+    """
+    context = _context(trust)
     try:
-        with plain, _context(trust).wrap_socket(plain, server_hostname=name) as secure:
-            peer = secure.getpeername()
+        with plain, context.wrap_socket(plain, server_hostname=name) as secure:
+            anchors = [secure.getpeercert(True) or b"", *context.get_ca_certs(True)]
             if trust.own:  # in TLS 1.3 the verdict on it comes after our part of the handshake
                 with suppress(ConnectionError, ssl.SSLEOFError):
                     secure.sendall(_PREFACE)
                 secure.recv(1)
-            return peer
     except ssl.SSLCertVerificationError as error:
         raise _distrust(error, name, address, trust) from error
     except OSError as error:
@@ -106,6 +111,7 @@ def shake_hands(plain: socket.socket, name: str, address: str, trust: Trust) -> 
             f"The server at {address} did not complete a TLS handshake.",
             "Check that it is ynpd, and that it is not stopped or out of connections.",
         ) from error
+    return replace(trust, pem="".join(map(ssl.DER_cert_to_PEM_cert, anchors)).encode())
 
 
 def _variable(name: str) -> str:

@@ -61,6 +61,12 @@ def _prepare(settings: DaemonSettings) -> Credentials:
         keep(public, identity.chain_pem(), public=True)
     if identity.expiry() < datetime.now(UTC) + _SOON:
         _log.warning("the certificate expires soon; renew it and restart the daemon")
+    if (name := settings.broker_name) and identity.names() and not identity.covers(name):
+        _log.warning(
+            "the certificate does not name %s, so clients will refuse it through the broker;"
+            " issue one with `ynp certs host`, or change broker_name=",
+            name,
+        )
     names = ", ".join(identity.names()) or identity.chain[0].subject.rfc4514_string()
     return Credentials(
         identity.key_pem(),

@@ -58,14 +58,15 @@ def _shortcoming(kept: Identity, needed: list[str], addresses: list[str]) -> str
 
 
 def _fixed_names(listen: str, broker_name: str | None) -> list[str]:
+    at_broker = [broker_name] if broker_name else []
+    if listen == "none":  # in a bundle of many hosts', each other name is one that it could pose as
+        return at_broker
     host = socket.gethostname().lower()
     names = [host, host.partition(".")[0]] if is_host_name(host) else []
     names += ["localhost", "127.0.0.1", "::1"]
-    if listen not in ("localhost", "none") and not means_all(listen):
+    if listen != "localhost" and not means_all(listen):
         names.append(str(ip_address(listen.partition("%")[0])))
-    if broker_name and is_host_name(broker_name.lower()):
-        names.append(broker_name.lower())
-    return list(dict.fromkeys(names))
+    return list(dict.fromkeys(names + at_broker))
 
 
 def _host_addresses() -> list[str]:

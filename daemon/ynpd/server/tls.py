@@ -9,16 +9,12 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
+from ynp.keys import USE_ANOTHER, Key, is_usable
 from ynpd.server.options.table import DaemonSettings
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 
-Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
-
 _MAX_FILE_BYTES = 1 << 20
-_CURVES = (ec.SECP256R1, ec.SECP384R1)
-_MIN_RSA_BITS = 2048
 _LEAF_FIRST = "Put the daemon's own certificate first, and after each the one that signed it."
 
 
@@ -46,6 +42,10 @@ class Identity:
             for name in extension.value
             if isinstance(name, x509.DNSName | x509.IPAddress)
         ]
+
+    def covers(self, name: str) -> bool:
+        names = {each.lower() for each in self.names()}
+        return not names.isdisjoint({name, f"*.{name.partition('.')[2]}"})
 
     def expiry(self) -> datetime:
         return min(each.not_valid_after_utc for each in self.chain)
@@ -105,14 +105,10 @@ def _read_key(path: Path, password_file: Path | None) -> Key:
         ) from None
     except UnsupportedAlgorithm:
         key = None
-    if isinstance(key, rsa.RSAPrivateKey) and key.key_size >= _MIN_RSA_BITS:
+    if is_usable(key):
         return key
-    if isinstance(key, ec.EllipticCurvePrivateKey) and isinstance(key.curve, _CURVES):
-        return key
-    raise _bad(
-        f"The key in {path} is too weak, or of a kind that gRPC clients do not accept.",
-        f"Use RSA of at least {_MIN_RSA_BITS} bits, or ECDSA on P-256 or P-384.",
-    )
+    cause = f"The key in {path} is too weak, or of a kind that gRPC clients do not accept."
+    raise _bad(cause, USE_ANOTHER)
 
 
 def _decrypt(pem: bytes, password: bytes, path: Path, password_file: Path | None) -> object:

@@ -26,13 +26,13 @@ def open_channel(address: str, trust: tls.Trust, token: str) -> grpc.Channel:
             f"{broker} is a broker, and the address names no daemon on it.",
             f"Write {broker}/NAME, with a name that `ynp hosts` lists.",
         )
-    credentials = tls.credentials(trust, token)
     with ExitStack() as stack:
         entrance = stack.enter_context(closing(lease(broker))).entrance(name)
         with socket.socket(socket.AF_UNIX) as probe:
             probe.connect(f"\0{entrance}")
             probe.settimeout(_HANDSHAKE_SECONDS)
-            tls.shake_hands(probe, name, f"{broker}/{name}", trust)
+            trust = tls.shake_hands(probe, name, f"{broker}/{name}", trust)
+        credentials = tls.credentials(trust, token)
         names = ("grpc.ssl_target_name_override", name), ("grpc.default_authority", name)
         channel = grpc.secure_channel(f"unix-abstract:{entrance}", credentials, names + _OPTIONS)
         stack.callback(channel.close)

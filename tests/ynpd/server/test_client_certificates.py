@@ -12,6 +12,7 @@ import grpc
 import psutil
 import pytest
 from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import ynp
@@ -27,6 +28,7 @@ from tests.ynpd.server.harness import (
     token,
 )
 from tests.ynpd.server.pki import Issued
+from ynp import tls
 from ynpd.cli import application
 from ynpd.server import authority
 from ynpd.server.client_certificates import ClientCertificate
@@ -76,7 +78,9 @@ def daemon(pki):
     options = ["listen=localhost", "port=0", f"ssl_client_ca={pki}/bundle.pem"]
     with (
         tempfile.TemporaryDirectory() as state,
-        running(Path(state), *options, *serving_as(pki / "hosts/web1.pem")) as remote,
+        running(
+            Path(state), f"tmpdir={state}", *options, *serving_as(pki / "hosts/web1.pem")
+        ) as remote,
     ):
         yield remote
 
@@ -203,7 +207,11 @@ def test_a_key_may_be_apart_and_a_chain_may_be_longer(monkeypatch, tmp_path):
 
 def test_faults_in_the_clients_files_are_named(tmp_path):
     made = Issued("bob", ROOT, units=["ynpd-operator"])
+    unusual = Issued(
+        "bob", ROOT, units=["ynpd-viewer"], key=ec.generate_private_key(ec.SECP521R1())
+    )
     for content, message in [
+        (unusual.pem + unusual.key_pem(), "gRPC cannot use.\nUse RSA"),
         (made.pem, "holds no private key"),
         (made.key_pem(), "holds no certificate"),
         (made.pem + made.key_pem(b"secret"), "is encrypted"),
@@ -238,6 +246,21 @@ def test_a_host_cannot_pass_for_another_nor_a_client_for_a_host(daemon, pki, sta
         with remote.channel, pytest.raises(grpc.RpcError) as caught:
             remote.sessions()
         assert caught.value.code() == grpc.StatusCode.UNAVAILABLE
+
+
+def test_a_host_in_a_bundle_cannot_vouch_for_another(daemon, start_daemon, tmp_path, monkeypatch):
+    """Not even if it takes the other's place once the first handshake is over."""
+    first = Issued("db1", hosts=["db1"])
+    second = Issued("web1", first, hosts=["localhost"])
+    (tmp_path / "trusted.pem").write_bytes(first.pem + Path("ca.pem").read_bytes())
+    (tmp_path / "posing.pem").write_bytes(second.key_pem() + second.pem + first.pem)
+    other = start_daemon("listen=localhost", "port=0", *serving_as(tmp_path / "posing.pem"))
+    with pytest.raises(ynp.UntrustedCertificate):
+        ynp.connect(address(other), ca=tmp_path / "trusted.pem")
+    probe = tls.probe
+    monkeypatch.setattr(tls, "probe", lambda host, _, *rest: probe(host, port(daemon), *rest))
+    with pytest.raises(ynp.Unavailable):
+        role(address=address(other), ca=tmp_path / "trusted.pem", token=token(other, "viewer"))
 
 
 def test_a_daemon_without_the_option_asks_for_a_token(tcp_daemon):

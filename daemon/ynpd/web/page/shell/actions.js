@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { explain } from "../states.js";
 import { complain, notices } from "./notices.js";
 
-const WHY = "A viewer's token only reads. Run ynp ui with YNP_TOKEN set to the operator's token.";
+const WHY = "A viewer only reads. Run ynp ui with an operator's YNP_TOKEN or YNP_CERTIFICATE.";
 
 // No call tells a client its role, so the first refusal does.
 export const readOnlyBadge = h("span", { class: "badge", title: WHY, hidden: true }, "Read-only");
