@@ -154,7 +154,7 @@ DAEMON_OPTIONS = (
     ),
     _path("ssl_certificate_key", "PATH", "none", "The private key of ssl_certificate, in PEM."),
     _path("ssl_password_file", "PATH", "none", "A file whose first line is the key's passphrase."),
-    _path("ssl_client_ca", "PATH", "none", "Also admit clients with a certificate from this CA."),
+    _path("ssl_client_ca", "PATH", "none", "Also admit this CA's clients, in the role each names."),
     Option(
         "broker_url",
         "URL",
