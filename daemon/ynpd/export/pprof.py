@@ -26,7 +26,7 @@ _MEASURES = {
 
 def write(selection: Selection) -> Iterator[bytes]:
     packer = zlib.compressobj(wbits=_GZIP)
-    yield from map(packer.compress, _profile(selection))
+    yield from map(packer.compress, uncompressed(selection))
     yield packer.flush()
 
 
@@ -47,7 +47,7 @@ def _values(selection: Selection) -> dict[tuple[str, str], Amounts]:
     }
 
 
-def _profile(selection: Selection) -> Iterator[bytes]:
+def uncompressed(selection: Selection) -> Iterator[bytes]:
     samples, coverage = selection.samples, selection.coverage
     strings = {"": 0}
 

@@ -27,3 +27,7 @@ def _chosen(settings: DaemonSettings) -> Iterator[Outlet]:
         from ynpd.fleet.broker.outlet import BrokerOutlet
 
         yield BrokerOutlet(settings.broker_url, settings.broker_token or "", settings.broker_name)
+    if settings.pyroscope_url or settings.otlp_url:
+        from ynpd.fleet.push.pusher import Pusher
+
+        yield Pusher(settings)

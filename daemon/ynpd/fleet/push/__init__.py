@@ -1,0 +1,1 @@
+"""Continuous profiling: pushes what the sessions sample to Pyroscope and OTLP collectors."""

@@ -1,0 +1,117 @@
+"""Offers one push to a server over HTTP, within a deadline, and says what came of it."""
+
+import asyncio
+import logging
+import ssl
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from enum import Enum, auto
+from pathlib import Path
+
+import httpx
+
+from ynpd.fleet.push.access import read_headers
+from ynpd.fleet.push.dialects import VERSION, Dialect
+from ynpd.fleet.push.spool import Push
+from ynpd.server.options.syntax import OptionError
+
+DEADLINE_SECONDS = 30.0
+
+_PASSING = (429, 502, 503, 504)
+_MAX_REPLY_BYTES = 64 << 10
+_MAX_QUOTED = 200
+
+
+class Verdict(Enum):
+    TAKEN = auto()
+    LATER = auto()
+    DOUBTFUL = auto()  # worth a few more tries
+    REJECTED = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    verdict: Verdict
+    why: str = ""
+    wait_seconds: float = 0.0  # as the server asks
+
+
+class Endpoint:
+    def __init__(
+        self, dialect: Dialect, url: str, headers_file: Path | None, trust: ssl.SSLContext
+    ) -> None:
+        try:
+            base = httpx.URL(url)
+        except (httpx.InvalidURL, UnicodeError):
+            cause = f"The host in {dialect.name}_url is not valid."
+            raise OptionError(cause, "Use a name or an IP address.") from None
+        self.dialect = dialect
+        self._password = base.password
+        path = base.raw_path.decode().rstrip("/").removesuffix(dialect.path) + dialect.path
+        self.url = base.copy_with(userinfo=b"", raw_path=path.encode())  # fit for the log
+        self._headers_file = headers_file
+        self._headers = read_headers(headers_file)
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # or it logs each request
+        self._client = httpx.AsyncClient(
+            auth=(base.username, base.password) if base.userinfo else None,
+            headers={"User-Agent": f"ynpd/{VERSION}", "Accept-Encoding": "identity"},
+            verify=trust,
+            timeout=None,  # its limits are for each read, which a trickle never reaches
+            follow_redirects=False,
+            trust_env=False,
+        )
+
+    async def offer(self, push: Push) -> Answer:
+        with suppress(OptionError):  # while the file is being replaced, the last headers serve
+            self._headers = read_headers(self._headers_file)
+        url = self.url.copy_with(query=push.query.encode() or None)
+        headers = {**self.dialect.headers, **self._headers}
+        reply = bytearray()
+        try:
+            async with (
+                asyncio.timeout(DEADLINE_SECONDS),
+                self._client.stream("POST", url, content=push.body, headers=headers) as response,
+            ):
+                async for part in response.aiter_raw():
+                    reply += part
+                    if len(reply) > _MAX_REPLY_BYTES:
+                        break
+        except TimeoutError:
+            return Answer(Verdict.LATER, f"no answer in {DEADLINE_SECONDS:g} s")
+        except (httpx.HTTPError, OSError, UnicodeError) as error:
+            return Answer(Verdict.LATER, self._quoted(str(error) or type(error).__name__))
+        return self._judge(response, bytes(reply))
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    def _judge(self, response: httpx.Response, reply: bytes) -> Answer:
+        status = response.status_code
+        if response.is_success:
+            objection = self._quoted(self.dialect.objection(reply))
+            return Answer(Verdict.REJECTED if objection else Verdict.TAKEN, objection)
+        why = f"HTTP {status} {self._quoted(reply.decode(errors='ignore'))}".strip()
+        if response.is_redirect:
+            why = f"HTTP {status}, and no redirect is followed"
+        if status in _PASSING or status in self.dialect.doubtful:
+            verdict = Verdict.LATER if status in _PASSING else Verdict.DOUBTFUL
+            return Answer(verdict, why, _seconds(response.headers.get("Retry-After", "")))
+        return Answer(Verdict.REJECTED, why)
+
+    def _quoted(self, text: str) -> str:
+        """A server's words as part of one line, without the credentials that it may repeat."""
+        for secret in self._password, *(value.split()[-1] for value in self._headers.values()):
+            text = text.replace(secret, "***") if len(secret) > 3 else text
+        printable = (each if each.isprintable() else " " for each in text[:_MAX_QUOTED])
+        return " ".join("".join(printable).split())
+
+
+def _seconds(retry_after: str) -> float:
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        return max(parsedate_to_datetime(retry_after).timestamp() - time.time(), 0)
+    except (ValueError, OverflowError):
+        return 0
