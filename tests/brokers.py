@@ -1,6 +1,8 @@
 """Real NATS servers on loopback, and daemons that dial out to them."""
 
+import io
 import json
+import os
 import secrets
 import shutil
 import socket
@@ -9,10 +11,12 @@ import sys
 import tempfile
 import threading
 import time
+import zipfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
+import ynp
 from tests.interpreters import lacking
 
 YNPD = Path(sys.executable).with_name("ynpd")
@@ -59,9 +63,9 @@ class Node:
     """One nats-server. `kill()` and `start()` make a restart on the same ports."""
 
     def __init__(self, folder, ports, token, routes=(), config=""):
-        self.port, self._cluster_port, self._monitor_port = ports
+        self.port, self._cluster_port, self.monitor_port = ports
         self.url = f"nats://127.0.0.1:{self.port}"
-        lines = [f"listen: 127.0.0.1:{self.port}", f"http: 127.0.0.1:{self._monitor_port}", config]
+        lines = [f"listen: 127.0.0.1:{self.port}", f"http: 127.0.0.1:{self.monitor_port}", config]
         if token:
             lines.append(f'authorization {{ token: "{token}", timeout: {PATIENCE} }}')
         if routes:
@@ -86,7 +90,7 @@ class Node:
             self.log.kill()
 
     def monitor(self, page):
-        url = f"http://127.0.0.1:{self._monitor_port}/{page}"
+        url = f"http://127.0.0.1:{self.monitor_port}/{page}"
         with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as reply:
             return json.load(reply)
 
@@ -140,6 +144,27 @@ class Daemon(Logged):
             "YNP_TOKEN": self.token(),
             "YNP_CA": str(self.ca),
         }
+
+
+def padded_snapshot(daemon, size):
+    """Add a snapshot with `size` random bytes in an extra member. Return its id and its path."""
+    command = [sys.executable, "-c", "print(flush=True); input()"]
+    with (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as target,
+        ynp.connect(daemon.local) as client,
+    ):
+        target.stdout.readline()
+        with client.attach(target.pid) as session:
+            session.sample("100ms")
+            small = io.BytesIO()
+            session.export(small)
+        target.communicate(b"\n")
+        path = daemon.state / "padded.ynp"
+        path.write_bytes(small.getvalue())
+        with zipfile.ZipFile(path, "a") as archive:
+            archive.writestr("padding", os.urandom(size))
+        path = path.rename(daemon.state / "snapshots" / path.name)
+        return next(each.id for each in client.snapshots() if "padded" in each.info.name), path
 
 
 def until(condition):

@@ -13,7 +13,7 @@ from ynp.broker.urls import Broker
 from ynp.errors import Error, LimitExceeded, Unauthenticated, Unavailable, WrongState
 
 _CALL_SECONDS = 0.5  # between the repeats of a roll call
-_QUIET_CALLS = 2  # a list is complete once this many calls in a row have added nothing
+_QUIET_CALLS = 3  # a list is complete once this many calls in a row have added nothing
 _MAX_CALLS = 30
 _MAX_ANSWERS = 100_000
 _ABSENT_CALLS = 6  # longer than a daemon takes to come back to a restarted broker
@@ -151,5 +151,5 @@ class Caller:
             )
         raise Unavailable(
             f"The daemon {name} does not answer on {where}.",
-            "Check that ynpd is not stopped or overloaded, and the broker's permissions.",
+            "Check that ynpd is not stopped or overloaded, and that its network is up.",
         )

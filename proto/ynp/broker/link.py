@@ -17,14 +17,14 @@ from nats.aio.msg import Msg
 from ynp.broker import wire
 from ynp.broker.urls import Broker
 
-_CONNECT_SECONDS = 4
+_CONNECT_SECONDS = 5
 _PING_SECONDS = 4  # a node that misses two pings is left
 _RETRY_SECONDS = (0.1, 2.0)
 _CLOSE_SECONDS = 1
 _QUEUE_BYTES = 16 << 20  # each way. What passes it is dropped, and tunnels send it again
 _QUEUE_MESSAGES = 1 << 16
 _MAX_LEARNED_NODES = 64
-_FAILURES = (OSError, ValueError, nats.errors.Error)
+_FAILURES = (OSError, nats.errors.Error)
 
 logging.getLogger("nats").addHandler(logging.NullHandler())
 
@@ -78,13 +78,15 @@ class Link:
 
     async def run(self) -> None:
         """Until cancelled."""
-        pause = _RETRY_SECONDS[0]
+        pause, lost = _RETRY_SECONDS[0], ""
         clock = asyncio.get_running_loop().time
         while not self._closing:
             nodes = list(dict.fromkeys([*self._seeds, *self._learned]))
             failures, began = [], clock()
-            for node in random.sample(nodes, len(nodes)):
+            random.shuffle(nodes)
+            for node in sorted(nodes, key=lost.__eq__):
                 if (failure := await self._use(node)) is None:
+                    lost = node
                     if clock() - began > _RETRY_SECONDS[1]:
                         pause = _RETRY_SECONDS[0]
                     break
@@ -97,11 +99,14 @@ class Link:
     async def finish(self) -> None:
         """Hand the broker what is queued, if it takes that promptly."""
         self._closing = True
+        if self._client:  # in a task, as nats-py can swallow the cancellation of a timeout
+            flushing = asyncio.create_task(self._flush(self._client))
+            await asyncio.wait([flushing], timeout=_CLOSE_SECONDS)
+
+    async def _flush(self, client: Client) -> None:
         with suppress(*_FAILURES):
-            async with asyncio.timeout(_CLOSE_SECONDS):
-                if client := self._client:
-                    await self._publish_queued(client)
-                    await client.flush()
+            await self._publish_queued(client)
+            await client.flush()
 
     async def _use(self, node: str) -> Exception | None:
         """Return why the node cannot be used, or None once it has served and been lost."""
@@ -115,7 +120,7 @@ class Link:
             try:
                 async with asyncio.timeout(_CONNECT_SECONDS):
                     await self._connect(client, node, note)
-            except _FAILURES as error:
+            except Exception as error:  # nats-py does not check what a server tells it
                 if "authorization violation" in str(error).lower():
                     return Refused()
                 return noted[0] if noted and isinstance(error, nats.errors.Error) else error
@@ -123,7 +128,7 @@ class Link:
             self._listener.disconnected(ConnectionError("the connection was lost"))
             return None
         finally:
-            with suppress(*_FAILURES):
+            with suppress(Exception):
                 async with asyncio.timeout(_CLOSE_SECONDS):
                     await client.close()
 

@@ -13,7 +13,7 @@ from ynp.broker.wire import Flag, Segment
 WINDOW = 1 << 20  # the bytes that an end holds for each direction
 SEGMENT = 64 << 10
 SILENCE_SECONDS = 120.0  # the longest outage that a tunnel outlives
-ABSENCE_SECONDS = 10.0  # the same, while the broker says that the other end is not on it
+ABSENCE_SECONDS = 15.0  # the same, while the broker says that the other end is not on it
 _KEEPALIVE_SECONDS = 5.0
 _RESEND_SECONDS = 1.0
 

@@ -1,0 +1,113 @@
+"""Brokers and daemons that go away and come back."""
+
+import io
+import signal
+import tempfile
+
+import pytest
+
+import ynp
+from tests import brokers
+
+SIZE = 24 << 20  # far more than gRPC and the tunnel hold between them
+
+
+class Interrupted(io.BytesIO):
+    """A file that calls `mishap` when its first bytes come."""
+
+    def __init__(self, mishap):
+        super().__init__()
+        self._mishap = mishap
+
+    def write(self, data):
+        if not self.tell():
+            self._mishap()
+        return super().write(data)
+
+
+def test_a_download_outlives_two_of_three_nodes(aim):
+    """Both ends know of the first node alone."""
+    with brokers.cluster(3) as cluster, brokers.daemon(cluster, "a") as daemon:
+        aim(daemon)
+        id, path = brokers.padded_snapshot(daemon, SIZE)
+
+        def mishap():
+            cluster.nodes[0].kill()
+            daemon.await_broker(2)
+            cluster.node_of("ynpd a").kill()
+
+        with ynp.connect() as client:
+            client.snapshot(id).download(file := Interrupted(mishap))
+        assert file.getvalue() == path.read_bytes()
+        daemon.await_broker(3)
+
+
+def test_a_session_a_stream_and_a_download_outlive_a_restart(aim, launch):
+    with (
+        brokers.cluster(config="max_payload: 16KB") as cluster,
+        brokers.daemon(cluster, "a") as daemon,
+    ):
+        aim(daemon)
+        (node,) = cluster.nodes
+        id, path = brokers.padded_snapshot(daemon, SIZE)
+        target = launch("service.py")
+        with ynp.connect() as client, ynp.connect(daemon.local) as local:
+            session = client.attach(target.pid, ["sampling"])
+            changes = client.watch_snapshots()
+            next(changes)
+            meanwhile = []
+
+            def mishap():
+                node.kill()
+                daemon.await_line("keeps trying")
+                same = local.session(session.id)
+                before = same.grid().coverage.samples
+                brokers.until(lambda: same.grid().coverage.samples > before)
+                meanwhile.append(same.capture().id)
+                node.start()
+
+            client.snapshot(id).download(file := Interrupted(mishap))
+            assert file.getvalue() == path.read_bytes()
+            assert any(meanwhile[0] in [s.id for s in each.snapshots] for each in changes)
+            changes.close()
+
+
+def test_a_daemon_may_start_before_its_broker_and_stop_after_it(aim):
+    with brokers.cluster() as cluster:
+        (node,) = cluster.nodes
+        node.kill()
+        with brokers.daemon(cluster, "a", wait=False) as daemon:
+            daemon.await_line(f"Cannot reach the broker at {cluster.url}: Connection refused")
+            aim(daemon)
+            with pytest.raises(ynp.Unavailable, match=r"reach the broker .*: Connection refused"):
+                ynp.connect()
+            node.start()
+            daemon.await_broker()
+            assert len(daemon.said("Cannot reach")) == 1
+            with ynp.connect() as client:
+                assert client.sessions() == []
+                node.process.send_signal(signal.SIGSTOP)
+                daemon.process.terminate()
+                assert daemon.process.wait(brokers.PATIENCE) == 0
+            assert not daemon.said("Traceback")
+
+
+def test_a_client_follows_a_daemon_that_restarts(hub, aim):
+    with tempfile.TemporaryDirectory() as state, brokers.daemon(hub, "a", state=state) as first:
+        aim(first)
+        with ynp.connect() as client:
+            changes = client.watch_snapshots()
+            next(changes)
+            first.process.terminate()
+            with pytest.raises(ynp.Unavailable, match="has gone away"):
+                list(changes)
+            assert first.process.wait() == 0
+
+            def answers():
+                try:
+                    return client.sessions() == []
+                except ynp.Unavailable:
+                    return False
+
+            with brokers.daemon(hub, "a", state=state):
+                brokers.until(answers)
