@@ -47,6 +47,7 @@ class Selectors(TypedDict, total=False):
     live: bool | None
     filters: Iterable[tuple[str, str]] | None
     measure: str | None
+    hosts: Iterable[str]
 
 
 def selector(
@@ -62,6 +63,7 @@ def selector(
     live: bool | None = None,
     filters: Iterable[tuple[str, str]] | None = None,
     measure: str | None = None,
+    hosts: Iterable[str] = (),
 ) -> Selector:
     return Selector(
         clock=_clock(clock),
@@ -76,7 +78,16 @@ def selector(
         filters=[_rule(*each) for each in filters or ()],
         unfiltered=filters is not None,
         measure=_measure(measure),
+        hosts=host_patterns(hosts),
     )
+
+
+def host_patterns(lists: Iterable[str]) -> list[str]:
+    """The globs in these comma lists."""
+    patterns = [pattern.strip() for listed in several(lists) for pattern in listed.split(",")]
+    if not all(patterns):
+        raise InvalidArgument("A host's name is empty.", "Give a name, or a glob such as 'web-*'.")
+    return patterns
 
 
 def grouping(name: str | None) -> Grouping.ValueType:

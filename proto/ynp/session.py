@@ -51,6 +51,14 @@ class Session(Source):
         ).session
         return self.info
 
+    def renew(self) -> pb.Session:
+        """Like `status`, but it counts as watching: a `while_watched` session gets more time."""
+        link = self._connection
+        request = pb.WatchSessionRequest(session_id=self.id)
+        with closing(link.stream(link.stub.WatchSession, request)) as changes:
+            self.info = next((change.session for change in changes), self.info)
+        return self.info
+
     def start(
         self,
         recording: str = "sampling",

@@ -15,6 +15,7 @@ from ynp.v1 import (
     agent_pb2,
     analysis_pb2,
     heap_pb2,
+    host_pb2,
     library_pb2,
     telemetry_pb2,
     timeline_pb2,
@@ -40,7 +41,7 @@ class Source:
     def tree(
         self, *, by: str | None = None, limit: int = 0, **selectors: Unpack[Selectors]
     ) -> view_pb2.GetTreeResponse:
-        """The call tree as rows, depth first: merged, or `by` thread or process."""
+        """The call tree as rows, depth first: merged, or `by` thread, process or host."""
         return self._view(
             view_pb2.GetTreeRequest(limit=limit, grouping=requests.grouping(by)),
             view_pb2.GetTreeResponse(),
@@ -138,6 +139,10 @@ class Source:
         return self._view(
             timeline_pb2.GetThreadsRequest(), timeline_pb2.GetThreadsResponse(), selectors
         )
+
+    def hosts(self, **selectors: Unpack[Selectors]) -> host_pb2.GetHostsResponse:
+        """Each host's time and hottest function, the most time first, and those that failed."""
+        return self._view(host_pb2.GetHostsRequest(), host_pb2.GetHostsResponse(), selectors)
 
     def timeline(
         self, *, buckets: int = 0, **selectors: Unpack[Selectors]

@@ -26,6 +26,7 @@ def select_recorded(
     """`samples` is the data set, cut to the range."""
     whole = profile.data_sets[data]
     coverage = Coverage(data=data, lost=whole.health.lost_ticks, processes=profile.processes)
+    coverage.failed_hosts.extend(profile.failed_hosts)
     if isinstance(whole.runs, Traced):
         if refusal := beyond_tracing(whole, selector):
             raise refusal

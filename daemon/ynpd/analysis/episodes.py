@@ -20,7 +20,8 @@ def episodes(
     groups: dict[Hashable, list[Episode]] = {}
     for index, each in enumerate(sorted(found, key=lambda each: each.start.ToNanoseconds())):
         if each.kind == kind:
-            groups.setdefault((each.pid, each.lock.id) if each.lock.id else index, []).append(each)
+            lock = each.host, each.pid, each.lock.id
+            groups.setdefault(lock if each.lock.id else index, []).append(each)
     coverage = select_from(profile, choice, selector, Purpose.THREADS).coverage
     return coverage, [each for group in groups.values() for each in group]
 

@@ -43,6 +43,7 @@ def exceptions(
             thread=thread.name,
             tid=thread.tid,
             pid=selection.coverage.processes[thread.process].pid,
+            host=selection.hosts[thread.process],
         )
     return reply
 

@@ -34,7 +34,8 @@ def excerpt(profile: Profile, selector: Selector, now_ns: int | None) -> Profile
         return merge([samples])
 
     if selector.data in (common_pb2.RECORDING_SAMPLING, common_pb2.RECORDING_TASKS, *AGENT_RUNS):
-        return Profile(profile.processes, {k: part_of(profile.data_sets[k]) for k in choice.data})
+        chosen = {kind: part_of(profile.data_sets[kind]) for kind in choice.data}
+        return Profile(profile.processes, chosen, hosts=profile.hosts)
     # What has no states cannot be cut to some.
     stateless = AGENT_RUNS if selector.states else (TRACING,) if selector.no_idle else ()
     parts = {
@@ -52,4 +53,5 @@ def excerpt(profile: Profile, selector: Selector, now_ns: int | None) -> Profile
         },
         telemetry.where(within.holds(telemetry.columns["time_ns"])) if telemetry else None,
         tuple(matching_episodes(profile.episodes, selector, within)),
+        profile.hosts,
     )

@@ -1,4 +1,4 @@
-"""Puts a frame for the thread or the process at the root of every stack."""
+"""Puts a frame for the thread, the process or the host at the root of every stack."""
 
 from dataclasses import replace
 
@@ -13,16 +13,26 @@ from ynpd.profile.stacks import NO_PARENT, Amounts, Stacks
 
 def grouped(selection: Selection, by: view_pb2.Grouping.ValueType) -> Selection:
     samples, runs = selection.samples, selection.samples.runs
+    processes = selection.coverage.processes
     if by == view_pb2.GROUPING_THREAD:
         group = runs.thread
-        titles = [f"{t.name} ({t.tid})" if t.tid else t.name for t in samples.threads]
+        titles = [
+            (f"{t.name} ({t.tid})" if t.tid else t.name) + selection.where(t.process)
+            for t in samples.threads
+        ]
         kind = common_pb2.FRAME_KIND_THREAD
     elif by == view_pb2.GROUPING_PROCESS:
         group = np.array([thread.process for thread in samples.threads], np.int32)[runs.thread]
-        titles = [f"{each.app_name} ({each.pid})" for each in selection.coverage.processes]
+        titles = [f"{p.app_name} ({p.pid}){selection.where(n)}" for n, p in enumerate(processes)]
         kind = common_pb2.FRAME_KIND_PROCESS
+    elif by == view_pb2.GROUPING_HOST:
+        titles = sorted({process.host for process in processes})
+        numbers = {name: number for number, name in enumerate(titles)}
+        of_thread = [numbers[processes[thread.process].host] for thread in samples.threads]
+        group = np.array(of_thread, np.int32)[runs.thread]
+        kind = common_pb2.FRAME_KIND_HOST
     elif by:
-        raise BadRequest(f"There is no grouping number {by}.", "Group by thread or by process.")
+        raise BadRequest(f"There is no grouping number {by}.", "Group by thread, process or host.")
     else:
         return selection
 

@@ -12,9 +12,8 @@ from ynp.v1.view_pb2 import Selector, TimePoint
 from ynpd.analysis.choice import Purpose, choose
 from ynpd.analysis.liveness import LAG_NS
 from ynpd.analysis.select import select_from
-from ynpd.analysis.splice import tick_processes
 from ynpd.analysis.threads import are_samples
-from ynpd.profile.cutting import cut
+from ynpd.profile.cutting import cut, tick_processes
 from ynpd.profile.model import Function, Profile, Samples
 from ynpd.profile.stacks import Mask, frames_outward
 
@@ -36,6 +35,7 @@ def stacks_at(
         reply.threads.add(
             tid=threads[run].tid,
             pid=profile.processes[threads[run].process].pid,
+            host=profile.host_of(threads[run]),
             name=threads[run].name,
             state=cast(ThreadState.ValueType, int(runs.state[run])),
             holds_gil=bool(runs.holds_gil[run]),

@@ -83,6 +83,7 @@ def probes(
             thread=thread.name,
             tid=thread.tid,
             pid=selection.coverage.processes[thread.process].pid,
+            host=selection.hosts[thread.process],
             frames=frames.get(runs.stack[run]),
         )
         row.start.FromNanoseconds(int(starts[run]))

@@ -55,6 +55,7 @@ def select_from(
         idle_samples=idle_samples,
         health=whole.health,
         processes=profile.processes,
+        failed_hosts=profile.failed_hosts,
     )
     if span := samples.span_ns:
         coverage.start_time.FromNanoseconds(span[0])

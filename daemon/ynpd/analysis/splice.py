@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ynpd.profile.cutting import cut
+from ynpd.profile.cutting import cut, tick_processes
 from ynpd.profile.model import Samples, Ticks
-from ynpd.profile.stacks import Amounts, Indexes, sum_by
+from ynpd.profile.stacks import Amounts
 
 _SLIVER = 50  # a tick with less than this fraction left is covered but for the clocks' rounding
 
@@ -45,22 +45,6 @@ def outside(samples: Samples, others: Samples) -> Samples:
         runs=replace(runs, cpu_ns=cpu_ns),
     )
     return cut(trimmed, keep)
-
-
-def tick_processes(samples: Samples) -> Amounts:
-    """The process that each tick is of, which only its runs tell. -1 if they do not."""
-    runs, size = samples.runs, len(samples.ticks)
-    of_thread = np.array([thread.process for thread in samples.threads], np.int64)
-    if len(set(of_thread.tolist())) == 1:
-        return np.full(size, of_thread[0])
-    ends: Indexes = runs.first_tick + np.maximum(runs.count, 1)
-
-    def open_sum(values: Amounts) -> Amounts:
-        steps = sum_by(runs.first_tick, values, size + 1) - sum_by(ends, values, size + 1)
-        return np.cumsum(steps[:-1])
-
-    count = open_sum(np.ones(len(runs), np.int64))
-    return np.where(count > 0, open_sum(of_thread[runs.thread]) // np.maximum(count, 1), -1)
 
 
 def _covered_until(cover: Ticks, times_ns: Amounts) -> Amounts:

@@ -23,6 +23,7 @@ def telemetry(
     profile: Profile, selector: Selector, now_ns: int | None, limit: int = 0
 ) -> GetTelemetryResponse:
     reply = GetTelemetryResponse(coverage=_coverage(profile.processes))
+    reply.coverage.failed_hosts.extend(profile.failed_hosts)
     if not profile.telemetry:
         return reply
     series, process = series_of(profile.telemetry), profile.telemetry.columns["process"]

@@ -59,6 +59,7 @@ def thread_rows(profile: Profile, selection: Selection) -> dict[int, ThreadRow]:
             name=thread.name,
             tid=thread.tid,
             pid=profile.processes[thread.process].pid,
+            host=profile.host_of(thread),
             cpu_ns=cpu_ns[index],
             gil_wait_ns=spent_ns[THREAD_STATE_GIL_WAIT],
             gil_held_ns=held_ns[index],

@@ -81,6 +81,10 @@ Threads = Annotated[
     list[str] | None,
     Option("--thread", metavar="THREAD", help="A thread id, or a glob over names. Repeatable."),
 ]
+Hosts = Annotated[
+    list[str] | None,
+    Option("--host", metavar="HOST", help="A glob over the hosts of a recording. Repeatable."),
+]
 States = Annotated[
     list[str] | None,
     Option(

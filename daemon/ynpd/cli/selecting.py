@@ -16,6 +16,7 @@ _UNSET: tuple[object, ...] = (None, False, (), [])
 _FLAGS = {
     "start": "--from",
     "end": "--to",
+    "hosts": "--host",
     "threads": "--thread",
     "states": "--state",
     "functions": "--function",
@@ -27,6 +28,7 @@ class Flags:
     clock: parameters.Clock = None
     start: parameters.From = None
     end: parameters.To = None
+    hosts: parameters.Hosts = None
     threads: parameters.Threads = None
     states: parameters.States = None
     no_idle: parameters.NoIdle = False
@@ -49,6 +51,7 @@ class Flags:
             clock=self.clock,
             start=self.start,
             end=self.end,
+            hosts=self.hosts or [],
             threads=self.threads or [],
             states=[state for listed in self.states or [] for state in listed.split(",")],
             no_idle=self.no_idle,

@@ -13,7 +13,7 @@ _MARGIN = 7  # the deepest indentation of a frame, a space and the brackets
 
 
 def thread_lines(thread: ThreadStack, *, with_pid: bool = False) -> Iterator[str]:
-    who = wording.thread(thread.tid, thread.name, thread.pid if with_pid else 0)
+    who = wording.thread(thread.tid, thread.name, thread.pid if with_pid else 0, thread.host)
     state = wording.enum_word(ThreadState, thread.state)
     gil = ", holds the GIL" if thread.holds_gil else ""
     yield styled(plain(f"Thread {who}: {state}{gil}"), bold=True)

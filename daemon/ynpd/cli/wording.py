@@ -92,8 +92,12 @@ def place(module: str, file: str, line: int) -> str:
     return f"{'/'.join(file.split('/')[-depth:])}:{line}" if file else ""
 
 
-def thread(tid: int, name: str, pid: int = 0) -> str:
-    return f'{tid} "{name}"' + (f" of process {pid}" if pid else "")
+def thread(tid: int, name: str, pid: int = 0, host: str = "") -> str:
+    return f'{tid} "{name}"' + (f" of process {pid}" if pid else "") + on(host)
+
+
+def on(host: str) -> str:
+    return host and f" on {host}"
 
 
 def moment(time: Timestamp) -> str:

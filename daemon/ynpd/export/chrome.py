@@ -21,12 +21,12 @@ def write(selection: Selection) -> Iterator[bytes]:
     yield b'{"displayTimeUnit":"ms","traceEvents":['
     taken: set[tuple[int, int]] = set()
     for number, track in enumerate(all_tracks):
-        ids = track.process.pid, track.thread.tid
+        ids = track.pid, track.thread.tid
         if ids in taken or not track.thread.tid:  # a reused id, or a stand-in: above any real one
-            ids = track.process.pid, (1 << 22) + 1 + number
+            ids = track.pid, (1 << 22) + 1 + number
         taken.add(ids)
         place = {"pid": ids[0], "tid": ids[1], "ph": "M", "cat": "__metadata", "ts": 0}
-        titles = {"process_name": track.process.app_name, "thread_name": track.thread.name}
+        titles = {"process_name": track.title, "thread_name": track.thread.name}
         events = (json.dumps({"name": k, "args": {"name": v}, **place}) for k, v in titles.items())
         yield ("," * bool(number) + ",".join(events)).encode()
         if selection.coverage.data == PROBES:

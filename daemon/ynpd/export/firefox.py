@@ -57,8 +57,12 @@ def write(selection: Selection) -> Iterator[bytes]:
         "markerSchema": [_PROBE_SCHEMA] * isinstance(selection.samples.runs, Events),
     }
     yield f'{{"meta":{json.dumps(meta)},"libs":[],"pages":[],"threads":['.encode()
+    taken: set[int] = set()
     for number, track in enumerate(all_tracks):
         thread = _thread(selection, track, origin_ns)
+        if track.thread.tid in taken and selection.hosts[0]:  # the viewer wants each once
+            thread["tid"] = f"{track.thread.tid}.{number}"
+        taken.add(track.thread.tid)
         yield ("," * bool(number) + json.dumps(thread, separators=(",", ":"))).encode()
     yield b"]}"
 
@@ -84,9 +88,9 @@ def _thread(selection: Selection, track: Track, origin_ns: int) -> dict[str, Any
     return {
         "name": track.thread.name,
         "isMainThread": track.thread.tid == track.process.pid,
-        "processName": track.process.app_name,
+        "processName": track.title,
         "processType": "default",
-        "pid": str(track.process.pid),
+        "pid": str(track.pid),
         "tid": track.thread.tid,
         "processStartupTime": 0,
         "processShutdownTime": None,

@@ -19,6 +19,9 @@ class Track:
     process: Process
     runs: Indexes
     start_ns: Amounts  # since the Unix epoch
+    # With several hosts, the title names the host, and an id that is taken gets another.
+    title: str
+    pid: int
 
 
 def tracks(selection: Selection) -> Iterator[Track]:
@@ -28,11 +31,22 @@ def tracks(selection: Selection) -> Iterator[Track]:
         runs.count if selection.coverage.data == PROBES else selection.weights_ns
     )
     order = weighty[np.lexsort((start_ns[weighty], runs.thread[weighty]))].astype(np.int32)
+    pids = _distinct_pids(selection)
     for rows in np.split(order, np.flatnonzero(np.diff(runs.thread[order])) + 1):
         if len(rows):
             thread = samples.threads[runs.thread[rows[0]]]
             process = selection.coverage.processes[thread.process]
-            yield Track(thread, process, rows, start_ns[rows])
+            title = process.app_name + selection.where(thread.process)
+            yield Track(thread, process, rows, start_ns[rows], title, pids[thread.process])
+
+
+def _distinct_pids(selection: Selection) -> list[int]:
+    """The viewers would take processes of different hosts for one. No real id is above 2**22."""
+    owners: dict[int, str] = {}
+    return [
+        each.pid if owners.setdefault(each.pid, each.host) == each.host else (1 << 22) + number
+        for number, each in enumerate(selection.coverage.processes)
+    ]
 
 
 class Calls:

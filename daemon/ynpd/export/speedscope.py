@@ -38,7 +38,7 @@ def _profile(selection: Selection, track: Track, calls: Calls) -> Iterator[bytes
     stacks, weights_ns = stack_column.tolist(), weight_column.tolist()
     head = {
         "type": "evented",
-        "name": f"{track.thread.name} ({track.process.app_name}, thread {track.thread.tid})",
+        "name": f"{track.thread.name} ({track.title}, thread {track.thread.tid})",
         "unit": "none" if selection.unit == "count" else selection.unit,
         "startValue": 0,
         "endValue": sum(weights_ns),

@@ -157,6 +157,15 @@ class Profile:
     data_sets: Mapping[Recording, Samples]  # the recorder's and the tasks' only if they hold any
     telemetry: Telemetry | None = None
     episodes: tuple[Episode, ...] = ()
+    hosts: tuple[common_pb2.RecordedHost, ...] = ()  # only in a recording of many
+
+    @property
+    def failed_hosts(self) -> list[common_pb2.RecordedHost]:
+        return [host for host in self.hosts if host.problem]
+
+    def host_of(self, thread: Thread) -> str:
+        """Empty unless this is a recording of many hosts."""
+        return self.processes[thread.process].host if self.hosts else ""
 
     @property
     def holds_anything(self) -> bool:
@@ -170,4 +179,5 @@ class Profile:
             {each: samples for each, samples in self.data_sets.items() if each not in recordings},
             None if TELEMETRY in recordings else self.telemetry,
             () if RECORDER in recordings else self.episodes,
+            self.hosts,
         )

@@ -1,6 +1,7 @@
 """The part of a profile that a view or an export is about."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 from ynp.v1 import view_pb2
@@ -32,6 +33,16 @@ class Selection:
         if self.coverage.data == EXCEPTIONS or self.coverage.measure == view_pb2.MEASURE_COUNT:
             return "count"
         return "bytes" if self.coverage.data == ALLOC else "nanoseconds"
+
+    @cached_property
+    def hosts(self) -> list[str]:
+        """Each process's host if there are several, where ids may repeat, and else empty names."""
+        names = [process.host for process in self.coverage.processes]
+        return names if len(set(names)) > 1 else [""] * len(names)
+
+    def where(self, process: int) -> str:
+        """What follows a name or an id to tell its host, if that needs telling."""
+        return self.hosts[process] and f" on {self.hosts[process]}"
 
     def by_stack(self) -> tuple[Amounts, Amounts]:
         """Return the count and the weight of the samples that show exactly each stack."""

@@ -90,7 +90,7 @@ def read_snapshot(path: Path, wanted: Collection[Recording] | None = None) -> Pr
         if rows.get(more.TELEMETRY) and (wanted is None or TELEMETRY in wanted):
             telemetry = more.read_telemetry(zipped, rows[more.TELEMETRY], len(processes))
         episodes = more.read_episodes(zipped, rows[more.EPISODES]) if more.EPISODES in rows else ()
-        return Profile(processes, data_sets, telemetry, episodes)
+        return Profile(processes, data_sets, telemetry, episodes, tuple(manifest.hosts))
 
 
 def _manifest(profile: Profile) -> SnapshotManifest:
@@ -114,6 +114,7 @@ def _manifest(profile: Profile) -> SnapshotManifest:
         samples=main.count if main else 0,
         processes=profile.processes,
         data_sets=data_sets,
+        hosts=profile.hosts,
     )
     manifest.create_time.FromNanoseconds(time.time_ns())
     if (timed := main or profile.telemetry) and (times := timed.span_ns):

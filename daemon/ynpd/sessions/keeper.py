@@ -96,7 +96,11 @@ class Keeper:
                 for session in sessions
                 if not self._watchers[session.id]
             }
-            left = {s: since[s.id] + UNWATCHED_SECONDS - now for s in sessions if s.id in since}
+            left = {
+                s: since[s.id] + (s.origin.patience or UNWATCHED_SECONDS) - now
+                for s in sessions
+                if s.id in since
+            }
         for session, seconds in left.items():
             if seconds <= 0:
                 session.end("its client went away")

@@ -99,6 +99,7 @@ class Registry(Roster):
         *,
         shared: bool = False,
         while_watched: bool = False,
+        patience: float = 0.0,
         wait: float = 0.0,
     ) -> "Session":
         """Begin a session, or if `shared`, join the one that was begun so on this process."""
@@ -112,7 +113,7 @@ class Registry(Roster):
             self._check_options(defaults, options)
             settings = applied(defaults, options)
             process = open_root(pid, wait, settings.children)
-            session, begun = self._begin(process, settings, None, shared, while_watched)
+            session, begun = self._begin(process, settings, None, shared, while_watched, patience)
             if begun:
                 self._set_going(session)
                 self._confirm(session, options)
@@ -204,6 +205,7 @@ class Registry(Roster):
         parent: "Session | None",
         shared: bool,
         while_watched: bool = False,
+        patience: float = 0.0,
         rule: str = "",
     ) -> tuple["Session", bool]:
         """Take over the process. False if another call has just begun its shared session."""
@@ -221,8 +223,9 @@ class Registry(Roster):
                 return rival, False
             self._check_room()
             parent_id = parent.id if parent else ""
+            shared = shared and not rival
             origin = Origin(
-                boot, pid, process.birth, shared and not rival, while_watched, parent_id, rule
+                boot, pid, process.birth, shared, while_watched, parent_id, rule, patience=patience
             )
             sampling = replace(parent.sampling_state, failure="") if parent else SamplingState()
             telemetry = parent.telemetry_running if parent else True

@@ -37,6 +37,7 @@ class Origin:
     rule: str = ""
     id: str = field(default_factory=lambda: f"s{secrets.token_hex(4)}")
     start_ns: int = field(default_factory=time.time_ns)
+    patience: float = 0.0  # the seconds that `while_watched` allows, or 0 for the default
 
     @property
     def process(self) -> tuple[str, int, int]:

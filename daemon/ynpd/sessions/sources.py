@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -48,6 +48,11 @@ class Sources:
 
     def select(self, source: str, selector: Selector, traced: bool = True) -> "Selection":
         """Select for a view of time, which may be `traced` or else must be sampled."""
+        return self.select_with_profile(source, selector, traced)[1]
+
+    def select_with_profile(
+        self, source: str, selector: Selector, traced: bool = True
+    ) -> tuple["Profile", "Selection"]:
         from ynpd.analysis.choice import Purpose
         from ynpd.analysis.select import select
 
@@ -55,9 +60,11 @@ class Sources:
             view = _OWN_VIEWS.get(selector.data, "allocations")
             cause = f"This view shows where time went, which {view} do not tell."
             raise Refusal(Reason.INVALID_ARGUMENT, cause, f"Use the view `{view}`.")
-        profile, now_ns = self.profile(source, set(common_pb2.Recording.values()) - set(_OWN_VIEWS))
+        wanted = set(common_pb2.Recording.values()) - set(_OWN_VIEWS)
+        profile, now_ns = self.profile(source, wanted, selector.hosts)
         selector = self.with_default_filters(source, selector)
-        return select(profile, selector, now_ns, Purpose.STACKS if traced else Purpose.SAMPLES)
+        purpose = Purpose.STACKS if traced else Purpose.SAMPLES
+        return profile, select(profile, selector, now_ns, purpose)
 
     def select_of(
         self, data: "Recording", source: str, selector: Selector
@@ -73,7 +80,7 @@ class Sources:
         selector.data = data
         # Samples tell when the source ends, and which threads were still there.
         more = _OF_THREADS if has_range(selector) or selector.HasField("live") else ()
-        profile, now_ns = self.profile(source, {data, *more})
+        profile, now_ns = self.profile(source, {data, *more}, selector.hosts)
         return profile, select(profile, selector, now_ns)
 
     def with_default_filters(self, source: str, selector: Selector) -> Selector:
@@ -87,17 +94,19 @@ class Sources:
         return whole
 
     def profile(
-        self, source: str, wanted: "Collection[Recording] | None" = None
+        self, source: str, wanted: "Collection[Recording] | None" = None, hosts: Sequence[str] = ()
     ) -> tuple["Profile", int | None]:
         """Unpack the wanted recordings, or all. Also return the time, if the source is live."""
+        from ynpd.analysis.hosts import on_hosts
+
         if sessions := self._sessions(source):
             now_ns = None if all(session.ending for session in sessions) else time.time_ns()
-            return merged_profile(sessions, wanted), now_ns
+            return on_hosts(merged_profile(sessions, wanted), hosts), now_ns
         if path := self._files.get(source) or self._library.open(source):
             profile = self._recent.read(path, wanted)
             if not profile.holds_anything:
                 heap_files.refuse_if_heap_only(path)
-            return profile, None
+            return on_hosts(profile, hosts), None
         raise _unknown(source)
 
     def heap_file(self, source: str) -> Path:

@@ -350,6 +350,7 @@ class ExceptionRow(_message.Message):
     THREAD_FIELD_NUMBER: _builtins.int
     TID_FIELD_NUMBER: _builtins.int
     PID_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The qualified name of the class, without the module."""
     module: _builtins.str
@@ -358,6 +359,8 @@ class ExceptionRow(_message.Message):
     """Only in `threads`."""
     tid: _builtins.int
     pid: _builtins.int
+    host: _builtins.str
+    """Set only in a recording of many hosts, where ids may repeat."""
     def __init__(
         self,
         *,
@@ -367,10 +370,11 @@ class ExceptionRow(_message.Message):
         thread: _builtins.str = ...,
         tid: _builtins.int = ...,
         pid: _builtins.int = ...,
+        host: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "module", b"module", "name", b"name", "pid", b"pid", "thread", b"thread", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "host", b"host", "module", b"module", "name", b"name", "pid", b"pid", "thread", b"thread", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -585,6 +589,7 @@ class ProbeRow(_message.Message):
     TID_FIELD_NUMBER: _builtins.int
     PID_FIELD_NUMBER: _builtins.int
     FRAMES_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
     probe: _builtins.str
     operation: _builtins.str
     """Such as "read", "execute" or "GET"."""
@@ -598,6 +603,8 @@ class ProbeRow(_message.Message):
     thread: _builtins.str
     tid: _builtins.int
     pid: _builtins.int
+    host: _builtins.str
+    """As in `ExceptionRow`."""
     @_builtins.property
     def start(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -618,10 +625,11 @@ class ProbeRow(_message.Message):
         tid: _builtins.int = ...,
         pid: _builtins.int = ...,
         frames: _abc.Iterable[_process_pb2.StackFrame] | None = ...,
+        host: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "duration_ns", b"duration_ns", "frames", b"frames", "operation", b"operation", "outcome", b"outcome", "pid", b"pid", "probe", b"probe", "start", b"start", "subject", b"subject", "thread", b"thread", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_amount", b"_amount", "amount", b"amount", "duration_ns", b"duration_ns", "frames", b"frames", "host", b"host", "operation", b"operation", "outcome", b"outcome", "pid", b"pid", "probe", b"probe", "start", b"start", "subject", b"subject", "thread", b"thread", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__amount: _TypeAlias = _typing.Literal["amount"]  # noqa: Y015
     _WhichOneofArgType__amount: _TypeAlias = _typing.Literal["_amount", b"_amount"]  # noqa: Y015

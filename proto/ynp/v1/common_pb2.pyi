@@ -123,6 +123,8 @@ class _FrameKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FrameKind.V
     """A function written in C. Only `tracing=full` sees these."""
     FRAME_KIND_EXCEPTION: _FrameKind.ValueType  # 8
     """The class of an exception, on top of the frame that raised it."""
+    FRAME_KIND_HOST: _FrameKind.ValueType  # 9
+    """The root of a call tree that is grouped by host."""
 
 class FrameKind(_FrameKind, metaclass=_FrameKindEnumTypeWrapper):
     """What a frame stands for. Readers must tolerate kinds that they do not know."""
@@ -142,6 +144,8 @@ FRAME_KIND_BUILTIN: FrameKind.ValueType  # 7
 """A function written in C. Only `tracing=full` sees these."""
 FRAME_KIND_EXCEPTION: FrameKind.ValueType  # 8
 """The class of an exception, on top of the frame that raised it."""
+FRAME_KIND_HOST: FrameKind.ValueType  # 9
+"""The root of a call tree that is grouped by host."""
 Global___FrameKind: _TypeAlias = FrameKind  # noqa: Y015
 
 class _Recording:
@@ -260,6 +264,7 @@ class Process(_message.Message):
     python_flavor: _builtins.str
     """"free-threaded", "debug" or both; empty for the usual build."""
     host: _builtins.str
+    """In a recording of many hosts, its `broker_name`."""
     unit: _builtins.str
     """The systemd unit that it runs in, such as "shop.service". Empty if none."""
     @_builtins.property
@@ -286,6 +291,37 @@ class Process(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Process: _TypeAlias = Process  # noqa: Y015
+
+@_typing.final
+class RecordedHost(_message.Message):
+    """One of the hosts that a recording of many was asked for."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    HEALTH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    problem: _builtins.str
+    """Why all or part of it is missing. Empty if nothing is."""
+    @_builtins.property
+    def health(self) -> Global___SamplingHealth:
+        """Of its sampling. Unset if there is none."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        problem: _builtins.str = ...,
+        health: Global___SamplingHealth | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "name", b"name", "problem", b"problem"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordedHost: _TypeAlias = RecordedHost  # noqa: Y015
 
 @_typing.final
 class SamplingHealth(_message.Message):

@@ -27,17 +27,17 @@ from ynp.v1 import common_pb2 as ynp_dot_v1_dot_common__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/episode.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/process.proto\"\xae\x02\n\x07\x45pisode\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.ynp.v1.EpisodeKind\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03tid\x18\x03 \x01(\x05\x12\x0b\n\x03pid\x18\x04 \x01(\x05\x12)\n\x05start\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x64uration_ns\x18\x06 \x01(\x04\x12\x0f\n\x07ongoing\x18\x07 \x01(\x08\x12\"\n\x06\x66rames\x18\x08 \x03(\x0b\x32\x12.ynp.v1.StackFrame\x12\"\n\x05state\x18\t \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x1e\n\x04lock\x18\n \x01(\x0b\x32\x10.ynp.v1.LockWait\x12\x0c\n\x04task\x18\x0b \x01(\t\x12\x11\n\tcontinued\x18\x0c \x01(\x08\"p\n\x08LockWait\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x16\n\towner_tid\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nowner_name\x18\x04 \x01(\t\x12\x10\n\x08\x64\x65\x61\x64lock\x18\x05 \x01(\x08\x42\x0c\n\n_owner_tid*\\\n\x0b\x45pisodeKind\x12\x1c\n\x18\x45PISODE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45PISODE_KIND_FROZEN\x10\x01\x12\x16\n\x12\x45PISODE_KIND_STALL\x10\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/episode.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/process.proto\"\xbc\x02\n\x07\x45pisode\x12!\n\x04kind\x18\x01 \x01(\x0e\x32\x13.ynp.v1.EpisodeKind\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0b\n\x03tid\x18\x03 \x01(\x05\x12\x0b\n\x03pid\x18\x04 \x01(\x05\x12)\n\x05start\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x64uration_ns\x18\x06 \x01(\x04\x12\x0f\n\x07ongoing\x18\x07 \x01(\x08\x12\"\n\x06\x66rames\x18\x08 \x03(\x0b\x32\x12.ynp.v1.StackFrame\x12\"\n\x05state\x18\t \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x1e\n\x04lock\x18\n \x01(\x0b\x32\x10.ynp.v1.LockWait\x12\x0c\n\x04task\x18\x0b \x01(\t\x12\x11\n\tcontinued\x18\x0c \x01(\x08\x12\x0c\n\x04host\x18\r \x01(\t\"p\n\x08LockWait\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04type\x18\x02 \x01(\t\x12\x16\n\towner_tid\x18\x03 \x01(\x05H\x00\x88\x01\x01\x12\x12\n\nowner_name\x18\x04 \x01(\t\x12\x10\n\x08\x64\x65\x61\x64lock\x18\x05 \x01(\x08\x42\x0c\n\n_owner_tid*\\\n\x0b\x45pisodeKind\x12\x1c\n\x18\x45PISODE_KIND_UNSPECIFIED\x10\x00\x12\x17\n\x13\x45PISODE_KIND_FROZEN\x10\x01\x12\x16\n\x12\x45PISODE_KIND_STALL\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ynp.v1.episode_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_EPISODEKIND']._serialized_start=527
-  _globals['_EPISODEKIND']._serialized_end=619
+  _globals['_EPISODEKIND']._serialized_start=541
+  _globals['_EPISODEKIND']._serialized_end=633
   _globals['_EPISODE']._serialized_start=109
-  _globals['_EPISODE']._serialized_end=411
-  _globals['_LOCKWAIT']._serialized_start=413
-  _globals['_LOCKWAIT']._serialized_end=525
+  _globals['_EPISODE']._serialized_end=425
+  _globals['_LOCKWAIT']._serialized_start=427
+  _globals['_LOCKWAIT']._serialized_end=539
 # @@protoc_insertion_point(module_scope)

@@ -59,6 +59,7 @@ class Episode(_message.Message):
     LOCK_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     CONTINUED_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
     kind: Global___EpisodeKind.ValueType
     name: _builtins.str
     """The thread's."""
@@ -73,6 +74,7 @@ class Episode(_message.Message):
     """The task that stalled the loop; empty for a plain callback."""
     continued: _builtins.bool
     """As in ThreadStack."""
+    host: _builtins.str
     @_builtins.property
     def start(self) -> _timestamp_pb2.Timestamp:
         """When it was first seen so. It may have begun a little earlier, or before the session did."""
@@ -100,10 +102,11 @@ class Episode(_message.Message):
         lock: Global___LockWait | None = ...,
         task: _builtins.str = ...,
         continued: _builtins.bool = ...,
+        host: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["lock", b"lock", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "duration_ns", b"duration_ns", "frames", b"frames", "kind", b"kind", "lock", b"lock", "name", b"name", "ongoing", b"ongoing", "pid", b"pid", "start", b"start", "state", b"state", "task", b"task", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "duration_ns", b"duration_ns", "frames", b"frames", "host", b"host", "kind", b"kind", "lock", b"lock", "name", b"name", "ongoing", b"ongoing", "pid", b"pid", "start", b"start", "state", b"state", "task", b"task", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -205,6 +205,7 @@ class ThreadStack(_message.Message):
     FRAMES_FIELD_NUMBER: _builtins.int
     CONTINUED_FIELD_NUMBER: _builtins.int
     PID_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
     tid: _builtins.int
     """As the daemon's host sees it."""
     name: _builtins.str
@@ -215,6 +216,8 @@ class ThreadStack(_message.Message):
     """The stack was too long for one message: append these frames to those of the entry before."""
     pid: _builtins.int
     """Not set in a dump, which is of one process."""
+    host: _builtins.str
+    """Set only in a recording of many hosts, where ids may repeat."""
     @_builtins.property
     def frames(self) -> _containers.RepeatedCompositeFieldContainer[Global___StackFrame]:
         """Innermost first. Empty for a thread that is in no Python code."""
@@ -229,10 +232,11 @@ class ThreadStack(_message.Message):
         frames: _abc.Iterable[Global___StackFrame] | None = ...,
         continued: _builtins.bool = ...,
         pid: _builtins.int = ...,
+        host: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "frames", b"frames", "holds_gil", b"holds_gil", "name", b"name", "pid", b"pid", "state", b"state", "tid", b"tid"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["continued", b"continued", "frames", b"frames", "holds_gil", b"holds_gil", "host", b"host", "name", b"name", "pid", b"pid", "state", b"state", "tid", b"tid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,7 @@ import warnings
 from ynp.v1 import agent_pb2 as ynp_dot_v1_dot_agent__pb2
 from ynp.v1 import analysis_pb2 as ynp_dot_v1_dot_analysis__pb2
 from ynp.v1 import heap_pb2 as ynp_dot_v1_dot_heap__pb2
+from ynp.v1 import host_pb2 as ynp_dot_v1_dot_host__pb2
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import session_pb2 as ynp_dot_v1_dot_session__pb2
@@ -151,6 +152,11 @@ class ProfilerServiceStub:
                 '/ynp.v1.ProfilerService/GetThreads',
                 request_serializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.SerializeToString,
                 response_deserializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.FromString,
+                _registered_method=True)
+        self.GetHosts = channel.unary_stream(
+                '/ynp.v1.ProfilerService/GetHosts',
+                request_serializer=ynp_dot_v1_dot_host__pb2.GetHostsRequest.SerializeToString,
+                response_deserializer=ynp_dot_v1_dot_host__pb2.GetHostsResponse.FromString,
                 _registered_method=True)
         self.GetTimeline = channel.unary_stream(
                 '/ynp.v1.ProfilerService/GetTimeline',
@@ -386,6 +392,13 @@ class ProfilerServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetHosts(self, request, context):
+        """Each host's time and hottest function, and the hosts that failed.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetTimeline(self, request, context):
         """What each thread did when.
         """
@@ -609,6 +622,11 @@ def add_ProfilerServiceServicer_to_server(servicer, server):
                     servicer.GetThreads,
                     request_deserializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.FromString,
                     response_serializer=ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.SerializeToString,
+            ),
+            'GetHosts': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetHosts,
+                    request_deserializer=ynp_dot_v1_dot_host__pb2.GetHostsRequest.FromString,
+                    response_serializer=ynp_dot_v1_dot_host__pb2.GetHostsResponse.SerializeToString,
             ),
             'GetTimeline': grpc.unary_stream_rpc_method_handler(
                     servicer.GetTimeline,
@@ -1267,6 +1285,33 @@ class ProfilerService:
             '/ynp.v1.ProfilerService/GetThreads',
             ynp_dot_v1_dot_timeline__pb2.GetThreadsRequest.SerializeToString,
             ynp_dot_v1_dot_timeline__pb2.GetThreadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetHosts(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/ynp.v1.ProfilerService/GetHosts',
+            ynp_dot_v1_dot_host__pb2.GetHostsRequest.SerializeToString,
+            ynp_dot_v1_dot_host__pb2.GetHostsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -8,6 +8,7 @@ from grpc import aio as _aio
 from ynp.v1 import agent_pb2 as _agent_pb2
 from ynp.v1 import analysis_pb2 as _analysis_pb2
 from ynp.v1 import heap_pb2 as _heap_pb2
+from ynp.v1 import host_pb2 as _host_pb2
 from ynp.v1 import library_pb2 as _library_pb2
 from ynp.v1 import process_pb2 as _process_pb2
 from ynp.v1 import session_pb2 as _session_pb2
@@ -81,6 +82,8 @@ class ProfilerServiceStub:
     """The call tree, of all the threads selected."""
     GetThreads: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetThreadsRequest, _timeline_pb2.GetThreadsResponse]
     """CPU time and time by state, for each thread."""
+    GetHosts: _grpc.UnaryStreamMultiCallable[_host_pb2.GetHostsRequest, _host_pb2.GetHostsResponse]
+    """Each host's time and hottest function, and the hosts that failed."""
     GetTimeline: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetTimelineRequest, _timeline_pb2.GetTimelineResponse]
     """What each thread did when."""
     GetStacks: _grpc.UnaryStreamMultiCallable[_timeline_pb2.GetStacksRequest, _timeline_pb2.GetStacksResponse]
@@ -157,6 +160,8 @@ class ProfilerServiceAsyncStub(ProfilerServiceStub):
     """The call tree, of all the threads selected."""
     GetThreads: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetThreadsRequest, _timeline_pb2.GetThreadsResponse]  # type: ignore[assignment]
     """CPU time and time by state, for each thread."""
+    GetHosts: _aio.UnaryStreamMultiCallable[_host_pb2.GetHostsRequest, _host_pb2.GetHostsResponse]  # type: ignore[assignment]
+    """Each host's time and hottest function, and the hosts that failed."""
     GetTimeline: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetTimelineRequest, _timeline_pb2.GetTimelineResponse]  # type: ignore[assignment]
     """What each thread did when."""
     GetStacks: _aio.UnaryStreamMultiCallable[_timeline_pb2.GetStacksRequest, _timeline_pb2.GetStacksResponse]  # type: ignore[assignment]
@@ -356,6 +361,14 @@ class ProfilerServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_timeline_pb2.GetThreadsResponse], _abc.AsyncIterator[_timeline_pb2.GetThreadsResponse]]:
         """CPU time and time by state, for each thread."""
+
+    @_abc_1.abstractmethod
+    def GetHosts(
+        self,
+        request: _host_pb2.GetHostsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_host_pb2.GetHostsResponse], _abc.AsyncIterator[_host_pb2.GetHostsResponse]]:
+        """Each host's time and hottest function, and the hosts that failed."""
 
     @_abc_1.abstractmethod
     def GetTimeline(

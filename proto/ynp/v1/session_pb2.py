@@ -28,7 +28,7 @@ from ynp.v1 import common_pb2 as ynp_dot_v1_dot_common__pb2
 from ynp.v1 import library_pb2 as ynp_dot_v1_dot_library__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/session.proto\x12\x06ynp.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/library.proto\"\xcc\x02\n\x07Session\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x10\n\x08\x61pp_name\x18\x03 \x01(\t\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.ynp.v1.SessionState\x12 \n\x07process\x18\x05 \x01(\x0b\x32\x0f.ynp.v1.Process\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nend_reason\x18\x08 \x01(\t\x12+\n\nrecordings\x18\t \x03(\x0b\x32\x17.ynp.v1.RecordingStatus\x12\x0f\n\x07options\x18\n \x03(\t\x12\x11\n\tparent_id\x18\x0b \x01(\t\x12\x0c\n\x04rule\x18\x0c \x01(\t\"\x9e\x05\n\x0fRecordingStatus\x12$\n\trecording\x18\x01 \x01(\x0e\x32\x11.ynp.v1.Recording\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.ynp.v1.RecordingState\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\x05 \x01(\x04\x12*\n\x08settings\x18\x06 \x01(\x0b\x32\x18.ynp.v1.SamplingSettings\x12&\n\x06health\x18\x07 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\x1e\n\x11throttled_rate_hz\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0epending_reason\x18\n \x01(\t\x12\x34\n\x10pending_deadline\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x64isabled_by\x18\x0c \x01(\t\x12/\n\x04lost\x18\r \x03(\x0b\x32!.ynp.v1.RecordingStatus.LostEntry\x12(\n\x07tracing\x18\x0e \x01(\x0b\x32\x17.ynp.v1.TracingSettings\x12$\n\x05\x61lloc\x18\x0f \x01(\x0b\x32\x15.ynp.v1.AllocSettings\x12#\n\x06probes\x18\x10 \x03(\x0b\x32\x13.ynp.v1.ProbeStatus\x1a+\n\tLostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x42\x14\n\x12_throttled_rate_hz\"L\n\x0bProbeStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.ynp.v1.ProbeMode\x12\x0e\n\x06\x61\x63tive\x18\x03 \x01(\x08\"\xe1\x02\n\x0fTracingSettings\x12!\n\x04mode\x18\x01 \x01(\x0e\x32\x13.ynp.v1.TracingMode\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12\x15\n\x08\x61\x64\x61ptive\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x1f\n\x12\x61\x64\x61ptive_min_calls\x18\x04 \x01(\x04H\x01\x88\x01\x01\x12$\n\x17\x61\x64\x61ptive_max_average_ns\x18\x05 \x01(\x04H\x02\x88\x01\x01\x12\x18\n\x0bno_inlining\x18\x06 \x01(\x08H\x03\x88\x01\x01\x12\x1d\n\x10\x63oncrete_classes\x18\x07 \x01(\x08H\x04\x88\x01\x01\x12\x11\n\tfrom_main\x18\x08 \x01(\x08\x42\x0b\n\t_adaptiveB\x15\n\x13_adaptive_min_callsB\x1a\n\x18_adaptive_max_average_nsB\x0e\n\x0c_no_inliningB\x13\n\x11_concrete_classes\"{\n\rAllocSettings\x12\x11\n\x04\x65\x61\x63h\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x17\n\nsize_limit\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x17\n\ncount_only\x18\x03 \x01(\x08H\x02\x88\x01\x01\x42\x07\n\x05_eachB\r\n\x0b_size_limitB\r\n\x0b_count_only\"1\n\rProbeSettings\x12 \n\x05rules\x18\x01 \x03(\x0b\x32\x11.ynp.v1.ProbeRule\"=\n\tProbeRule\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.ynp.v1.ProbeMode\"\xc1\x01\n\x10SamplingSettings\x12\x14\n\x07rate_hz\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12\x15\n\x08\x62locking\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12+\n\x08\x64uration\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x12\n\x05tasks\x18\x05 \x01(\x08H\x02\x88\x01\x01\x42\n\n\x08_rate_hzB\x0b\n\t_blockingB\x08\n\x06_tasks\"\xdc\x01\n\rAttachRequest\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\'\n\x04wait\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06shared\x18\x04 \x01(\x08\x12/\n\x05\x66iles\x18\x05 \x03(\x0b\x32 .ynp.v1.AttachRequest.FilesEntry\x12\x15\n\rwhile_watched\x18\x06 \x01(\x08\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"2\n\x0e\x41ttachResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"4\n\rDetachRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64iscard\x18\x02 \x01(\x08\"V\n\x0e\x44\x65tachResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\x12\"\n\x08snapshot\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Snapshot\"\x15\n\x13ListSessionsRequest\"9\n\x14ListSessionsResponse\x12!\n\x08sessions\x18\x01 \x03(\x0b\x32\x0f.ynp.v1.Session\"\'\n\x11GetSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"6\n\x12GetSessionResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\")\n\x13WatchSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"8\n\x14WatchSessionResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"\xa1\x02\n\x15StartRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\x12*\n\x08sampling\x18\x03 \x01(\x0b\x32\x18.ynp.v1.SamplingSettings\x12(\n\x07tracing\x18\x04 \x01(\x0b\x32\x17.ynp.v1.TracingSettings\x12$\n\x05\x61lloc\x18\x05 \x01(\x0b\x32\x15.ynp.v1.AllocSettings\x12%\n\x06probes\x18\x06 \x01(\x0b\x32\x15.ynp.v1.ProbeSettings\x12+\n\x08\x64uration\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\":\n\x16StartRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"P\n\x14StopRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\"9\n\x15StopRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"Q\n\x15\x43learRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\":\n\x16\x43learRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"G\n\x0e\x43\x61ptureRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\x08\x12\x11\n\tdict_keys\x18\x03 \x01(\x08\"5\n\x0f\x43\x61ptureResponse\x12\"\n\x08snapshot\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Snapshot*b\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_ATTACHED\x10\x01\x12\x17\n\x13SESSION_STATE_ENDED\x10\x02*\x88\x01\n\x0eRecordingState\x12\x1f\n\x1bRECORDING_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17RECORDING_STATE_STOPPED\x10\x01\x12\x1b\n\x17RECORDING_STATE_RUNNING\x10\x02\x12\x1b\n\x17RECORDING_STATE_PENDING\x10\x03*\\\n\x0bTracingMode\x12\x1c\n\x18TRACING_MODE_UNSPECIFIED\x10\x00\x12\x18\n\x14TRACING_MODE_DYNAMIC\x10\x01\x12\x15\n\x11TRACING_MODE_FULL\x10\x02*|\n\tProbeMode\x12\x1a\n\x16PROBE_MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePROBE_MODE_OFF\x10\x01\x12\x11\n\rPROBE_MODE_ON\x10\x02\x12\x13\n\x0fPROBE_MODE_AUTO\x10\x03\x12\x17\n\x13PROBE_MODE_DISABLED\x10\x04\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x14ynp/v1/session.proto\x12\x06ynp.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/library.proto\"\xcc\x02\n\x07Session\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03pid\x18\x02 \x01(\x05\x12\x10\n\x08\x61pp_name\x18\x03 \x01(\t\x12#\n\x05state\x18\x04 \x01(\x0e\x32\x14.ynp.v1.SessionState\x12 \n\x07process\x18\x05 \x01(\x0b\x32\x0f.ynp.v1.Process\x12.\n\nstart_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nend_reason\x18\x08 \x01(\t\x12+\n\nrecordings\x18\t \x03(\x0b\x32\x17.ynp.v1.RecordingStatus\x12\x0f\n\x07options\x18\n \x03(\t\x12\x11\n\tparent_id\x18\x0b \x01(\t\x12\x0c\n\x04rule\x18\x0c \x01(\t\"\x9e\x05\n\x0fRecordingStatus\x12$\n\trecording\x18\x01 \x01(\x0e\x32\x11.ynp.v1.Recording\x12%\n\x05state\x18\x02 \x01(\x0e\x32\x16.ynp.v1.RecordingState\x12.\n\nstart_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\x05 \x01(\x04\x12*\n\x08settings\x18\x06 \x01(\x0b\x32\x18.ynp.v1.SamplingSettings\x12&\n\x06health\x18\x07 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\x12\x0f\n\x07\x66\x61ilure\x18\x08 \x01(\t\x12\x1e\n\x11throttled_rate_hz\x18\t \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0epending_reason\x18\n \x01(\t\x12\x34\n\x10pending_deadline\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x64isabled_by\x18\x0c \x01(\t\x12/\n\x04lost\x18\r \x03(\x0b\x32!.ynp.v1.RecordingStatus.LostEntry\x12(\n\x07tracing\x18\x0e \x01(\x0b\x32\x17.ynp.v1.TracingSettings\x12$\n\x05\x61lloc\x18\x0f \x01(\x0b\x32\x15.ynp.v1.AllocSettings\x12#\n\x06probes\x18\x10 \x03(\x0b\x32\x13.ynp.v1.ProbeStatus\x1a+\n\tLostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x42\x14\n\x12_throttled_rate_hz\"L\n\x0bProbeStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.ynp.v1.ProbeMode\x12\x0e\n\x06\x61\x63tive\x18\x03 \x01(\x08\"\xe1\x02\n\x0fTracingSettings\x12!\n\x04mode\x18\x01 \x01(\x0e\x32\x13.ynp.v1.TracingMode\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12\x15\n\x08\x61\x64\x61ptive\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x1f\n\x12\x61\x64\x61ptive_min_calls\x18\x04 \x01(\x04H\x01\x88\x01\x01\x12$\n\x17\x61\x64\x61ptive_max_average_ns\x18\x05 \x01(\x04H\x02\x88\x01\x01\x12\x18\n\x0bno_inlining\x18\x06 \x01(\x08H\x03\x88\x01\x01\x12\x1d\n\x10\x63oncrete_classes\x18\x07 \x01(\x08H\x04\x88\x01\x01\x12\x11\n\tfrom_main\x18\x08 \x01(\x08\x42\x0b\n\t_adaptiveB\x15\n\x13_adaptive_min_callsB\x1a\n\x18_adaptive_max_average_nsB\x0e\n\x0c_no_inliningB\x13\n\x11_concrete_classes\"{\n\rAllocSettings\x12\x11\n\x04\x65\x61\x63h\x18\x01 \x01(\x04H\x00\x88\x01\x01\x12\x17\n\nsize_limit\x18\x02 \x01(\x04H\x01\x88\x01\x01\x12\x17\n\ncount_only\x18\x03 \x01(\x08H\x02\x88\x01\x01\x42\x07\n\x05_eachB\r\n\x0b_size_limitB\r\n\x0b_count_only\"1\n\rProbeSettings\x12 \n\x05rules\x18\x01 \x03(\x0b\x32\x11.ynp.v1.ProbeRule\"=\n\tProbeRule\x12\x0f\n\x07pattern\x18\x01 \x01(\t\x12\x1f\n\x04mode\x18\x02 \x01(\x0e\x32\x11.ynp.v1.ProbeMode\"\xc1\x01\n\x10SamplingSettings\x12\x14\n\x07rate_hz\x18\x01 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12\x15\n\x08\x62locking\x18\x03 \x01(\x08H\x01\x88\x01\x01\x12+\n\x08\x64uration\x18\x04 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x12\n\x05tasks\x18\x05 \x01(\x08H\x02\x88\x01\x01\x42\n\n\x08_rate_hzB\x0b\n\t_blockingB\x08\n\x06_tasks\"\x89\x02\n\rAttachRequest\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x0f\n\x07options\x18\x02 \x03(\t\x12\'\n\x04wait\x18\x03 \x01(\x0b\x32\x19.google.protobuf.Duration\x12\x0e\n\x06shared\x18\x04 \x01(\x08\x12/\n\x05\x66iles\x18\x05 \x03(\x0b\x32 .ynp.v1.AttachRequest.FilesEntry\x12\x15\n\rwhile_watched\x18\x06 \x01(\x08\x12+\n\x08patience\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\x1a,\n\nFilesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"2\n\x0e\x41ttachResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"4\n\rDetachRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0f\n\x07\x64iscard\x18\x02 \x01(\x08\"V\n\x0e\x44\x65tachResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\x12\"\n\x08snapshot\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Snapshot\"\x15\n\x13ListSessionsRequest\"9\n\x14ListSessionsResponse\x12!\n\x08sessions\x18\x01 \x03(\x0b\x32\x0f.ynp.v1.Session\"\'\n\x11GetSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"6\n\x12GetSessionResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\")\n\x13WatchSessionRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\"8\n\x14WatchSessionResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"\xa1\x02\n\x15StartRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\x12*\n\x08sampling\x18\x03 \x01(\x0b\x32\x18.ynp.v1.SamplingSettings\x12(\n\x07tracing\x18\x04 \x01(\x0b\x32\x17.ynp.v1.TracingSettings\x12$\n\x05\x61lloc\x18\x05 \x01(\x0b\x32\x15.ynp.v1.AllocSettings\x12%\n\x06probes\x18\x06 \x01(\x0b\x32\x15.ynp.v1.ProbeSettings\x12+\n\x08\x64uration\x18\x07 \x01(\x0b\x32\x19.google.protobuf.Duration\":\n\x16StartRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"P\n\x14StopRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\"9\n\x15StopRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"Q\n\x15\x43learRecordingRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12$\n\trecording\x18\x02 \x01(\x0e\x32\x11.ynp.v1.Recording\":\n\x16\x43learRecordingResponse\x12 \n\x07session\x18\x01 \x01(\x0b\x32\x0f.ynp.v1.Session\"G\n\x0e\x43\x61ptureRequest\x12\x12\n\nsession_id\x18\x01 \x01(\t\x12\x0e\n\x06memory\x18\x02 \x01(\x08\x12\x11\n\tdict_keys\x18\x03 \x01(\x08\"5\n\x0f\x43\x61ptureResponse\x12\"\n\x08snapshot\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Snapshot*b\n\x0cSessionState\x12\x1d\n\x19SESSION_STATE_UNSPECIFIED\x10\x00\x12\x1a\n\x16SESSION_STATE_ATTACHED\x10\x01\x12\x17\n\x13SESSION_STATE_ENDED\x10\x02*\x88\x01\n\x0eRecordingState\x12\x1f\n\x1bRECORDING_STATE_UNSPECIFIED\x10\x00\x12\x1b\n\x17RECORDING_STATE_STOPPED\x10\x01\x12\x1b\n\x17RECORDING_STATE_RUNNING\x10\x02\x12\x1b\n\x17RECORDING_STATE_PENDING\x10\x03*\\\n\x0bTracingMode\x12\x1c\n\x18TRACING_MODE_UNSPECIFIED\x10\x00\x12\x18\n\x14TRACING_MODE_DYNAMIC\x10\x01\x12\x15\n\x11TRACING_MODE_FULL\x10\x02*|\n\tProbeMode\x12\x1a\n\x16PROBE_MODE_UNSPECIFIED\x10\x00\x12\x12\n\x0ePROBE_MODE_OFF\x10\x01\x12\x11\n\rPROBE_MODE_ON\x10\x02\x12\x13\n\x0fPROBE_MODE_AUTO\x10\x03\x12\x17\n\x13PROBE_MODE_DISABLED\x10\x04\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,14 +39,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECORDINGSTATUS_LOSTENTRY']._serialized_options = b'8\001'
   _globals['_ATTACHREQUEST_FILESENTRY']._loaded_options = None
   _globals['_ATTACHREQUEST_FILESENTRY']._serialized_options = b'8\001'
-  _globals['_SESSIONSTATE']._serialized_start=3478
-  _globals['_SESSIONSTATE']._serialized_end=3576
-  _globals['_RECORDINGSTATE']._serialized_start=3579
-  _globals['_RECORDINGSTATE']._serialized_end=3715
-  _globals['_TRACINGMODE']._serialized_start=3717
-  _globals['_TRACINGMODE']._serialized_end=3809
-  _globals['_PROBEMODE']._serialized_start=3811
-  _globals['_PROBEMODE']._serialized_end=3935
+  _globals['_SESSIONSTATE']._serialized_start=3523
+  _globals['_SESSIONSTATE']._serialized_end=3621
+  _globals['_RECORDINGSTATE']._serialized_start=3624
+  _globals['_RECORDINGSTATE']._serialized_end=3760
+  _globals['_TRACINGMODE']._serialized_start=3762
+  _globals['_TRACINGMODE']._serialized_end=3854
+  _globals['_PROBEMODE']._serialized_start=3856
+  _globals['_PROBEMODE']._serialized_end=3980
   _globals['_SESSION']._serialized_start=141
   _globals['_SESSION']._serialized_end=473
   _globals['_RECORDINGSTATUS']._serialized_start=476
@@ -66,41 +66,41 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SAMPLINGSETTINGS']._serialized_start=1822
   _globals['_SAMPLINGSETTINGS']._serialized_end=2015
   _globals['_ATTACHREQUEST']._serialized_start=2018
-  _globals['_ATTACHREQUEST']._serialized_end=2238
-  _globals['_ATTACHREQUEST_FILESENTRY']._serialized_start=2194
-  _globals['_ATTACHREQUEST_FILESENTRY']._serialized_end=2238
-  _globals['_ATTACHRESPONSE']._serialized_start=2240
-  _globals['_ATTACHRESPONSE']._serialized_end=2290
-  _globals['_DETACHREQUEST']._serialized_start=2292
-  _globals['_DETACHREQUEST']._serialized_end=2344
-  _globals['_DETACHRESPONSE']._serialized_start=2346
-  _globals['_DETACHRESPONSE']._serialized_end=2432
-  _globals['_LISTSESSIONSREQUEST']._serialized_start=2434
-  _globals['_LISTSESSIONSREQUEST']._serialized_end=2455
-  _globals['_LISTSESSIONSRESPONSE']._serialized_start=2457
-  _globals['_LISTSESSIONSRESPONSE']._serialized_end=2514
-  _globals['_GETSESSIONREQUEST']._serialized_start=2516
-  _globals['_GETSESSIONREQUEST']._serialized_end=2555
-  _globals['_GETSESSIONRESPONSE']._serialized_start=2557
-  _globals['_GETSESSIONRESPONSE']._serialized_end=2611
-  _globals['_WATCHSESSIONREQUEST']._serialized_start=2613
-  _globals['_WATCHSESSIONREQUEST']._serialized_end=2654
-  _globals['_WATCHSESSIONRESPONSE']._serialized_start=2656
-  _globals['_WATCHSESSIONRESPONSE']._serialized_end=2712
-  _globals['_STARTRECORDINGREQUEST']._serialized_start=2715
-  _globals['_STARTRECORDINGREQUEST']._serialized_end=3004
-  _globals['_STARTRECORDINGRESPONSE']._serialized_start=3006
-  _globals['_STARTRECORDINGRESPONSE']._serialized_end=3064
-  _globals['_STOPRECORDINGREQUEST']._serialized_start=3066
-  _globals['_STOPRECORDINGREQUEST']._serialized_end=3146
-  _globals['_STOPRECORDINGRESPONSE']._serialized_start=3148
-  _globals['_STOPRECORDINGRESPONSE']._serialized_end=3205
-  _globals['_CLEARRECORDINGREQUEST']._serialized_start=3207
-  _globals['_CLEARRECORDINGREQUEST']._serialized_end=3288
-  _globals['_CLEARRECORDINGRESPONSE']._serialized_start=3290
-  _globals['_CLEARRECORDINGRESPONSE']._serialized_end=3348
-  _globals['_CAPTUREREQUEST']._serialized_start=3350
-  _globals['_CAPTUREREQUEST']._serialized_end=3421
-  _globals['_CAPTURERESPONSE']._serialized_start=3423
-  _globals['_CAPTURERESPONSE']._serialized_end=3476
+  _globals['_ATTACHREQUEST']._serialized_end=2283
+  _globals['_ATTACHREQUEST_FILESENTRY']._serialized_start=2239
+  _globals['_ATTACHREQUEST_FILESENTRY']._serialized_end=2283
+  _globals['_ATTACHRESPONSE']._serialized_start=2285
+  _globals['_ATTACHRESPONSE']._serialized_end=2335
+  _globals['_DETACHREQUEST']._serialized_start=2337
+  _globals['_DETACHREQUEST']._serialized_end=2389
+  _globals['_DETACHRESPONSE']._serialized_start=2391
+  _globals['_DETACHRESPONSE']._serialized_end=2477
+  _globals['_LISTSESSIONSREQUEST']._serialized_start=2479
+  _globals['_LISTSESSIONSREQUEST']._serialized_end=2500
+  _globals['_LISTSESSIONSRESPONSE']._serialized_start=2502
+  _globals['_LISTSESSIONSRESPONSE']._serialized_end=2559
+  _globals['_GETSESSIONREQUEST']._serialized_start=2561
+  _globals['_GETSESSIONREQUEST']._serialized_end=2600
+  _globals['_GETSESSIONRESPONSE']._serialized_start=2602
+  _globals['_GETSESSIONRESPONSE']._serialized_end=2656
+  _globals['_WATCHSESSIONREQUEST']._serialized_start=2658
+  _globals['_WATCHSESSIONREQUEST']._serialized_end=2699
+  _globals['_WATCHSESSIONRESPONSE']._serialized_start=2701
+  _globals['_WATCHSESSIONRESPONSE']._serialized_end=2757
+  _globals['_STARTRECORDINGREQUEST']._serialized_start=2760
+  _globals['_STARTRECORDINGREQUEST']._serialized_end=3049
+  _globals['_STARTRECORDINGRESPONSE']._serialized_start=3051
+  _globals['_STARTRECORDINGRESPONSE']._serialized_end=3109
+  _globals['_STOPRECORDINGREQUEST']._serialized_start=3111
+  _globals['_STOPRECORDINGREQUEST']._serialized_end=3191
+  _globals['_STOPRECORDINGRESPONSE']._serialized_start=3193
+  _globals['_STOPRECORDINGRESPONSE']._serialized_end=3250
+  _globals['_CLEARRECORDINGREQUEST']._serialized_start=3252
+  _globals['_CLEARRECORDINGREQUEST']._serialized_end=3333
+  _globals['_CLEARRECORDINGRESPONSE']._serialized_start=3335
+  _globals['_CLEARRECORDINGRESPONSE']._serialized_end=3393
+  _globals['_CAPTUREREQUEST']._serialized_start=3395
+  _globals['_CAPTUREREQUEST']._serialized_end=3466
+  _globals['_CAPTURERESPONSE']._serialized_start=3468
+  _globals['_CAPTURERESPONSE']._serialized_end=3521
 # @@protoc_insertion_point(module_scope)

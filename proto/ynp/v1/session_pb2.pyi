@@ -544,6 +544,7 @@ class AttachRequest(_message.Message):
     SHARED_FIELD_NUMBER: _builtins.int
     FILES_FIELD_NUMBER: _builtins.int
     WHILE_WATCHED_FIELD_NUMBER: _builtins.int
+    PATIENCE_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     shared: _builtins.bool
     """Join the process's one shared session and apply the options to it, or else begin it, as
@@ -565,6 +566,10 @@ class AttachRequest(_message.Message):
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
         """The files that options name, by option name. The daemon never opens a client's path."""
 
+    @_builtins.property
+    def patience(self) -> _duration_pb2.Duration:
+        """With `while_watched`: this long in place of 5 s, for a client that may be cut off for a while."""
+
     def __init__(
         self,
         *,
@@ -574,10 +579,11 @@ class AttachRequest(_message.Message):
         shared: _builtins.bool = ...,
         files: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         while_watched: _builtins.bool = ...,
+        patience: _duration_pb2.Duration | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["wait", b"wait"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["patience", b"patience", "wait", b"wait"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "options", b"options", "pid", b"pid", "shared", b"shared", "wait", b"wait", "while_watched", b"while_watched"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "options", b"options", "patience", b"patience", "pid", b"pid", "shared", b"shared", "wait", b"wait", "while_watched", b"while_watched"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

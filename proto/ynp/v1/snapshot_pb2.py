@@ -27,7 +27,7 @@ from ynp.v1 import common_pb2 as ynp_dot_v1_dot_common__pb2
 from ynp.v1 import heap_pb2 as ynp_dot_v1_dot_heap__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15ynp/v1/snapshot.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x11ynp/v1/heap.proto\"\xb1\x03\n\x10SnapshotManifest\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x61pp_name\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\x07 \x01(\x04\x12\"\n\tprocesses\x18\x08 \x03(\x0b\x32\x0f.ynp.v1.Process\x12\x39\n\tdata_sets\x18\t \x03(\x0b\x32&.ynp.v1.SnapshotManifest.DataSetsEntry\x12!\n\x04heap\x18\n \x01(\x0b\x32\x13.ynp.v1.HeapSummary\x1aH\n\rDataSetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.ynp.v1.SnapshotDataSet:\x02\x38\x01\"\xd9\x01\n\x0fSnapshotDataSet\x12\x0f\n\x07samples\x18\x01 \x01(\x04\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12&\n\x06health\x18\x03 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\x12/\n\x04lost\x18\x04 \x03(\x0b\x32!.ynp.v1.SnapshotDataSet.LostEntry\x12\x11\n\testimated\x18\x05 \x01(\x08\x1a+\n\tLostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15ynp/v1/snapshot.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x11ynp/v1/heap.proto\"\xd6\x03\n\x10SnapshotManifest\x12\x0e\n\x06\x66ormat\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\r\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08\x61pp_name\x18\x04 \x01(\t\x12.\n\nstart_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0f\n\x07samples\x18\x07 \x01(\x04\x12\"\n\tprocesses\x18\x08 \x03(\x0b\x32\x0f.ynp.v1.Process\x12\x39\n\tdata_sets\x18\t \x03(\x0b\x32&.ynp.v1.SnapshotManifest.DataSetsEntry\x12!\n\x04heap\x18\n \x01(\x0b\x32\x13.ynp.v1.HeapSummary\x12#\n\x05hosts\x18\x0b \x03(\x0b\x32\x14.ynp.v1.RecordedHost\x1aH\n\rDataSetsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12&\n\x05value\x18\x02 \x01(\x0b\x32\x17.ynp.v1.SnapshotDataSet:\x02\x38\x01\"\xd9\x01\n\x0fSnapshotDataSet\x12\x0f\n\x07samples\x18\x01 \x01(\x04\x12\x1c\n\x05\x63lock\x18\x02 \x01(\x0e\x32\r.ynp.v1.Clock\x12&\n\x06health\x18\x03 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\x12/\n\x04lost\x18\x04 \x03(\x0b\x32!.ynp.v1.SnapshotDataSet.LostEntry\x12\x11\n\testimated\x18\x05 \x01(\x08\x1a+\n\tLostEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,11 +39,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SNAPSHOTDATASET_LOSTENTRY']._loaded_options = None
   _globals['_SNAPSHOTDATASET_LOSTENTRY']._serialized_options = b'8\001'
   _globals['_SNAPSHOTMANIFEST']._serialized_start=107
-  _globals['_SNAPSHOTMANIFEST']._serialized_end=540
-  _globals['_SNAPSHOTMANIFEST_DATASETSENTRY']._serialized_start=468
-  _globals['_SNAPSHOTMANIFEST_DATASETSENTRY']._serialized_end=540
-  _globals['_SNAPSHOTDATASET']._serialized_start=543
-  _globals['_SNAPSHOTDATASET']._serialized_end=760
-  _globals['_SNAPSHOTDATASET_LOSTENTRY']._serialized_start=717
-  _globals['_SNAPSHOTDATASET_LOSTENTRY']._serialized_end=760
+  _globals['_SNAPSHOTMANIFEST']._serialized_end=577
+  _globals['_SNAPSHOTMANIFEST_DATASETSENTRY']._serialized_start=505
+  _globals['_SNAPSHOTMANIFEST_DATASETSENTRY']._serialized_end=577
+  _globals['_SNAPSHOTDATASET']._serialized_start=580
+  _globals['_SNAPSHOTDATASET']._serialized_end=797
+  _globals['_SNAPSHOTDATASET_LOSTENTRY']._serialized_start=754
+  _globals['_SNAPSHOTDATASET_LOSTENTRY']._serialized_end=797
 # @@protoc_insertion_point(module_scope)

@@ -56,6 +56,7 @@ class SnapshotManifest(_message.Message):
     PROCESSES_FIELD_NUMBER: _builtins.int
     DATA_SETS_FIELD_NUMBER: _builtins.int
     HEAP_FIELD_NUMBER: _builtins.int
+    HOSTS_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """Always "ynp"."""
     version: _builtins.int
@@ -82,6 +83,10 @@ class SnapshotManifest(_message.Message):
     def heap(self) -> _heap_pb2.HeapSummary:
         """Set if it holds a heap, in the folder "heap"."""
 
+    @_builtins.property
+    def hosts(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RecordedHost]:
+        """Set for a recording of many hosts: each one, by name."""
+
     def __init__(
         self,
         *,
@@ -95,10 +100,11 @@ class SnapshotManifest(_message.Message):
         processes: _abc.Iterable[_common_pb2.Process] | None = ...,
         data_sets: _abc.Mapping[_builtins.str, Global___SnapshotDataSet] | None = ...,
         heap: _heap_pb2.HeapSummary | None = ...,
+        hosts: _abc.Iterable[_common_pb2.RecordedHost] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "end_time", b"end_time", "heap", b"heap", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "data_sets", b"data_sets", "end_time", b"end_time", "format", b"format", "heap", b"heap", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "create_time", b"create_time", "data_sets", b"data_sets", "end_time", b"end_time", "format", b"format", "heap", b"heap", "hosts", b"hosts", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

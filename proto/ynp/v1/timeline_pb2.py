@@ -29,7 +29,7 @@ from ynp.v1 import process_pb2 as ynp_dot_v1_dot_process__pb2
 from ynp.v1 import view_pb2 as ynp_dot_v1_dot_view__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15ynp/v1/timeline.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/episode.proto\x1a\x14ynp/v1/process.proto\x1a\x11ynp/v1/view.proto\"G\n\x11GetThreadsRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"Y\n\x12GetThreadsResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.ynp.v1.ThreadRow\"\xc2\x02\n\tThreadRow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03tid\x18\x02 \x01(\x05\x12\x0b\n\x03pid\x18\x03 \x01(\x05\x12\x0e\n\x06\x63pu_ns\x18\x04 \x01(\x04\x12\x13\n\x0bgil_wait_ns\x18\x05 \x01(\x04\x12\x13\n\x0bgil_held_ns\x18\x06 \x01(\x04\x12\x0f\n\x07wall_ns\x18\x07 \x01(\x04\x12\x0f\n\x07samples\x18\x08 \x01(\x04\x12!\n\x06states\x18\t \x03(\x0b\x32\x11.ynp.v1.StateTime\x12\"\n\x05state\x18\n \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x0c\n\x04live\x18\x0b \x01(\x08\x12.\n\nstart_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"@\n\tStateTime\x12\"\n\x05state\x18\x01 \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x0f\n\x07wall_ns\x18\x02 \x01(\x04\"Y\n\x12GetTimelineRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\x12\x0f\n\x07\x62uckets\x18\x03 \x01(\r\"\xd7\x01\n\x13GetTimelineResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12.\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tbucket_ns\x18\x03 \x01(\x04\x12\x0f\n\x07\x62uckets\x18\x04 \x01(\r\x12!\n\x04rows\x18\x05 \x03(\x0b\x32\x13.ynp.v1.TimelineRow\x12%\n\tfunctions\x18\x06 \x03(\x0b\x32\x12.ynp.v1.StackFrame\"\xb2\x01\n\x0bTimelineRow\x12!\n\x06thread\x18\x01 \x01(\x0b\x32\x11.ynp.v1.ThreadRow\x12\x14\n\x0c\x66irst_bucket\x18\x02 \x01(\r\x12#\n\x06states\x18\x03 \x03(\x0e\x32\x13.ynp.v1.ThreadState\x12\x19\n\x11\x63umulative_cpu_ns\x18\x04 \x03(\x04\x12\x15\n\rtop_functions\x18\x05 \x03(\x11\x12\x13\n\x0bhot_buckets\x18\x06 \x03(\r\"g\n\x10GetStacksRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\x12\x1f\n\x04time\x18\x03 \x01(\x0b\x32\x11.ynp.v1.TimePoint\"]\n\x11GetStacksResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12$\n\x07threads\x18\x02 \x03(\x0b\x32\x13.ynp.v1.ThreadStack\"F\n\x10GetFrozenRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"V\n\x11GetFrozenResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1d\n\x04rows\x18\x02 \x03(\x0b\x32\x0f.ynp.v1.Episode\"F\n\x10GetStallsRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"V\n\x11GetStallsResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1d\n\x04rows\x18\x02 \x03(\x0b\x32\x0f.ynp.v1.Episodeb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x15ynp/v1/timeline.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x13ynp/v1/common.proto\x1a\x14ynp/v1/episode.proto\x1a\x14ynp/v1/process.proto\x1a\x11ynp/v1/view.proto\"G\n\x11GetThreadsRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"Y\n\x12GetThreadsResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1f\n\x04rows\x18\x02 \x03(\x0b\x32\x11.ynp.v1.ThreadRow\"\xd0\x02\n\tThreadRow\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0b\n\x03tid\x18\x02 \x01(\x05\x12\x0b\n\x03pid\x18\x03 \x01(\x05\x12\x0e\n\x06\x63pu_ns\x18\x04 \x01(\x04\x12\x13\n\x0bgil_wait_ns\x18\x05 \x01(\x04\x12\x13\n\x0bgil_held_ns\x18\x06 \x01(\x04\x12\x0f\n\x07wall_ns\x18\x07 \x01(\x04\x12\x0f\n\x07samples\x18\x08 \x01(\x04\x12!\n\x06states\x18\t \x03(\x0b\x32\x11.ynp.v1.StateTime\x12\"\n\x05state\x18\n \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x0c\n\x04live\x18\x0b \x01(\x08\x12.\n\nstart_time\x18\x0c \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\r \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04host\x18\x0e \x01(\t\"@\n\tStateTime\x12\"\n\x05state\x18\x01 \x01(\x0e\x32\x13.ynp.v1.ThreadState\x12\x0f\n\x07wall_ns\x18\x02 \x01(\x04\"Y\n\x12GetTimelineRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\x12\x0f\n\x07\x62uckets\x18\x03 \x01(\r\"\xd7\x01\n\x13GetTimelineResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12.\n\nstart_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tbucket_ns\x18\x03 \x01(\x04\x12\x0f\n\x07\x62uckets\x18\x04 \x01(\r\x12!\n\x04rows\x18\x05 \x03(\x0b\x32\x13.ynp.v1.TimelineRow\x12%\n\tfunctions\x18\x06 \x03(\x0b\x32\x12.ynp.v1.StackFrame\"\xb2\x01\n\x0bTimelineRow\x12!\n\x06thread\x18\x01 \x01(\x0b\x32\x11.ynp.v1.ThreadRow\x12\x14\n\x0c\x66irst_bucket\x18\x02 \x01(\r\x12#\n\x06states\x18\x03 \x03(\x0e\x32\x13.ynp.v1.ThreadState\x12\x19\n\x11\x63umulative_cpu_ns\x18\x04 \x03(\x04\x12\x15\n\rtop_functions\x18\x05 \x03(\x11\x12\x13\n\x0bhot_buckets\x18\x06 \x03(\r\"g\n\x10GetStacksRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\x12\x1f\n\x04time\x18\x03 \x01(\x0b\x32\x11.ynp.v1.TimePoint\"]\n\x11GetStacksResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12$\n\x07threads\x18\x02 \x03(\x0b\x32\x13.ynp.v1.ThreadStack\"F\n\x10GetFrozenRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"V\n\x11GetFrozenResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1d\n\x04rows\x18\x02 \x03(\x0b\x32\x0f.ynp.v1.Episode\"F\n\x10GetStallsRequest\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\"\n\x08selector\x18\x02 \x01(\x0b\x32\x10.ynp.v1.Selector\"V\n\x11GetStallsResponse\x12\"\n\x08\x63overage\x18\x01 \x01(\x0b\x32\x10.ynp.v1.Coverage\x12\x1d\n\x04rows\x18\x02 \x03(\x0b\x32\x0f.ynp.v1.Episodeb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,25 +41,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETTHREADSRESPONSE']._serialized_start=223
   _globals['_GETTHREADSRESPONSE']._serialized_end=312
   _globals['_THREADROW']._serialized_start=315
-  _globals['_THREADROW']._serialized_end=637
-  _globals['_STATETIME']._serialized_start=639
-  _globals['_STATETIME']._serialized_end=703
-  _globals['_GETTIMELINEREQUEST']._serialized_start=705
-  _globals['_GETTIMELINEREQUEST']._serialized_end=794
-  _globals['_GETTIMELINERESPONSE']._serialized_start=797
-  _globals['_GETTIMELINERESPONSE']._serialized_end=1012
-  _globals['_TIMELINEROW']._serialized_start=1015
-  _globals['_TIMELINEROW']._serialized_end=1193
-  _globals['_GETSTACKSREQUEST']._serialized_start=1195
-  _globals['_GETSTACKSREQUEST']._serialized_end=1298
-  _globals['_GETSTACKSRESPONSE']._serialized_start=1300
-  _globals['_GETSTACKSRESPONSE']._serialized_end=1393
-  _globals['_GETFROZENREQUEST']._serialized_start=1395
-  _globals['_GETFROZENREQUEST']._serialized_end=1465
-  _globals['_GETFROZENRESPONSE']._serialized_start=1467
-  _globals['_GETFROZENRESPONSE']._serialized_end=1553
-  _globals['_GETSTALLSREQUEST']._serialized_start=1555
-  _globals['_GETSTALLSREQUEST']._serialized_end=1625
-  _globals['_GETSTALLSRESPONSE']._serialized_start=1627
-  _globals['_GETSTALLSRESPONSE']._serialized_end=1713
+  _globals['_THREADROW']._serialized_end=651
+  _globals['_STATETIME']._serialized_start=653
+  _globals['_STATETIME']._serialized_end=717
+  _globals['_GETTIMELINEREQUEST']._serialized_start=719
+  _globals['_GETTIMELINEREQUEST']._serialized_end=808
+  _globals['_GETTIMELINERESPONSE']._serialized_start=811
+  _globals['_GETTIMELINERESPONSE']._serialized_end=1026
+  _globals['_TIMELINEROW']._serialized_start=1029
+  _globals['_TIMELINEROW']._serialized_end=1207
+  _globals['_GETSTACKSREQUEST']._serialized_start=1209
+  _globals['_GETSTACKSREQUEST']._serialized_end=1312
+  _globals['_GETSTACKSRESPONSE']._serialized_start=1314
+  _globals['_GETSTACKSRESPONSE']._serialized_end=1407
+  _globals['_GETFROZENREQUEST']._serialized_start=1409
+  _globals['_GETFROZENREQUEST']._serialized_end=1479
+  _globals['_GETFROZENRESPONSE']._serialized_start=1481
+  _globals['_GETFROZENRESPONSE']._serialized_end=1567
+  _globals['_GETSTALLSREQUEST']._serialized_start=1569
+  _globals['_GETSTALLSREQUEST']._serialized_end=1639
+  _globals['_GETSTALLSRESPONSE']._serialized_start=1641
+  _globals['_GETSTALLSRESPONSE']._serialized_end=1727
 # @@protoc_insertion_point(module_scope)

@@ -93,6 +93,7 @@ class ThreadRow(_message.Message):
     LIVE_FIELD_NUMBER: _builtins.int
     START_TIME_FIELD_NUMBER: _builtins.int
     END_TIME_FIELD_NUMBER: _builtins.int
+    HOST_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     tid: _builtins.int
     """0 for a row that stands for several finished threads. It has CPU time only."""
@@ -108,6 +109,8 @@ class ThreadRow(_message.Message):
     """In its last sample of the selection."""
     live: _builtins.bool
     """It was still there when the source's data ends, whatever the range."""
+    host: _builtins.str
+    """Set only in a recording of many hosts, where ids may repeat."""
     @_builtins.property
     def states(self) -> _containers.RepeatedCompositeFieldContainer[Global___StateTime]:
         """By falling time."""
@@ -134,10 +137,11 @@ class ThreadRow(_message.Message):
         live: _builtins.bool = ...,
         start_time: _timestamp_pb2.Timestamp | None = ...,
         end_time: _timestamp_pb2.Timestamp | None = ...,
+        host: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cpu_ns", b"cpu_ns", "end_time", b"end_time", "gil_held_ns", b"gil_held_ns", "gil_wait_ns", b"gil_wait_ns", "live", b"live", "name", b"name", "pid", b"pid", "samples", b"samples", "start_time", b"start_time", "state", b"state", "states", b"states", "tid", b"tid", "wall_ns", b"wall_ns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cpu_ns", b"cpu_ns", "end_time", b"end_time", "gil_held_ns", b"gil_held_ns", "gil_wait_ns", b"gil_wait_ns", "host", b"host", "live", b"live", "name", b"name", "pid", b"pid", "samples", b"samples", "start_time", b"start_time", "state", b"state", "states", b"states", "tid", b"tid", "wall_ns", b"wall_ns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

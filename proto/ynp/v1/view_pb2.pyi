@@ -34,6 +34,7 @@ class _GroupingEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Grouping.Val
     """All threads merged."""
     GROUPING_THREAD: _Grouping.ValueType  # 1
     GROUPING_PROCESS: _Grouping.ValueType  # 2
+    GROUPING_HOST: _Grouping.ValueType  # 3
 
 class Grouping(_Grouping, metaclass=_GroupingEnumTypeWrapper): ...
 
@@ -41,6 +42,7 @@ GROUPING_UNSPECIFIED: Grouping.ValueType  # 0
 """All threads merged."""
 GROUPING_THREAD: Grouping.ValueType  # 1
 GROUPING_PROCESS: Grouping.ValueType  # 2
+GROUPING_HOST: Grouping.ValueType  # 3
 Global___Grouping: _TypeAlias = Grouping  # noqa: Y015
 
 class _Measure:
@@ -145,6 +147,7 @@ class Selector(_message.Message):
     FILTERS_FIELD_NUMBER: _builtins.int
     UNFILTERED_FIELD_NUMBER: _builtins.int
     MEASURE_FIELD_NUMBER: _builtins.int
+    HOSTS_FIELD_NUMBER: _builtins.int
     clock: _common_pb2.Clock.ValueType
     no_idle: _builtins.bool
     """Leave out the idle states."""
@@ -175,6 +178,12 @@ class Selector(_message.Message):
     def filters(self) -> _containers.RepeatedCompositeFieldContainer[Global___FilterRule]:
         """With none, a session's own `include` and `exclude` options apply, unless `unfiltered`."""
 
+    @_builtins.property
+    def hosts(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Globs over host names, in either case. Each must match. The rest of the selector, and the
+        reply, take the source to hold only those hosts.
+        """
+
     def __init__(
         self,
         *,
@@ -190,10 +199,11 @@ class Selector(_message.Message):
         filters: _abc.Iterable[Global___FilterRule] | None = ...,
         unfiltered: _builtins.bool = ...,
         measure: Global___Measure.ValueType = ...,
+        hosts: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "end", b"end", "live", b"live", "start", b"start"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "filters", b"filters", "functions", b"functions", "live", b"live", "measure", b"measure", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads", "unfiltered", b"unfiltered"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_live", b"_live", "clock", b"clock", "data", b"data", "end", b"end", "filters", b"filters", "functions", b"functions", "hosts", b"hosts", "live", b"live", "measure", b"measure", "no_idle", b"no_idle", "start", b"start", "states", b"states", "threads", b"threads", "unfiltered", b"unfiltered"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__live: _TypeAlias = _typing.Literal["live"]  # noqa: Y015
     _WhichOneofArgType__live: _TypeAlias = _typing.Literal["_live", b"_live"]  # noqa: Y015
@@ -239,6 +249,7 @@ class Coverage(_message.Message):
     OTHER_DATA_FIELD_NUMBER: _builtins.int
     LOST_FIELD_NUMBER: _builtins.int
     MEASURE_FIELD_NUMBER: _builtins.int
+    FAILED_HOSTS_FIELD_NUMBER: _builtins.int
     data: _common_pb2.Recording.ValueType
     clock: _common_pb2.Clock.ValueType
     """Unset for allocations, exceptions and probes."""
@@ -273,6 +284,10 @@ class Coverage(_message.Message):
         recording.
         """
 
+    @_builtins.property
+    def failed_hosts(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.RecordedHost]:
+        """The hosts of which all or part is missing."""
+
     def __init__(
         self,
         *,
@@ -288,10 +303,11 @@ class Coverage(_message.Message):
         other_data: _abc.Iterable[_common_pb2.Recording.ValueType] | None = ...,
         lost: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
         measure: Global___Measure.ValueType = ...,
+        failed_hosts: _abc.Iterable[_common_pb2.RecordedHost] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "health", b"health", "start_time", b"start_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "health", b"health", "idle_samples", b"idle_samples", "lost", b"lost", "measure", b"measure", "other_data", b"other_data", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["clock", b"clock", "data", b"data", "end_time", b"end_time", "failed_hosts", b"failed_hosts", "health", b"health", "idle_samples", b"idle_samples", "lost", b"lost", "measure", b"measure", "other_data", b"other_data", "processes", b"processes", "samples", b"samples", "start_time", b"start_time", "total_ns", b"total_ns"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

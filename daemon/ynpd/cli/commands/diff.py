@@ -14,7 +14,7 @@ from ynpd.cli import filtering, parameters, selecting, terminal, wording
 from ynpd.cli.context import is_memory_snapshot, open_pair, show, wants_json
 from ynpd.cli.tables import Column, table
 from ynpd.cli.views import growth
-from ynpd.cli.views.coverage import counted
+from ynpd.cli.views.coverage import counted, host_lines
 from ynpd.cli.views.grid import dropped_lines
 from ynpd.cli.views.query import Query
 
@@ -55,6 +55,10 @@ def diff(
     old_end: Annotated[
         str | None, typer.Option("--old-to", metavar="TIME", help="The end of that range.")
     ] = None,
+    old_hosts: Annotated[
+        list[str] | None,
+        typer.Option("--old-host", metavar="HOST", help="Give OLD its own hosts. Repeatable."),
+    ] = None,
     *,
     flags: selecting.Flags,
 ) -> None:
@@ -65,7 +69,7 @@ def diff(
     """
     bar = _percent(fail_above)
     query = Query({}, wants_json(context), parameters.limit(limit))
-    is_bare = not flags.given and old_start is None and old_end is None
+    is_bare = not flags.given and not old_hosts and old_start is None and old_end is None
     heaps = [name for name in (old, new) if is_bare and is_memory_snapshot(context, name)]
     if len(heaps) == 2:
         _diff_heaps(context, old, new, query, bar)
@@ -74,7 +78,9 @@ def diff(
     old_selectors = selectors.copy()
     if old_start is not None or old_end is not None:
         old_selectors.update({"start": old_start, "end": old_end})
-        requests.selector(**old_selectors)  # wrong usage is reported before a daemon is looked for
+    if old_hosts:
+        old_selectors["hosts"] = old_hosts
+    requests.selector(**old_selectors)  # wrong usage is reported before a daemon is looked for
     with open_pair(context, old, new) as (before, after):
         reply = after.diff(before, old_selectors, limit=query.rows, **selectors)
     if heaps:
@@ -123,6 +129,7 @@ def _lines(reply: GetDiffResponse) -> Iterator[str]:
             f"{name}: {counted(coverage)} in {wording.span(elapsed_ns)};"
             f" {wording.span(coverage.total_ns)} on the {clock} clock."
         )
+        yield from host_lines(coverage)
 
 
 def _cells(row: DiffRow, reply: GetDiffResponse, traced: bool) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ _VIEWS = (
     "callers",
     "lines",
     "threads",
+    "hosts",
     "timeline",
     "stacks",
     "telemetry",
@@ -86,9 +87,9 @@ def report(
         typer.Option(
             "--by",
             metavar="GROUP",
-            help="Split the tree by thread or process; allocations by function, line, stack,"
-            " thread or process; exceptions by class, thread, stack or time; probes by event or"
-            " subject.",
+            help="Split the tree by thread, process or host; allocations by function, line, stack,"
+            " thread, process or host; exceptions by class, thread, stack or time; probes by event"
+            " or subject.",
         ),
     ] = None,
     of: Annotated[

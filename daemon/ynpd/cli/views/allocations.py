@@ -12,7 +12,7 @@ from ynpd.cli.views.coverage import agent_lines
 from ynpd.cli.views.query import PLAIN, Query
 from ynpd.cli.views.tree import branch
 
-BY = ("function", "line", "stack", "thread", "process")
+BY = ("function", "line", "stack", "thread", "process", "host")
 SORTS = ("bytes", "count", "live")
 
 
@@ -44,7 +44,7 @@ def lines(reply: GetAllocationsResponse, query: Query = PLAIN) -> Iterator[str]:
 
 
 def _is_tree(query: Query) -> bool:
-    return query.by in ("stack", "thread", "process")
+    return query.by in ("stack", "thread", "process", "host")
 
 
 def _table(reply: GetAllocationsResponse, is_tree: bool) -> list[str]:

@@ -5,6 +5,9 @@ from collections.abc import Iterator
 from ynp.v1.common_pb2 import RECORDING_TRACING, Clock, Recording
 from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import wording
+from ynpd.cli.terminal import plain
+
+_MOST_HOSTS = 5
 
 # For each of the agent's recordings: what it counts, and a session option that starts it.
 _BY_AGENT = {
@@ -21,7 +24,7 @@ def counted(coverage: Coverage) -> str:
     return wording.count(coverage.samples, noun)
 
 
-def sample_lines(coverage: Coverage) -> Iterator[str]:
+def sample_lines(coverage: Coverage, most_hosts: int = _MOST_HOSTS) -> Iterator[str]:
     """For a view whose percentages are of the samples selected."""
     traced = coverage.data == RECORDING_TRACING
     if coverage.samples or (traced and coverage.total_ns):
@@ -34,7 +37,10 @@ def sample_lines(coverage: Coverage) -> Iterator[str]:
         yield "Every sample is an idle wait."
     else:
         yield f"No {'calls' if traced else 'samples'} are selected."
-    yield from agent_lines(coverage, RECORDING_TRACING) if traced else data_lines(coverage)
+    if traced:
+        yield from agent_lines(coverage, RECORDING_TRACING)
+    else:
+        yield from data_lines(coverage, most_hosts)
 
 
 def agent_lines(coverage: Coverage, recording: int) -> Iterator[str]:
@@ -50,13 +56,27 @@ def agent_lines(coverage: Coverage, recording: int) -> Iterator[str]:
     yield from wording.losses("Not kept", lost)
     if gaps:
         yield wording.gaps(gaps)
+    yield from host_lines(coverage)
 
 
-def data_lines(coverage: Coverage) -> Iterator[str]:
+def data_lines(coverage: Coverage, most_hosts: int = _MOST_HOSTS) -> Iterator[str]:
     if coverage.idle_samples:
         yield f"Idle waits are left out: {wording.count(coverage.idle_samples, 'sample')}."
     yield range_line(coverage)
     yield from wording.health(coverage.health)
+    yield from host_lines(coverage, most_hosts)
+
+
+def host_lines(coverage: Coverage, most: int = _MOST_HOSTS) -> Iterator[str]:
+    """How many hosts there are, if several, and which have failed."""
+    held, failed = {process.host for process in coverage.processes}, coverage.failed_hosts
+    if len(held) > 1:
+        yield f"Hosts: {len(held):,}, with {len(coverage.processes):,} processes."
+    for host in failed[:most]:
+        extent = "incomplete" if host.name in held else "missing"
+        yield plain(f"Host {host.name} is {extent}: {host.problem}")
+    if len(failed) > most:
+        yield f"{len(failed):,} hosts are missing or incomplete: see `--view hosts`."
 
 
 def range_line(coverage: Coverage) -> str:

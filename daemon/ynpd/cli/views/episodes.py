@@ -21,7 +21,7 @@ def episode_lines(episodes: Iterable[Episode], with_pid: bool) -> Iterator[str]:
 
 
 def _heading(episode: Episode, with_pid: bool) -> str:
-    who = wording.thread(episode.tid, episode.name, episode.pid if with_pid else 0)
+    who = wording.thread(episode.tid, episode.name, episode.pid if with_pid else 0, episode.host)
     task = f', task "{episode.task}"' if episode.task else ""
     state = wording.enum_word(ThreadState, episode.state)
     length = wording.span(episode.duration_ns) + " so far" * episode.ongoing

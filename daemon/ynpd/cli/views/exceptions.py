@@ -60,7 +60,13 @@ def _counts(reply: GetExceptionsResponse, by: str | None) -> Iterator[str]:
         yield from table(
             (*_COUNTS, Column("TID", right=True), Column("THREAD", cut="end"), *_CLASS),
             (
-                (*counts(row.count), row.tid or "-", row.thread, row.name, row.module)
+                (
+                    *counts(row.count),
+                    row.tid or "-",
+                    row.thread + wording.on(row.host),
+                    row.name,
+                    row.module,
+                )
                 for row in reply.threads
             ),
         )

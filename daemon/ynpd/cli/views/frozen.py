@@ -8,7 +8,7 @@ from ynp.v1.episode_pb2 import Episode, LockWait
 from ynp.v1.timeline_pb2 import GetFrozenResponse
 from ynpd.cli import wording
 from ynpd.cli.terminal import plain, styled
-from ynpd.cli.views.coverage import range_line
+from ynpd.cli.views.coverage import host_lines, range_line
 from ynpd.cli.views.episodes import episode_lines
 from ynpd.cli.views.query import Query
 
@@ -28,7 +28,7 @@ def lines(reply: GetFrozenResponse) -> Iterator[str]:
         yield from (line and f"  {line}" for line in episode_lines(group, with_pid))
     for row in rows:
         if row.lock.deadlock:
-            waiter = wording.thread(row.tid, row.name)
+            waiter = wording.thread(row.tid, row.name, host=row.host)
             yield plain(f"Deadlock: thread {waiter} waits for {_owner(row.lock)}.")
     if rows:
         yield f"{summary(reply)}."
@@ -36,21 +36,22 @@ def lines(reply: GetFrozenResponse) -> Iterator[str]:
         yield "No thread was seen to stand still for frozen_after (10 s by default)."
         yield "Plain idling, such as a pool that waits for work, does not count."
     yield range_line(reply.coverage)
+    yield from host_lines(reply.coverage)
 
 
 def summary(reply: GetFrozenResponse) -> str:
-    threads = {(row.pid, row.tid) for row in reply.rows}
-    deadlocked = {(row.pid, row.tid) for row in reply.rows if row.lock.deadlock}
+    threads = {(row.host, row.pid, row.tid) for row in reply.rows}
+    deadlocked = {(row.host, row.pid, row.tid) for row in reply.rows if row.lock.deadlock}
     cycle = f", {len(deadlocked):,} in a deadlock" if deadlocked else ""
     return wording.count(len(threads), "frozen thread") + cycle
 
 
-def _awaited(row: Episode) -> tuple[int, LockWait]:
+def _awaited(row: Episode) -> tuple[tuple[str, int], LockWait]:
     """What the waiters of one lock have in common, though only some may be part of a cycle."""
     lock = LockWait()
     lock.CopyFrom(row.lock)
     lock.deadlock = False
-    return row.pid if lock.id else 0, lock
+    return (row.host, row.pid) if lock.id else ("", 0), lock
 
 
 def _title(lock: LockWait) -> str:

@@ -98,7 +98,7 @@ def _event_cells(row: ProbeRow) -> tuple[object, ...]:
     return (
         wording.instant(row.start),
         wording.fine_span(row.duration_ns),
-        row.thread or row.tid,
+        f"{row.thread or row.tid}{wording.on(row.host)}",
         row.outcome or "ok",
         f"{row.amount:,}" if row.HasField("amount") else "-",
         row.operation,

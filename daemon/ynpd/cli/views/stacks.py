@@ -17,7 +17,7 @@ def fetch(source: ynp.Source, query: Query) -> GetStacksResponse:
 
 
 def lines(reply: GetStacksResponse) -> Iterator[str]:
-    several = len({thread.pid for thread in reply.threads}) > 1
+    several = len({(thread.host, thread.pid) for thread in reply.threads}) > 1
     for thread in reply.threads:
         yield from (*thread_lines(thread, with_pid=several), "")
     if reply.threads:

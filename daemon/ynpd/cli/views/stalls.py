@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import ynp
 from ynp.v1.timeline_pb2 import GetStallsResponse
 from ynpd.cli import wording
-from ynpd.cli.views.coverage import range_line
+from ynpd.cli.views.coverage import host_lines, range_line
 from ynpd.cli.views.episodes import episode_lines
 from ynpd.cli.views.query import Query
 
@@ -26,6 +26,7 @@ def lines(reply: GetStallsResponse) -> Iterator[str]:
         yield "No callback was seen to hold an asyncio event loop for stall_after (200 ms by"
         yield "default)."
     yield range_line(reply.coverage)
+    yield from host_lines(reply.coverage)
 
 
 def summary(reply: GetStallsResponse) -> str:

@@ -6,7 +6,7 @@ from datetime import UTC
 import ynp
 from ynp.v1.telemetry_pb2 import GetTelemetryResponse, TelemetryPoint, TelemetryValues
 from ynpd.cli import terminal, wording
-from ynpd.cli.views.coverage import range_line
+from ynpd.cli.views.coverage import host_lines, range_line
 from ynpd.cli.views.query import Query
 
 # The widths are fixed so that followed lines stay under their heading.
@@ -41,6 +41,7 @@ def lines(reply: GetTelemetryResponse) -> Iterator[str]:
     yield "Each line ends at its time. PEAK (of CPU%), RSS, THR and FDS are its highest."
     yield "CSW: context switches. FLT: page faults. WAIT: threads waiting for the GIL."
     yield range_line(reply.coverage)
+    yield from host_lines(reply.coverage)
 
 
 def heading() -> str:

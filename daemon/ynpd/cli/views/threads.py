@@ -30,6 +30,9 @@ def fetch(source: ynp.Source, query: Query) -> GetThreadsResponse:
 def lines(reply: GetThreadsResponse) -> Iterator[str]:
     if not reply.rows:
         yield "No thread has a sample that is selected."
+    elif reply.rows[0].host:
+        placed = (Column("HOST"), Column("PID", right=True), *_COLUMNS)
+        yield from (*table(placed, ((row.host, row.pid, *_cells(row)) for row in reply.rows)), "")
     elif len({row.pid for row in reply.rows}) == 1:
         yield from (*table(_COLUMNS, map(_cells, reply.rows)), "")
     else:

@@ -36,12 +36,12 @@ def lines(timeline: GetTimelineResponse) -> Iterator[str]:
     if timeline.rows:
         heading = _margin("TID", "THREAD", "CPU") + _axis(timeline)
         yield terminal.styled(heading, bold=True)
-        several = len({row.thread.pid for row in timeline.rows}) > 1
-        pid = None
+        several = len({(row.thread.host, row.thread.pid) for row in timeline.rows}) > 1
+        process = None
         for row in timeline.rows:
-            if several and row.thread.pid != pid:
-                pid = row.thread.pid
-                yield f"Process {pid}:"
+            if several and (row.thread.pid, row.thread.host) != process:
+                process = row.thread.pid, row.thread.host
+                yield terminal.plain(f"Process {process[0]}{wording.on(process[1])}:")
             yield _strip(row)
             yield from _hot_lines(timeline, row)
         yield ""

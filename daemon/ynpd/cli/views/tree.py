@@ -12,7 +12,7 @@ from ynpd.cli.views.coverage import sample_lines
 from ynpd.cli.views.grid import CALL_COLUMNS, call_cells, dropped_lines
 from ynpd.cli.views.query import Query
 
-BY = ("thread", "process")
+BY = ("thread", "process", "host")
 
 _TIMES = tuple(Column(title, right=True) for title in ("TOTAL%", "TOTAL", "SELF"))
 _FUNCTION = Column("FUNCTION", cut="end")

@@ -9,6 +9,7 @@ from grpc import ServicerContext
 from ynp.v1 import (
     analysis_pb2,
     common_pb2,
+    host_pb2,
     view_pb2,
 )
 from ynpd.server.handlers.area import Area
@@ -52,6 +53,14 @@ class Profiles(Area):
 
         selection = self._sources.select(request.source, request.selector, traced=False)
         return split_view(lines(selection, request.function, request.limit))
+
+    def GetHosts(
+        self, request: host_pb2.GetHostsRequest, context: ServicerContext
+    ) -> Iterator[host_pb2.GetHostsResponse]:
+        from ynpd.analysis.hosts import hosts
+
+        selected = self._sources.select_with_profile(request.source, request.selector)
+        return split_view(hosts(*selected))
 
     def GetDiff(
         self, request: analysis_pb2.GetDiffRequest, context: ServicerContext
@@ -98,7 +107,7 @@ class Profiles(Area):
         elif whole := self._sources.whole_with_heap(request.source, selector):
             yield from _copied(*whole)
             return
-        profile, now_ns = self._sources.profile(request.source)
+        profile, now_ns = self._sources.profile(request.source, hosts=selector.hosts)
         name, purpose = request.format.lower(), Purpose.STACKS
         if name == "ynp":
             purpose = Purpose.SAVING

@@ -25,6 +25,7 @@ class Sessions(Area):
             parse_session_options(request.options, request.files),
             shared=request.shared,
             while_watched=request.while_watched and not request.shared,
+            patience=max(request.patience.ToNanoseconds() / 1e9, 0),
             wait=request.wait.ToNanoseconds() / 1e9,
         )
         if not request.shared and not context.is_active():  # nobody will learn its id

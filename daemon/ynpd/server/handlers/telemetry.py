@@ -18,7 +18,8 @@ class Telemetry(Area):
     ) -> Iterator[telemetry_pb2.GetTelemetryResponse]:
         from ynpd.analysis.telemetry import telemetry
 
-        profile, now_ns = self._sources.profile(request.source, {common_pb2.RECORDING_TELEMETRY})
+        wanted = {common_pb2.RECORDING_TELEMETRY}
+        profile, now_ns = self._sources.profile(request.source, wanted, request.selector.hosts)
         return split_view(telemetry(profile, request.selector, now_ns, request.limit))
 
     def WatchTelemetry(

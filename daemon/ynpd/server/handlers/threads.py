@@ -23,7 +23,9 @@ class Threads(Area):
         from ynpd.analysis.select import select
         from ynpd.analysis.threads import threads
 
-        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        profile, now_ns = self._sources.profile(
+            request.source, _THREAD_DATA, request.selector.hosts
+        )
         selection = select(profile, request.selector, now_ns, Purpose.THREADS)
         return split_view(threads(profile, selection))
 
@@ -34,7 +36,9 @@ class Threads(Area):
         from ynpd.analysis.select import select
         from ynpd.analysis.timeline import timeline
 
-        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        profile, now_ns = self._sources.profile(
+            request.source, _THREAD_DATA, request.selector.hosts
+        )
         selector = self._sources.with_default_filters(request.source, request.selector)
         selection = select(profile, selector, now_ns, Purpose.THREADS)
         return split_view(timeline(profile, selection, request.buckets))
@@ -44,7 +48,9 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetStacksResponse]:
         from ynpd.analysis.moment import stacks_at
 
-        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        profile, now_ns = self._sources.profile(
+            request.source, _THREAD_DATA, request.selector.hosts
+        )
         selector = self._sources.with_default_filters(request.source, request.selector)
         return split_view(stacks_at(profile, selector, now_ns, request.time))
 
@@ -53,7 +59,9 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetFrozenResponse]:
         from ynpd.analysis.episodes import episodes
 
-        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        profile, now_ns = self._sources.profile(
+            request.source, _THREAD_DATA, request.selector.hosts
+        )
         coverage, rows = episodes(
             profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_FROZEN
         )
@@ -64,6 +72,8 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetStallsResponse]:
         from ynpd.analysis.episodes import episodes
 
-        profile, now_ns = self._sources.profile(request.source, _THREAD_DATA)
+        profile, now_ns = self._sources.profile(
+            request.source, _THREAD_DATA, request.selector.hosts
+        )
         coverage, rows = episodes(profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_STALL)
         return split_view(timeline_pb2.GetStallsResponse(coverage=coverage, rows=rows))

@@ -27,12 +27,14 @@ export type FrameKind =
   | "FRAME_KIND_THREAD"
   | "FRAME_KIND_PROCESS"
   | "FRAME_KIND_BUILTIN"
-  | "FRAME_KIND_EXCEPTION";
+  | "FRAME_KIND_EXCEPTION"
+  | "FRAME_KIND_HOST";
 
 export type Grouping =
   | "GROUPING_UNSPECIFIED"
   | "GROUPING_THREAD"
-  | "GROUPING_PROCESS";
+  | "GROUPING_PROCESS"
+  | "GROUPING_HOST";
 
 export type HeapEdgeKind =
   | "HEAP_EDGE_KIND_UNSPECIFIED"
@@ -185,6 +187,7 @@ export interface Coverage {
   other_data: Recording[];
   lost: Map<string, number>;
   measure: Measure;
+  failed_hosts: RecordedHost[];
 }
 
 export interface DeleteSnapshotsResponse {
@@ -252,6 +255,7 @@ export interface Episode {
   lock?: LockWait;
   task: string;
   continued: boolean;
+  host: string;
 }
 
 export interface ExceptionRow {
@@ -261,6 +265,7 @@ export interface ExceptionRow {
   thread: string;
   tid: number;
   pid: number;
+  host: string;
 }
 
 export interface ExceptionTreeRow {
@@ -347,6 +352,11 @@ export interface GetHeapDiffResponse {
   retainers: HeapDiffRow[];
   total_classes: number;
   total_retainers: number;
+}
+
+export interface GetHostsResponse {
+  coverage?: Coverage;
+  rows: HostRow[];
 }
 
 export interface GetLinesResponse {
@@ -474,6 +484,21 @@ export interface HeapSummary {
   skipped: Map<string, number>;
 }
 
+export interface HostRow {
+  name: string;
+  processes: number;
+  samples: number;
+  total_ns: number;
+  cpu_ns?: number;
+  top_function: string;
+  top_module: string;
+  top_self_ns: number;
+  start_time?: number;
+  end_time?: number;
+  health?: SamplingHealth;
+  problem: string;
+}
+
 export interface ListProcessesResponse {
   processes: ProcessEntry[];
 }
@@ -528,6 +553,7 @@ export interface ProbeRow {
   tid: number;
   pid: number;
   frames: StackFrame[];
+  host: string;
 }
 
 export interface ProbeStatus {
@@ -572,6 +598,12 @@ export interface RatePoint {
   span_ns: number;
   count: number;
   per_second: number;
+}
+
+export interface RecordedHost {
+  name: string;
+  problem: string;
+  health?: SamplingHealth;
 }
 
 export interface RecordingStatus {
@@ -721,6 +753,7 @@ export interface ThreadRow {
   live: boolean;
   start_time?: number;
   end_time?: number;
+  host: string;
 }
 
 export interface ThreadStack {
@@ -731,6 +764,7 @@ export interface ThreadStack {
   frames: StackFrame[];
   continued: boolean;
   pid: number;
+  host: string;
 }
 
 export interface TimelineRow {
@@ -803,6 +837,7 @@ export interface AttachRequest {
   shared?: boolean;
   files?: Record<string, string>;
   while_watched?: boolean;
+  patience?: string;
 }
 
 export interface CaptureRequest {
@@ -905,6 +940,11 @@ export interface GetHeapDiffRequest {
   old_source?: string;
   new_source?: string;
   limit?: number;
+}
+
+export interface GetHostsRequest {
+  source?: string;
+  selector?: Selector;
 }
 
 export interface GetLinesRequest {
@@ -1012,6 +1052,7 @@ export interface Selector {
   filters?: FilterRule[];
   unfiltered?: boolean;
   measure?: Measure;
+  hosts?: string[];
 }
 
 export interface SetTriggersRequest {
@@ -1072,6 +1113,7 @@ export interface Rpcs {
   GetGrid: { request: GetGridRequest; reply: GetGridResponse };
   GetTree: { request: GetTreeRequest; reply: GetTreeResponse };
   GetThreads: { request: GetThreadsRequest; reply: GetThreadsResponse };
+  GetHosts: { request: GetHostsRequest; reply: GetHostsResponse };
   GetTimeline: { request: GetTimelineRequest; reply: GetTimelineResponse };
   GetStacks: { request: GetStacksRequest; reply: GetStacksResponse };
   GetFrozen: { request: GetFrozenRequest; reply: GetFrozenResponse };

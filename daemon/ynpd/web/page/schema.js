@@ -58,6 +58,7 @@ export const messages = {
     [10, "other_data", "Recording", "repeated"],
     [11, "lost", "Coverage_LostEntry", "map"],
     [12, "measure", "Measure", "plain"],
+    [13, "failed_hosts", "RecordedHost", "repeated"],
   ],
   Coverage_LostEntry: [
     [1, "key", "string", "plain"],
@@ -122,6 +123,7 @@ export const messages = {
     [10, "lock", "LockWait", "optional"],
     [11, "task", "string", "plain"],
     [12, "continued", "bool", "plain"],
+    [13, "host", "string", "plain"],
   ],
   ExceptionRow: [
     [1, "name", "string", "plain"],
@@ -130,6 +132,7 @@ export const messages = {
     [4, "thread", "string", "plain"],
     [5, "tid", "int32", "plain"],
     [6, "pid", "int32", "plain"],
+    [7, "host", "string", "plain"],
   ],
   ExceptionTreeRow: [
     [1, "name", "string", "plain"],
@@ -205,6 +208,10 @@ export const messages = {
     [4, "retainers", "HeapDiffRow", "repeated"],
     [5, "total_classes", "uint32", "plain"],
     [6, "total_retainers", "uint32", "plain"],
+  ],
+  GetHostsResponse: [
+    [1, "coverage", "Coverage", "optional"],
+    [2, "rows", "HostRow", "repeated"],
   ],
   GetLinesResponse: [
     [1, "coverage", "Coverage", "optional"],
@@ -319,6 +326,20 @@ export const messages = {
     [1, "key", "string", "plain"],
     [2, "value", "uint64", "plain"],
   ],
+  HostRow: [
+    [1, "name", "string", "plain"],
+    [2, "processes", "uint32", "plain"],
+    [3, "samples", "uint64", "plain"],
+    [4, "total_ns", "uint64", "plain"],
+    [5, "cpu_ns", "uint64", "optional"],
+    [6, "top_function", "string", "plain"],
+    [7, "top_module", "string", "plain"],
+    [8, "top_self_ns", "uint64", "plain"],
+    [9, "start_time", "Timestamp", "optional"],
+    [10, "end_time", "Timestamp", "optional"],
+    [11, "health", "SamplingHealth", "optional"],
+    [12, "problem", "string", "plain"],
+  ],
   ListProcessesResponse: [
     [1, "processes", "ProcessEntry", "repeated"],
   ],
@@ -366,6 +387,7 @@ export const messages = {
     [9, "tid", "int32", "plain"],
     [10, "pid", "int32", "plain"],
     [11, "frames", "StackFrame", "repeated"],
+    [12, "host", "string", "plain"],
   ],
   ProbeStatus: [
     [1, "name", "string", "plain"],
@@ -405,6 +427,11 @@ export const messages = {
     [2, "span_ns", "uint64", "plain"],
     [3, "count", "uint64", "plain"],
     [4, "per_second", "double", "plain"],
+  ],
+  RecordedHost: [
+    [1, "name", "string", "plain"],
+    [2, "problem", "string", "plain"],
+    [3, "health", "SamplingHealth", "optional"],
   ],
   RecordingStatus: [
     [1, "recording", "Recording", "plain"],
@@ -552,6 +579,7 @@ export const messages = {
     [11, "live", "bool", "plain"],
     [12, "start_time", "Timestamp", "optional"],
     [13, "end_time", "Timestamp", "optional"],
+    [14, "host", "string", "plain"],
   ],
   ThreadStack: [
     [1, "tid", "int32", "plain"],
@@ -561,6 +589,7 @@ export const messages = {
     [5, "frames", "StackFrame", "repeated"],
     [6, "continued", "bool", "plain"],
     [7, "pid", "int32", "plain"],
+    [8, "host", "string", "plain"],
   ],
   TimelineRow: [
     [1, "thread", "ThreadRow", "optional"],
@@ -641,11 +670,13 @@ export const enums = {
     6: "FRAME_KIND_PROCESS",
     7: "FRAME_KIND_BUILTIN",
     8: "FRAME_KIND_EXCEPTION",
+    9: "FRAME_KIND_HOST",
   },
   Grouping: {
     0: "GROUPING_UNSPECIFIED",
     1: "GROUPING_THREAD",
     2: "GROUPING_PROCESS",
+    3: "GROUPING_HOST",
   },
   HeapEdgeKind: {
     0: "HEAP_EDGE_KIND_UNSPECIFIED",
@@ -758,6 +789,7 @@ export const replies = {
   GetGrid: "GetGridResponse",
   GetTree: "GetTreeResponse",
   GetThreads: "GetThreadsResponse",
+  GetHosts: "GetHostsResponse",
   GetTimeline: "GetTimelineResponse",
   GetStacks: "GetStacksResponse",
   GetFrozen: "GetFrozenResponse",

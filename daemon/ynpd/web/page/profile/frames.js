@@ -29,7 +29,7 @@ export function frameGlob(frame) {
 
 /** Thread and process roots exist only in a grouped tree. @param {Frame} frame */
 export function isGroup(frame) {
-  return frame.kind === "FRAME_KIND_THREAD" || frame.kind === "FRAME_KIND_PROCESS";
+  return ["FRAME_KIND_THREAD", "FRAME_KIND_PROCESS", "FRAME_KIND_HOST"].includes(frame.kind ?? "");
 }
 
 /**
