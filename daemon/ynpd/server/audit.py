@@ -43,7 +43,9 @@ class AuditLog:
         self._period: threading.Timer | None = None
 
     def record(self, call: Call) -> None:
-        caller = call.caller.name if call.caller else "unknown"
+        shown = call.certificate
+        # A refused certificate has a ration of its own, so that strangers cannot hide its use.
+        caller = call.caller.name if call.caller else shown.subject if shown else "unknown"
         with self._lock:
             if not self._has_room(call, caller):
                 self._omitted[caller, call.outcome] += 1
@@ -54,7 +56,7 @@ class AuditLog:
             "call": call.method.rpartition("/")[2],
             "outcome": call.outcome,
         }
-        if shown := call.certificate:
+        if shown:
             line["certificate"] = {"subject": shown.subject, "serial": shown.serial}
         if call.reason:
             line["reason"] = call.reason

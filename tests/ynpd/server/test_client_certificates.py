@@ -16,6 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import ynp
+from tests.brokers import until
 from tests.ynpd.server.conftest import running
 from tests.ynpd.server.harness import (
     YNPD,
@@ -104,11 +105,8 @@ def role(**arguments):
 
 def line_with(daemon, **fields):
     """A line is written when its call has ended, which may be after the client has its answer."""
-    while True:
-        lines = audited(daemon) if (daemon.state / "audit.log").exists() else []
-        if found := [line for line in lines if fields.items() <= line.items()]:
-            return found[-1]
-        time.sleep(0.01)
+    until((daemon.state / "audit.log").exists)
+    return until(lambda: [line for line in audited(daemon) if fields.items() <= line.items()])[-1]
 
 
 def bare(daemon, pem, name="localhost"):
@@ -187,6 +185,12 @@ def test_each_refusal_has_its_cause(daemon, certificate, message, reason):
         role(certificate=certificate)
     if reason:
         assert line_with(daemon, reason=reason)["outcome"] == "unauthenticated"
+
+
+def test_a_revoked_certificate_is_audited_under_its_subject(daemon):
+    with pytest.raises(ynp.Unauthenticated):
+        role(certificate="clients/left.pem")
+    assert line_with(daemon, caller="CN=left,OU=ynpd-operator")["outcome"] == "unauthenticated"
 
 
 def test_a_connection_does_not_outlast_its_certificate():
