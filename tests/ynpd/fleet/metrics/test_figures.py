@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 import threading
 import time
 from types import SimpleNamespace
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests import interpreters
+from tests import brokers, interpreters
 from tests.scraping import BRISK, DOC, Scrape, daemon_with_metrics, promtool, scrape, until
 from tests.ynpd.server.harness import tell
 from ynp.v1 import common_pb2, session_pb2
@@ -226,3 +227,39 @@ def test_outlets_figures_are_published_though_one_outlet_fails(inside, caplog):
     assert "# TYPE ynpd_sent_bytes_total counter" in page.text
     assert "# TYPE ynpd_queue_bytes gauge" in page.text
     assert "Broken has no figures" in caplog.text
+
+
+def test_the_rate_that_the_budget_allows_shows_beside_the_one_asked_for(inside, launch):
+    session = inside.host.registry.attach(launch("dozing.py").pid, {"sampling": True})
+    session.throttle(20)
+    page = inside.scrape()
+    assert page.value("recording_requested_rate_hertz", recording="sampling") == 100
+    assert page.value("recording_allowed_rate_hertz", recording="sampling") == 20
+
+
+def test_rows_that_a_probe_table_drops_are_counted(daemon, launch):
+    target = launch("obedient.py")
+    tell(target, "import sqlite3; db = sqlite3.connect(':memory:')")
+    session = daemon.attach(target.pid, "probe_on=*", "probe_table_length_limit=1")
+
+    def dropped():
+        tell(target, "db.execute('select 1'); open('/dev/null').close()")
+        found = scrape(daemon).find("recording_lost_events", session=session.id, recording="probes")
+        return {each.labels["reason"] for each in found if each.value}
+
+    assert until(dropped) <= {
+        why for each in daemon.status(session).recordings for why in each.lost
+    }
+
+
+def test_the_figures_of_a_broker_and_of_pushes_pass_promtool():
+    with brokers.cluster() as cluster, socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        broker = f"broker_url={cluster.url}", f"broker_token={cluster.token}"
+        with daemon_with_metrics(*broker, f"pyroscope_url={url}", f"otlp_url={url}") as daemon:
+            page = scrape(daemon, lambda page: page.value("broker_connected"))
+    promtool("check", "metrics", text=page.text)
+    series = [(each.name, *sorted(each.labels.items())) for each in page.find("push")]
+    assert len(set(series)) == len(series) > 0
+    assert cluster.token not in page.text
