@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 import grpc
 
+from ynp.broker.urls import is_brokered
 from ynp.errors import InvalidArgument, Unavailable
 
 SERVICE_SOCKET = Path("/run/ynpd/ynpd.sock")
@@ -46,7 +47,7 @@ def open_channel(
     from ynp import tls  # here, to keep it out of every local command's start
 
     token = token or os.environ.get("YNP_TOKEN", "")
-    if address.strip().lower().startswith("nats://"):
+    if is_brokered(address):
         from ynp.broker import channel
 
         return channel.open_channel(address, tls.Trust.read(ca, certificate, key), token)

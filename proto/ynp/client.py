@@ -6,14 +6,12 @@ from datetime import timedelta
 from typing import Self
 
 from ynp import addresses, requests, times
-from ynp.connection import Connection
+from ynp.connection import YEARS, Connection
 from ynp.errors import NotFound, Unavailable
 from ynp.pieces import join_stacks
 from ynp.session import Session
 from ynp.sources import Snapshot, Source
 from ynp.v1 import library_pb2, process_pb2, session_pb2
-
-_YEARS = 1e8  # seconds
 
 
 class Client:
@@ -122,7 +120,7 @@ class Client:
         """Every snapshot, and from then on each change, for as long as the daemon lives."""
         link, change = self._connection, library_pb2.WatchSnapshotsResponse()
         for part in link.stream(
-            link.stub.WatchSnapshots, library_pb2.WatchSnapshotsRequest(), _YEARS
+            link.stub.WatchSnapshots, library_pb2.WatchSnapshotsRequest(), YEARS
         ):
             change.MergeFrom(part)
             if not part.partial:
@@ -156,6 +154,7 @@ def connect(
     file `ca` that vouches for the daemon, by default $YNP_CA or else the system's authorities.
     A daemon with `ssl_client_ca` takes a `certificate` in place of a token: by default
     $YNP_CERTIFICATE, with `key` or $YNP_KEY if the key is in a file of its own.
+    `nats://HOST:PORT/NAME` needs the same, and the broker's token in $YNP_BROKER_TOKEN.
     A call may take `timeout` seconds, or 20 times that if it saves, analyses or sends a profile,
     or dumps tasks or locals.
     """

@@ -9,10 +9,13 @@ import grpc
 from google.protobuf.message import Message
 
 from ynp import errors
+from ynp.broker.urls import is_brokered
 from ynp.v1.service_pb2_grpc import ProfilerServiceStub
 
 Request = TypeVar("Request", bound=Message)
 Reply = TypeVar("Reply", bound=Message)
+
+YEARS = 1e8  # seconds
 
 
 class Connection:
@@ -73,14 +76,18 @@ class Connection:
         Such a call answers at once and may then be silent for hours. Making it again at each
         deadline tells that silence from a daemon that hangs. With `reconnect`, a daemon that goes
         away has one timeout's time to come back.
+
+        Through a broker the call is made once. The tunnel notices a daemon that is gone, and a
+        deadline that fell in an outage would leave the session unwatched.
         """
         again = {grpc.StatusCode.DEADLINE_EXCEEDED}
         if reconnect:
             again.add(grpc.StatusCode.UNAVAILABLE)
         patient = False
         while True:
-            answered, deadline = False, time.monotonic() + self.timeout
-            replies = method(request, timeout=self.timeout, wait_for_ready=patient)
+            seconds = YEARS if is_brokered(self.address) and not patient else self.timeout
+            answered, deadline = False, time.monotonic() + seconds
+            replies = method(request, timeout=seconds, wait_for_ready=patient)
             try:
                 for reply in replies:
                     answered = True

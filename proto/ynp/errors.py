@@ -5,6 +5,8 @@ from typing import cast
 
 import grpc
 
+from ynp.broker.urls import is_brokered
+
 
 class Error(Exception):
     """Something failed: `cause` says what, and `remedy`, which may be empty, what to do."""
@@ -96,16 +98,17 @@ def from_rpc(error: grpc.RpcError, address: str) -> Error:
     metadata = cast(Iterable[tuple[str, str]], error.trailing_metadata() or ())
     if reason := dict(metadata).get("ynp-reason"):
         return _BY_REASON.get(reason, Error)(cause, remedy)
+    broker = " Check the broker too." if is_brokered(address) else ""
     match error.code():
         case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
             return Unavailable(
                 f"The daemon at {address} has gone away or does not answer.",
-                "Check that ynpd is running, and look at its log.",
+                f"Check that ynpd is running, and look at its log.{broker}",
             )
         case grpc.StatusCode.DEADLINE_EXCEEDED:
             return Unavailable(
                 f"The daemon at {address} did not answer in time.",
-                "Check that ynpd is not stopped or overloaded.",
+                f"Check that ynpd is not stopped or overloaded.{broker}",
             )
         case grpc.StatusCode.RESOURCE_EXHAUSTED:  # gRPC refuses these before the daemon sees them
             return LimitExceeded(

@@ -24,6 +24,7 @@ _COMMANDS = {
     "diff": "diff",
     "filters": "filters",
     "ui": "ui",
+    "hosts": "hosts",
     "attach": "sessions",
     "sessions": "sessions",
     "status": "sessions",
@@ -97,7 +98,8 @@ def _root(
         str | None,
         typer.Option(
             metavar="ADDRESS",
-            help="unix:PATH, HOST:PORT or embedded. Default: $YNP_ADDRESS, else a running daemon.",
+            help="unix:PATH, HOST:PORT, nats://HOST:PORT/NAME or embedded."
+            " Default: $YNP_ADDRESS, else a running daemon.",
             callback=_keep_address,
             expose_value=False,
         ),

@@ -28,6 +28,9 @@ _OPTIONS = (
     ("grpc.max_connection_idle_ms", 60_000),
     # Ends the calls of a client whose host has vanished.
     ("grpc.keepalive_time_ms", 600_000),
+    # As long as a tunnel waits for a broker to come back.
+    ("grpc.keepalive_timeout_ms", 120_000),
+    ("grpc.http2.ping_timeout_ms", 120_000),
 )
 
 P = ParamSpec("P")

@@ -8,6 +8,9 @@ import pytest
 
 import ynp
 from tests import brokers
+from ynp.addresses import open_channel
+from ynp.connection import Connection
+from ynp.v1.session_pb2 import SESSION_STATE_ENDED, WatchSessionRequest
 
 SIZE = 24 << 20  # far more than gRPC and the tunnel hold between them
 
@@ -111,3 +114,23 @@ def test_a_client_follows_a_daemon_that_restarts(hub, aim):
 
             with brokers.daemon(hub, "a", state=state):
                 brokers.until(answers)
+
+
+def test_a_watch_outlasts_an_outage_longer_than_the_timeout(aim, launch):
+    with brokers.cluster() as cluster, brokers.daemon(cluster, "a") as daemon:
+        aim(daemon)
+        (node,) = cluster.nodes
+        with ynp.connect(daemon.local) as local:
+            session = local.attach(launch("service.py").pid, ["sampling"])
+            with open_channel(daemon.address) as channel:
+                link = Connection(daemon.address, channel, timeout=0.1)
+                changes = link.watch(
+                    link.stub.WatchSession, WatchSessionRequest(session_id=session.id)
+                )
+                next(changes)
+                node.kill()
+                before = session.grid().coverage.samples
+                brokers.until(lambda: session.grid().coverage.samples > before + 100)
+                session.detach(discard=True)
+                node.start()
+                assert any(each.session.state == SESSION_STATE_ENDED for each in changes)
