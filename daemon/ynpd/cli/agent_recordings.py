@@ -45,7 +45,12 @@ class AgentRecordings:
         raise ynp.InvalidArgument(refusals[0].cause, refusals[0].remedy)
 
     def begin(
-        self, session: ynp.Session, duration: str | None, clock: str | None, *, from_main: bool
+        self,
+        session: ynp.Session,
+        duration: float | str | None,
+        clock: str | None,
+        *,
+        from_main: bool,
     ) -> None:
         """The options have started them. Start each again with what only the command knows."""
         for name in self.names:
@@ -60,10 +65,10 @@ class AgentRecordings:
                 session.wait_started(name)
 
     def views(
-        self, session: ynp.Session, rows: int
+        self, source: ynp.Source, rows: int
     ) -> Iterable[tuple[Any, Callable[[Any], Iterable[str]]]]:
         """Each reply, with what prints it. Tracing has no view of its own."""
         for name in self.names:
             if name in _VIEWS:
                 view = import_module(f"ynpd.cli.views.{_VIEWS[name]}")
-                yield view.fetch(session, Query({}, limit=rows)), view.lines
+                yield view.fetch(source, Query({}, limit=rows)), view.lines

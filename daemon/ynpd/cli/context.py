@@ -126,6 +126,17 @@ def _holder(context: typer.Context, name: str) -> ynp.Client:
     return ynp.connect(address)
 
 
+def broker_address(context: typer.Context) -> str:
+    from ynp.broker.urls import is_brokered
+
+    if not is_brokered(address := daemon_address(context) or ""):
+        raise ynp.InvalidArgument(
+            "Many hosts are reached through a broker, and none is named.",
+            "Use --connect nats://HOST:PORT, or set YNP_ADDRESS to that.",
+        )
+    return address
+
+
 def daemon_address(context: typer.Context) -> str | None:
     """None calls for an embedded daemon."""
     address = context.ensure_object(Common).address or default_address()

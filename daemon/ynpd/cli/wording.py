@@ -11,6 +11,7 @@ from ynpd.cli.terminal import plain
 
 _RETAKEN_TOLERATED = 0.05  # for each tick
 
+EXITED = "the process exited"  # a session's end_reason
 GAPS = "gaps with no hook on a thread"  # the one loss that does not count what was lost
 
 

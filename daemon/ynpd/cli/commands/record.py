@@ -3,7 +3,7 @@
 import os
 import signal
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -13,23 +13,24 @@ import typer
 from typer.core import TyperCommand
 
 import ynp
-from ynp import requests
+from ynp import requests, times
 from ynp.addresses import listener_pid
 from ynp.v1.common_pb2 import CLOCK_GIL
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import formats, parameters, terminal
 from ynpd.cli.agent_recordings import AgentRecordings
-from ynpd.cli.context import any_daemon, show, wants_json
+from ynpd.cli.context import any_daemon, broker_address, open_source, show, wants_json
 from ynpd.cli.destination import Destination, named_or_new, new_file, saved_lines
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
 from ynpd.cli.views import grid
+from ynpd.cli.wording import EXITED
 
 _HOT_SPOTS = 15
-_EXITED = "the process exited"
 # A launched command may be a script that takes its time before it execs Python.
 _STARTUP_SECONDS = 10
+_WAIT = "30s"
 
 
 class Command(TyperCommand):
@@ -60,14 +61,35 @@ def record(
         bool, typer.Option("--children", help="Also record its Python descendants.")
     ] = False,
     options: parameters.Options = None,
+    hosts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--hosts",
+            metavar="PATTERN",
+            help="Record --app on the broker's hosts that match this glob. Repeatable.",
+        ),
+    ] = None,
+    app: Annotated[
+        str | None, typer.Option("--app", metavar="NAME", help="The application, with --hosts.")
+    ] = None,
+    wait: Annotated[
+        str | None,
+        typer.Option(
+            "--wait",
+            metavar="DURATION",
+            help=f"Leave out a host that is silent for so long. Default: {_WAIT}.",
+        ),
+    ] = None,
 ) -> None:
     """Profile a process, save the result and print the hot spots.
 
     It ends at the duration, at Ctrl-C or when the target exits. A launched command is never
     stopped by ynp. With options such as `-O tracing=full` it records those from a command's first
     line, and samples only if `-O sampling`, --rate, --blocking or --tasks asks for that too.
+    With --hosts and --app it records an application on many hosts, into one snapshot.
     """
-    target = _target(pid, context.args, context.meta["command"])
+    many = bool(hosts) or app is not None or wait is not None
+    target = 0 if many else _target(pid, context.args, context.meta["command"])
     format = formats.choose(format, output)
     items, files = parameters.session_options([*(options or []), *["children"] * children])
     hertz = parameters.rate(rate)
@@ -84,6 +106,46 @@ def record(
     if not samples and not traces and format != "ynp":
         selectors["data"] = agent.first_for(format)
 
+    begin_agent = partial(agent.begin, clock=tracing_clock)
+
+    def begin_sampling(session: ynp.Session, length: float | str | None) -> None:
+        if samples:
+            session.start(duration=length, rate=hertz, clock=clock, blocking=blocking, tasks=tasks)
+
+    def start(session: ynp.Session, length: float | None) -> None:
+        begin_agent(session, length, from_main=False)
+        begin_sampling(session, length)
+
+    def keep(
+        source: ynp.Source, app_name: str, destination: Destination | None, interrupts: Interrupts
+    ) -> Callable[[], None]:
+        """Save it, and return what prints the result."""
+        name, saved = _save(source, app_name, destination, format, selectors, interrupts)
+        views = list(agent.views(source, _HOT_SPOTS))
+        if samples or traces:
+            views.insert(0, (source.grid(limit=_HOT_SPOTS, no_idle=not traces), grid.lines))
+        elif format == "ynp":  # which would be told by the recorder's samples
+            saved = views[0][0].coverage
+        closing = [*_caught(source), *saved_lines(name, format, saved)]
+        return partial(_print, context, views, closing, bool(destination and destination.is_stdout))
+
+    if many:
+        from ynpd.cli.many.plan import Plan
+        from ynpd.cli.many.recording import recorded
+
+        name = _application(hosts, app, bool(pid or context.args or context.meta["command"]), items)
+        seconds = settings.duration.ToNanoseconds() / 1e9 or None
+        patience = times.duration(wait or _WAIT).ToNanoseconds() / 1e9
+        plan = Plan(name, items, files, seconds, recordings, start, patience)
+        with (
+            named_or_new(context, output, format) as destination,
+            recorded(broker_address(context), hosts or (), plan) as (path, interrupts),
+            open_source(context, str(path)) as source,
+        ):
+            tell = keep(source, name, destination, interrupts)
+        tell()
+        return
+
     with ExitStack() as stack:
         destination = stack.enter_context(named_or_new(context, output, format))
         process = target if isinstance(target, int) else Launch(target, hold=bool(agent.names))
@@ -96,13 +158,8 @@ def record(
         # A child that is forked from the program never starts a __main__.
         from_main = isinstance(process, Launch) and not process.missed and "children" not in items
         try:
-            interrupts.wait(
-                partial(agent.begin, session, duration, tracing_clock, from_main=from_main)
-            )
-            if samples:
-                session.start(
-                    duration=duration, rate=hertz, clock=clock, blocking=blocking, tasks=tasks
-                )
+            interrupts.wait(partial(begin_agent, session, duration, from_main=from_main))
+            begin_sampling(session, duration)
         except ynp.Error as error:
             _forget(session)
             raise _early_failure(process, error) from None
@@ -110,24 +167,12 @@ def record(
             process.release()
         failure = _wait(session, recordings, interrupts)
         ended = session.info.state == SESSION_STATE_ENDED
-        name, saved = _save(session, destination, format, selectors, interrupts)
-        views = list(agent.views(session, _HOT_SPOTS))
-        if samples or traces:
-            views.insert(0, (session.grid(limit=_HOT_SPOTS, no_idle=not traces), grid.lines))
-        elif format == "ynp":  # which would be told by the recorder's samples
-            saved = views[0][0].coverage
-        caught = list(_caught(session))
+        tell = keep(session, session.info.app_name, destination, interrupts)
         _forget(session)
 
-    on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
-    if wants_json(context):
-        show(context, views[0][0], lambda _: ())
-    else:
-        for place, (reply, lines) in enumerate(views):
-            terminal.say(*[""] * bool(place), *lines(reply), err=on_stderr)
-    terminal.say(*caught, *saved_lines(name, format, saved), err=on_stderr)
+    tell()
     # How a launched command exited is told below, but not that it had left Python before.
-    if ended and not (isinstance(process, Launch) and session.info.end_reason == _EXITED):
+    if ended and not (isinstance(process, Launch) and session.info.end_reason == EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
     if isinstance(process, Launch):
         if process.missed:
@@ -146,6 +191,37 @@ def _target(pid: str | None, extra: list[str], command: list[str]) -> int | list
         "`ynp record` takes either one PID or a command after --.",
         "Write `ynp record 1234` or `ynp record -- python app.py`.",
     )
+
+
+def _application(
+    hosts: list[str] | None, app: str | None, has_target: bool, options: list[str]
+) -> str:
+    if has_target or not hosts or not app or not app.strip():
+        raise ynp.InvalidArgument(
+            "Recording many hosts takes both --hosts and --app, and no PID or command.",
+            "Write `ynp record --hosts 'web-*' --app shop`.",
+        )
+    if "children" in options:
+        raise ynp.InvalidArgument(
+            "--children does not go with --hosts, which records each process of the application.",
+            "Leave it out.",
+        )
+    return app.strip()
+
+
+def _print(
+    context: typer.Context,
+    views: Sequence[tuple[Any, Callable[[Any], Iterable[str]]]],
+    closing: Sequence[str],
+    data_on_stdout: bool,
+) -> None:
+    on_stderr = wants_json(context) or data_on_stdout
+    if wants_json(context):
+        show(context, views[0][0], lambda _: ())
+    else:
+        for place, (reply, lines) in enumerate(views):
+            terminal.say(*[""] * bool(place), *lines(reply), err=on_stderr)
+    terminal.say(*closing, err=on_stderr)
 
 
 def _prepare_launch(settings: SamplingSettings) -> None:
@@ -222,7 +298,8 @@ def _wait(
 
 
 def _save(
-    session: ynp.Session,
+    session: ynp.Source,
+    app_name: str,
     destination: Destination | None,
     format: str,
     selectors: ynp.Selectors,
@@ -231,7 +308,7 @@ def _save(
     """Write the recording, and return where and what. If that fails, put it somewhere safe."""
     try:
         if destination is None:
-            with new_file(Path(), session.info.app_name, format) as path:
+            with new_file(Path(), app_name, format) as path:
                 return str(path), session.export(path, format, **selectors)
         with destination.writing() as file:
             coverage = session.export(file, format, **selectors)
@@ -244,14 +321,14 @@ def _save(
         cause = "The pipe was closed before the recording was written."
     except ynp.StorageError as error:
         cause = error.cause
-    with new_file(Path(tempfile.gettempdir()), session.info.app_name, "ynp") as path:
+    with new_file(Path(tempfile.gettempdir()), app_name, "ynp") as path:
         path.chmod(0o600)
         session.export(path)
     _forget(session)
     raise ynp.StorageError(cause, f"The recording is safe in {path}, which `ynp export` converts.")
 
 
-def _caught(session: ynp.Session) -> Iterator[str]:
+def _caught(session: ynp.Source) -> Iterator[str]:
     from ynpd.cli.views import frozen, stalls
 
     if (held := session.stalls()).rows:
@@ -260,9 +337,10 @@ def _caught(session: ynp.Session) -> Iterator[str]:
         yield f"Caught {frozen.summary(stuck)}: see `--view frozen`."
 
 
-def _forget(session: ynp.Session) -> None:
-    with suppress(ynp.Error):
-        session.detach(discard=True)
+def _forget(source: ynp.Source) -> None:
+    if isinstance(source, ynp.Session):
+        with suppress(ynp.Error):
+            source.detach(discard=True)
 
 
 def _see_off(launch: Launch, interrupts: Interrupts) -> None:

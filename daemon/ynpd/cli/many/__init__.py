@@ -1,0 +1,1 @@
+"""`ynp record --hosts`: one application on many hosts, into one snapshot."""

@@ -1,0 +1,74 @@
+"""Sees a recording of many hosts through, from the roll call to one snapshot file."""
+
+import shutil
+import tempfile
+from collections.abc import Generator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import ynp
+from ynp.hosts import Hosts
+from ynpd.cli import terminal, wording
+from ynpd.cli.interrupts import Interrupts
+from ynpd.cli.many.crew import Crew, Outcome
+from ynpd.cli.many.joining import join
+from ynpd.cli.many.plan import Plan
+
+_MOST_NAMES = 20
+
+
+@contextmanager
+def recorded(
+    url: str, patterns: Sequence[str], plan: Plan
+) -> Generator[tuple[Path, Interrupts], None, None]:
+    """Give a temporary snapshot. The hosts forget their parts only if the block succeeds."""
+    with Hosts(url, patterns) as hosts:
+        if not hosts.names:
+            raise ynp.NotFound(
+                f"No host on {hosts.broker} matches '{','.join(patterns)}'.",
+                f"There are: {wording.some(hosts.answering)}."
+                if hosts.answering
+                else "Start ynpd with broker_url= on each host.",
+            )
+        hosts.check_credentials(hosts.names)
+        folder = Path(tempfile.mkdtemp(prefix="ynp-hosts-"))
+        (parts := folder / "parts").mkdir()
+        crew, interrupts = Crew(hosts, plan, parts), Interrupts()
+        saved = kept = False
+        try:
+            _run(crew, interrupts, f"{plan.app} on {wording.count(len(hosts.names), 'host')}")
+            try:
+                join(crew.outcomes, folder / "all.ynp")
+            except (ynp.LimitExceeded, ynp.StorageError) as error:
+                saved = kept = True
+                remedy = f"{error.remedy} Each process's own snapshot is safe in {parts}."
+                raise type(error)(error.cause, remedy) from error
+            yield folder / "all.ynp", interrupts
+            saved = True
+            _name_failures(crew.outcomes)
+        finally:
+            crew.tidy_up(saved)
+            if not kept:
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def _run(crew: Crew, interrupts: Interrupts, what: str) -> None:
+    terminal.progress(f"Recording {what}. Ctrl-C stops and saves.")
+    crew.start()
+    interrupts.wait(crew.wait)
+    if first := interrupts.received.copy():
+        interrupts.received.clear()
+        crew.stop()
+        terminal.progress("", "Collecting. Another Ctrl-C leaves out the hosts that are not done.")
+        interrupts.wait(crew.wait)
+        interrupts.received |= first
+        crew.give_up_the_rest()
+
+
+def _name_failures(outcomes: Mapping[str, Outcome]) -> None:
+    alike: dict[tuple[str, str], list[str]] = {}
+    for name, outcome in sorted(outcomes.items()):
+        for problem in outcome.problems[:1]:
+            alike.setdefault((problem.cause, problem.remedy), []).append(name)
+    for (cause, remedy), names in alike.items():
+        terminal.complain(f"{wording.some(names, _MOST_NAMES)}: {cause}", remedy)
