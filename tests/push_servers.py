@@ -152,6 +152,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if url.path != "/ingest":
                 assert self.headers["Content-Type"] == "application/x-protobuf"
+                assert self.headers.get_all("OTLP-Profiles-Development-Version") == ["1"]
             assert self.headers["Content-Encoding"] == (None if url.path == "/ingest" else "gzip")
             pushed = READERS[url.path](url.query, body)
         except Exception as fault:

@@ -94,6 +94,7 @@ class Otlp:
     headers: Mapping[str, str] = {
         "Content-Type": "application/x-protobuf",
         "Content-Encoding": "gzip",
+        "OTLP-Profiles-Development-Version": "1",
     }
     doubtful: tuple[int, ...] = ()  # the specification forbids any other retry
 

@@ -111,6 +111,7 @@ class Sender:
                 self._settle(push, answer)
                 failures = doubts = 0
                 continue
+            self.spool.put_back(number)
             failures += 1
             self._failures += 1
             line = f"cannot push to {self.endpoint.url}, and will try again: {answer.why}"

@@ -16,6 +16,7 @@ from pathlib import Path
 from ynpd.sessions import durable
 
 _BLOCK_BYTES = 4096
+_FULL = "queue_full", "the queue has reached push_queue_limit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +36,7 @@ class Spool:
         self._lock = threading.RLock()
         self._sizes: OrderedDict[int, int] = OrderedDict()
         self._last = 0
+        self._in_hand: int | None = None
 
     def __len__(self) -> int:
         return len(self._sizes)
@@ -64,17 +66,25 @@ class Spool:
             self._add(self._last + 1, size)
 
     def oldest(self) -> tuple[int, Push] | None:
-        """Its number and content. It stays until it is removed, or has to make room."""
+        """Its number and content. It is in hand until `remove` or `put_back`."""
         with self._lock:
             while (number := next(iter(self._sizes), None)) is not None:
                 with suppress(OSError):
                     checksum, _, content = self._path(number).read_bytes().partition(b" ")
                     if content and checksum == b"%08x" % zlib.crc32(content):
                         query, _, body = content.partition(b"\n")
+                        self._in_hand = number
                         return number, Push(query.decode(), body)
                 self.remove(number)
                 self._dropped("damaged", f"{self._path(number)} is damaged or gone")
         return None
+
+    def put_back(self, number: int) -> None:
+        """One that had to make room while in hand is lost only now: it might have been taken."""
+        with self._lock:
+            self._in_hand = None
+            if number not in self._sizes:
+                self._dropped(*_FULL)
 
     def remove(self, number: int) -> None:
         with self._lock:
@@ -90,8 +100,9 @@ class Spool:
     def _make_room(self, size: int) -> None:
         with self._lock:
             while self.size_bytes + size > self._limit_bytes:
-                self.remove(next(iter(self._sizes)))
-                self._dropped("queue_full", "the queue has reached push_queue_limit")
+                self.remove(number := next(iter(self._sizes)))
+                if number != self._in_hand:
+                    self._dropped(*_FULL)
 
     def _path(self, number: int) -> Path:
         return self._folder / f"{number:016}.v1"

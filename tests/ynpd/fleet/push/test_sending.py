@@ -48,6 +48,18 @@ def test_a_full_queue_drops_the_oldest_also_under_a_lower_limit(tmp_path):
     assert (spool.size_bytes, list(tmp_path.iterdir())) == (0, [])
 
 
+@pytest.mark.parametrize(
+    ("outcome", "lost"), [(Spool.remove, []), (Spool.put_back, ["queue_full"])]
+)
+def test_a_push_that_makes_room_on_its_way_is_lost_only_if_it_fails(outcome, lost, tmp_path):
+    spool, reasons = opened(tmp_path, 4096)
+    spool.put(Push("", b"first"))
+    number, _ = spool.oldest()
+    spool.put(Push("", b"second"))
+    outcome(spool, number)
+    assert (list(emptied(spool)), reasons) == ([Push("", b"second")], lost)
+
+
 def test_damage_costs_only_its_own_push(tmp_path):
     spool, _ = opened(tmp_path)
     for number in range(3):
