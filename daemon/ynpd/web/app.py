@@ -42,6 +42,7 @@ class File:
     path: str
     source: str
     heap: bool = False
+    hosts: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,7 @@ def _save_sessions(address: str, folder: Path) -> None:
 
 
 def _opened(daemon: "Embedded", name: str) -> "File":
+    from ynpd.profile.archive import read_manifest
     from ynpd.web.app import File
 
     path = Path(name).absolute()
@@ -126,7 +127,9 @@ def _opened(daemon: "Embedded", name: str) -> "File":
             client.source(source).dominators(limit=1)
         else:
             client.source(source).telemetry(limit=2)
-    return File(path.name, str(path), source, heap)
+    manifest = read_manifest(path)
+    hosts = sorted({process.host for process in manifest.processes}) if manifest.hosts else ()
+    return File(path.name, str(path), source, heap, tuple(hosts))
 
 
 def _open_browser(url: str) -> None:

@@ -9,8 +9,8 @@ import { decode } from "./decode.js";
  * @property {string | null} address Of the daemon; null if it is embedded in `ynp ui`.
  * @property {string | null} folder Where an embedded daemon keeps snapshots. Its sessions end
  *   with `ynp ui`.
- * @property {{name: string, path: string, source: string, heap: boolean}[]} files Sources of the
- *   place "files". One with `heap` is a memory snapshot.
+ * @property {{name: string, path: string, source: string, heap: boolean, hosts: string[]}[]} files Sources of the
+ *   place "files". One with `heap` is a memory snapshot. A recording of many has the `hosts` with data.
  */
 /**
  * @typedef {object} FilterSet

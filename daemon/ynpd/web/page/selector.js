@@ -28,6 +28,11 @@ export function rangeEdge(key) {
   return Number.isFinite(time) ? time : undefined;
 }
 
+/** They apply to every view. */
+export function chosenHosts() {
+  return route.getAll("host");
+}
+
 /** Its filters are only those that the route spells out; `withFilters` completes them. @returns {Selector} */
 export function selector() {
   const [start, end] = [rangeEdge("from"), rangeEdge("to")].map((ms) => (ms === undefined ? ms : timePoint(ms)));
@@ -39,6 +44,7 @@ export function selector() {
     measure: own === "RECORDING_ALLOC" ? MEASURES[route.get("measure") ?? ""] : undefined,
     start,
     end,
+    hosts: chosenHosts(),
     threads: route.getAll("thread"),
     no_idle: !own && data !== "RECORDING_TRACING" && route.get("idle") !== "1",
     filters: rules(setsInRoute() ?? []),

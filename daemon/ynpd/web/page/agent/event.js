@@ -6,7 +6,7 @@ import { clockTime, count, duration } from "../format.js";
 import { routeLink } from "../profile/routed.js";
 import { probeTitle } from "../shell/settings.js";
 import { cancel, empty, load } from "../states.js";
-import { threadKey } from "../time/buckets.js";
+import { threadId, threadKey } from "../time/buckets.js";
 import { frameList } from "../time/frames.js";
 
 /** @typedef {import("../messages.js").ProbeRow} ProbeRow */
@@ -25,11 +25,11 @@ function described({ probe, operation, subject }, facts) {
 }
 
 /** @param {ProbeRow} row */
-function timelineLink({ start = 0, duration_ns, pid, tid, thread }) {
+function timelineLink({ start = 0, duration_ns, pid, tid, thread, host }) {
   const length = duration_ns / 1e6;
   const margin = Math.max(length, AROUND_MS);
   const sight = { left: Math.floor(start - margin), right: Math.ceil(start + length + margin), follow: 0 };
-  return routeLink("Show in the timeline", { view: "timeline", ...sight, at: (start + length / 2).toFixed(1), lane: threadKey({ pid, tid, name: thread }), from: null, to: null });
+  return routeLink("Show in the timeline", { view: "timeline", ...sight, at: (start + length / 2).toFixed(1), lane: threadKey({ pid, tid, name: thread, host }), from: null, to: null });
 }
 
 export class EventPane {
@@ -57,7 +57,7 @@ export class EventPane {
       ["Time", duration(row.duration_ns)],
       ["Outcome", row.outcome || "ok"],
       ["Bytes or rows", row.amount !== undefined && count(row.amount)],
-      ["Thread", `${row.thread} ${row.tid || ""}`],
+      ["Thread", `${row.thread} ${row.tid ? threadId(row) : ""}`],
     ]);
     fill(this.#stack);
     fill(this.element, facts, h("p", null, timelineLink(row)), h("h3", null, "Stack"), this.#stack);

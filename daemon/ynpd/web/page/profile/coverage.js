@@ -46,6 +46,12 @@ export function idleText(coverage) {
   return `${counted(idle, "idle sample")} hidden (${percent(idle, idle + samples)})`;
 }
 
+/** @param {Coverage | undefined} coverage */
+export function failedHosts(coverage) {
+  const names = coverage?.failed_hosts.map(({ name }) => name) ?? [];
+  return names.length ? `Missing or incomplete: ${names.length > 3 ? counted(names.length, "host") : names.join(", ")}` : "";
+}
+
 /** @param {string} reason @param {number} n */
 export function lossText(reason, n) {
   return reason === GAPS ? `an unknown number, in ${counted(n, "gap")} with no hook on a thread` : `${count(n)} ${reason.replaceAll("_", " ")}`;
@@ -69,6 +75,7 @@ export function coverageLine({ coverage, rows = [], total_rows = 0, kept = "larg
     coverage?.data === "RECORDING_TRACING" && coverage.clock === "CLOCK_WALL" && h("span", null, "Waits are included"),
     idleText(coverage) && h("span", null, idleText(coverage)),
     lost > 0 && h("span", { class: "warning", title: why }, `${counted(lost, "tick")} lost in the whole recording`),
+    failedHosts(coverage) && h("span", { class: "warning", title: coverage?.failed_hosts.slice(0, 20).map(({ name, problem }) => `${name}: ${problem}`).join("\n") }, failedHosts(coverage)),
     notKept.length > 0 && h("span", { class: "warning" }, `Not kept, in the whole recording: ${notKept.join(", ")}`),
     dropped && h("span", { class: "warning", title: DROPPED }, "Short, hot functions were dropped, and have more calls than shown. Full tracing drops none"),
     total_rows > rows.length && h("span", { class: "warning" }, `Only the ${count(rows.length)} ${kept} of ${count(total_rows)} rows`),

@@ -1,38 +1,17 @@
 // The controls that choose the part of a source which the profile's views show.
 
 import { call } from "../api.js";
-import { fill, h } from "../dom.js";
+import { Choice } from "../choice.js";
+import { h } from "../dom.js";
 import { clockTime, duration } from "../format.js";
 import { route } from "../route.js";
 import { dataOfView, rangeEdge, selector } from "../selector.js";
 import { FilterButton } from "./filters.js";
 
-/** @typedef {[value: string, text: string][]} Options */
+/** @typedef {import("../choice.js").Options} Options */
 
-/** A menu for one key of the route. */
-class Choice {
-  /** @type {HTMLSelectElement} */
-  #select = h("select", { onchange: () => route.set({ [this.#key]: this.#select.value || null }) });
-  #key;
-  #shown = "";
-
-  /** @param {string} key @param {string} title @param {Options} options the first is for a route without the key */
-  constructor(key, title, options) {
-    this.#key = key;
-    this.options = options;
-    this.#select.setAttribute("aria-label", title);
-    this.element = h("label", { class: "choice" }, h("span", { class: "muted" }, title), this.#select);
-  }
-
-  sync() {
-    const value = route.get(this.#key) ?? "";
-    const options = this.options.some(([known]) => known === value) ? this.options : [...this.options, [value, value]];
-    // Filling an open menu again would close it.
-    if (JSON.stringify(options) !== this.#shown) fill(this.#select, options.map(([value, text]) => h("option", { value }, text)));
-    this.#shown = JSON.stringify(options);
-    this.#select.value = value;
-  }
-}
+/** @type {Record<string, import("./panel.js").Grouping>} */
+const GROUPINGS = { thread: "GROUPING_THREAD", process: "GROUPING_PROCESS", host: "GROUPING_HOST" };
 
 /** @param {string} key */
 function flag(key) {
@@ -43,8 +22,7 @@ function flag(key) {
 
 /** @returns {import("./panel.js").Grouping} */
 export function grouping() {
-  const group = route.get("group");
-  return group === "thread" ? "GROUPING_THREAD" : group === "process" ? "GROUPING_PROCESS" : undefined;
+  return GROUPINGS[route.get("group") ?? ""];
 }
 
 export class Toolbar {
@@ -67,6 +45,7 @@ export class Toolbar {
   /** @param {import("../views/index.js").Context} context @param {{groups?: boolean, onRefresh: () => void}} options */
   constructor(context, { groups = false, onRefresh }) {
     this.#context = context;
+    if (context.hosts) this.#group.options.push(["host", "By host"]);
     this.#filters = new FilterButton(onRefresh);
     /** For a live source. The toolbar has no room for it in a narrow window. */
     this.refresher = h(
@@ -102,9 +81,9 @@ export class Toolbar {
   /** Fills in what only the server knows. @param {AbortSignal} signal */
   async complete(signal) {
     const { place, source } = this.#context;
-    const { start, end } = selector();
+    const { start, end, hosts } = selector();
     const data = dataOfView() || route.get("data") === "tracing" ? undefined : selector().data;
-    const [{ rows }] = await Promise.all([call(place, "GetThreads", { source, selector: { start, end, data } }, { signal }), this.#filters.sync()]);
+    const [{ rows }] = await Promise.all([call(place, "GetThreads", { source, selector: { start, end, data, hosts } }, { signal }), this.#filters.sync()]);
     // Names, unlike ids, mean the same on both sides of a diff.
     const names = [...new Set(rows.map(({ name, tid }) => name || String(tid)))].sort(new Intl.Collator("en", { numeric: true }).compare);
     this.#thread.options = [["", "All"], ...names.map((name) => /** @type {Options[0]} */ ([name, name]))];

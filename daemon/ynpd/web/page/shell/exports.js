@@ -25,7 +25,7 @@ export function exportMenu(place, source) {
     announce("Exporting…");
     const selected = selector();
     // A snapshot is opened again, so what is merely hidden, such as idle waits, must be in it.
-    await download(place, source, format === "ynp" ? { start: selected.start, end: selected.end } : await preferTracing(await withFilters(selected), [{ place, source }]), format);
+    await download(place, source, format === "ynp" ? { start: selected.start, end: selected.end, hosts: selected.hosts } : await preferTracing(await withFilters(selected), [{ place, source }]), format);
     notices.replaceChildren();
   }
   return menu("Export", FORMATS.map(([format, title, note]) => ({ title, note, choose: () => attempt(() => save(format)) })));

@@ -1,5 +1,6 @@
 // The screen of one source: its name, its controls if it is a session, and its views.
 
+import { Choice } from "../choice.js";
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
 import { empty, error, explain, lost } from "../states.js";
@@ -34,12 +35,31 @@ export function sourceScreen(frame, overview) {
   /** @type {ReturnType<typeof sessionControls> | undefined} */
   let controls;
   let dataChanged = false;
+  let chosenHost = route.get("host");
+  /** @type {Choice | undefined} */
+  let hostMenu;
+
+  /** @param {import("./subject.js").Subject} subject */
+  function startViews({ live, heap, hosts }) {
+    tabs.start({ place, source, live, heap, hosts: Boolean(hosts?.length) });
+  }
+
+  /** Every view shows only the chosen host, so each starts over when that changes. */
+  function update() {
+    hostMenu?.sync();
+    const changed = chosenHost !== route.get("host");
+    chosenHost = route.get("host");
+    if (changed && shown) startViews(shown);
+    else tabs.update();
+  }
 
   /** @param {import("./subject.js").Subject} subject */
   function show(subject) {
     if (!shown) {
       controls = subject.session && sessionControls(subject.session, refresh);
-      fill(frame.tools, controls?.tools, exportMenu(place, source));
+      if (subject.hosts?.length) hostMenu = new Choice("host", "Host", [["", `All ${subject.hosts.length}`], ...subject.hosts.map((name) => /** @type {[string, string]} */ ([name, name]))]);
+      hostMenu?.sync();
+      fill(frame.tools, hostMenu?.element, controls?.tools, exportMenu(place, source));
       fill(frame.body, controls?.bar, tabs.list, tabs.panel);
     }
     document.title = `${subject.name} – ynp`;
@@ -49,7 +69,7 @@ export function sourceScreen(frame, overview) {
     shown = subject;
     dataChanged = false;
     if (subject.phase === undefined) asking.stop();
-    if (startOver) tabs.start({ place, source, live: subject.live, heap: subject.heap });
+    if (startOver) startViews(subject);
   }
 
   function showAbsence() {
@@ -82,7 +102,7 @@ export function sourceScreen(frame, overview) {
 
   fill(frame.body, tabs.panel);
   return {
-    update: () => tabs.update(),
+    update,
     destroy() {
       asking.stop();
       tabs.stop();

@@ -17,6 +17,7 @@ import { snapshotLength } from "./snapshots.js";
  * @property {boolean} live
  * @property {string} [phase] differs whenever the views should start over; unset if it never changes
  * @property {boolean} [heap] it is a memory snapshot
+ * @property {string[]} [hosts] those with data, in a recording of many
  * @property {Session} [session]
  */
 
@@ -65,7 +66,7 @@ function ofSnapshot(snapshot) {
 export async function identify(place, source, overview, signal) {
   if (place === "files") {
     const file = overview.files.find((each) => each.source === source);
-    return file && { name: file.name, badge: "File", facts: [file.path], live: false, heap: file.heap };
+    return file && { name: file.name, badge: "File", facts: [file.path], live: false, heap: file.heap, hosts: file.hosts };
   }
   const [, kind, name] = /^(app|unit|pid):(.*)$/is.exec(source) ?? [];
   if (kind) {

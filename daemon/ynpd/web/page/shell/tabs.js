@@ -3,11 +3,11 @@
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
 import { empty, loading } from "../states.js";
-import { heapViews, views } from "../views/index.js";
+import { heapViews, hostsView, views } from "../views/index.js";
 
 /** Has the chosen view's code come while the source is looked up. Mounting it reports a failure. */
 export function preloadView() {
-  const named = [...heapViews, ...views].find(({ id }) => id === route.get("view"));
+  const named = [...heapViews, ...views, hostsView].find(({ id }) => id === route.get("view"));
   (named ?? views[0]).module().catch(() => {});
 }
 
@@ -28,6 +28,7 @@ export class Tabs {
     this.#context = context;
     if (!this.#tabs.length) {
       if (context.heap) this.#views = [...heapViews, ...views];
+      if (context.hosts) this.#views = [...views, hostsView];
       this.#tabs = this.#views.map(({ id, title }) => h("a", { id: `tab-${id}`, role: "tab", "aria-controls": "view" }, title));
       fill(this.list, this.#tabs);
     }

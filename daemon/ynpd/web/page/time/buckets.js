@@ -14,9 +14,14 @@ export function isIdle(state) {
   return IDLE.has(state);
 }
 
-/** Rows that stand for several finished threads have no id. @param {{pid: number, tid: number, name: string}} thread */
-export function threadKey({ pid, tid, name }) {
-  return `${pid}-${tid || name}`;
+/** Rows that stand for several finished threads have no id. @param {{pid: number, tid: number, name: string, host: string}} thread */
+export function threadKey({ pid, tid, name, host }) {
+  return `${host && `${host}-`}${pid}-${tid || name}`;
+}
+
+/** @param {{tid: number, host: string}} thread */
+export function threadId({ tid, host }) {
+  return host ? `${tid} on ${host}` : String(tid);
 }
 
 /** @param {Row} row */

@@ -41,7 +41,7 @@ export class ThreadFilters {
     return lanes.filter(
       (lane) =>
         (lane.thread.live ? this.#live : this.#finished).on() &&
-        (lane.thread.name.toLowerCase().includes(text) || String(lane.thread.tid) === text) &&
+        (lane.thread.name.toLowerCase().includes(text) || lane.thread.host.includes(text) || String(lane.thread.tid) === text) &&
         (this.#idle.on() || lane.busyIn(span)),
     );
   }

@@ -104,10 +104,10 @@ export class Lanes {
       if (flames) drawFlames(area, lane, span);
       area.pen.translate(0, ROW_PX);
 
-      const { name, pid, tid, live } = lane.thread;
+      const { name, host, pid, tid, live } = lane.thread;
       const [id, selected] = [`lane-${first + offset}`, lane.key === selection.thread];
       if (selected) this.list.setAttribute("aria-activedescendant", id);
-      const ids = [processes > 1 && pid, tid].filter(Boolean).join("/");
+      const ids = [host, !host && processes > 1 && pid, tid].filter(Boolean).join("/");
       const key = JSON.stringify([id, name, ids, live, selected, lanes.length]);
       const row =
         before.get(key) ??

@@ -10,7 +10,7 @@ import { route } from "../route.js";
 import { withFilters } from "../selector.js";
 import { cancel, empty, load } from "../states.js";
 import { swatch } from "./bars.js";
-import { threadKey } from "./buckets.js";
+import { threadId, threadKey } from "./buckets.js";
 import { routeSwitch } from "./controls.js";
 import { frameLines, frameList } from "./frames.js";
 import { describe, selecting } from "./span.js";
@@ -104,14 +104,14 @@ export class Stacks {
     /** @param {import("../messages.js").ThreadStack} thread */
     const doing = (thread) => stateName(thread.state) + (thread.holds_gil ? ", holds the GIL" : "");
     const items = ordered.map((thread, index) => {
-      const name = [h("bdi", { class: "clip" }, thread.name), h("span", { class: "muted" }, thread.tid)];
+      const name = [h("bdi", { class: "clip" }, thread.name), h("span", { class: "muted" }, threadId(thread))];
       const top = h("bdi", { class: "stack-top muted clip" }, thread.frames[0]?.function);
       const summary = h("summary", { class: threadKey(thread) === selected ? "stack-selected" : null }, name, swatch(thread.state), doing(thread), top);
       return h("details", { class: "stack", open: !index }, summary, frameList(thread.frames));
     });
     this.#show(title, h("div", { class: "stacks-list" }, items), {
       expand: (open) => items.forEach((item) => (item.open = open)),
-      text: () => ordered.flatMap((each) => [`Thread ${each.tid} "${each.name}": ${doing(each)}`, ...frameLines(each.frames), ""]).join("\n"),
+      text: () => ordered.flatMap((each) => [`Thread ${threadId(each)} "${each.name}": ${doing(each)}`, ...frameLines(each.frames), ""]).join("\n"),
     });
   }
 

@@ -92,8 +92,8 @@ export default {
         const other = oldSide(place);
         if (!other.source) return undefined;
         const selector = await preferTracing(chosen, [context, { place: other.place === "files" ? "files" : "daemon", source: other.source }], signal);
-        // A range is in this source's time, so the old side is always whole.
-        const old_selector = { ...selector, start: undefined, end: undefined };
+        // A range is in this source's time, so the old side is always whole. A host is compared with all of its own recording.
+        const old_selector = { ...selector, start: undefined, end: undefined, hosts: other.source === source ? [] : selector.hosts };
         return call(place, "GetDiff", { old_source: other.source, old_selector, new_source: source, new_selector: selector, limit: MOST_ROWS }, { signal });
       },
       show(reply) {

@@ -16,6 +16,7 @@ import { section, sideBySide } from "../profile/splitter.js";
 import { MOST_ROWS } from "../profile/timed.js";
 import { TreeTable } from "../profile/tree.js";
 import { route } from "../route.js";
+import { threadId } from "../time/buckets.js";
 import { CHART_KEYS, Charts } from "../time/charts.js";
 import { rate } from "../time/counters.js";
 import { selectedSpan, selecting } from "../time/span.js";
@@ -31,7 +32,7 @@ const OPEN_ROWS = 200;
 /** @type {import("../time/charts.js").Chart<Point>} */
 const RATE = { title: "Exceptions", format: rate, series: [{ name: "raised", mean: (point) => point.rate, peak: (point) => point.rate }] };
 const CLASS = textColumn({ id: "name", title: "Class" }, (/** @type {Row} */ row) => row.name, (row) => row.module);
-const THREAD = textColumn({ id: "thread", title: "Thread" }, (/** @type {Row} */ row) => row.thread, (row) => String(row.tid || ""));
+const THREAD = textColumn({ id: "thread", title: "Thread" }, (/** @type {Row} */ row) => row.thread, (row) => (row.tid ? threadId(row) : row.host));
 
 /** @param {import("../messages.js").RatePoint[]} sent @returns {Point[]} */
 function chartPoints(sent) {

@@ -4,10 +4,11 @@ import { call, timePoint } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, counted, dateTime, duration, stateName } from "../format.js";
 import { route } from "../route.js";
+import { chosenHosts } from "../selector.js";
 import { cancel, empty, load } from "../states.js";
 import { swatch } from "../time/bars.js";
 import { basis } from "../time/basis.js";
-import { threadKey } from "../time/buckets.js";
+import { threadId, threadKey } from "../time/buckets.js";
 import { nextPoll } from "../time/feed.js";
 import { frameList } from "../time/frames.js";
 import { describe, selectedSpan, selecting } from "../time/span.js";
@@ -42,7 +43,7 @@ function row(episode) {
   return h(
     "tr",
     null,
-    h("td", { class: "clip", title: episode.name }, h("bdi", null, episode.name), " ", h("span", { class: "muted" }, episode.tid)),
+    h("td", { class: "clip", title: episode.name }, h("bdi", null, episode.name), " ", h("span", { class: "muted" }, threadId(episode))),
     h("td", { class: "clip", title: cause(episode) }, cause(episode)),
     h("td", null, swatch(episode.state), " ", stateName(episode.state)),
     h("td", { class: "clip" }, dateTime(episode.start)),
@@ -107,7 +108,7 @@ export default {
       const span = selectedSpan();
       narrowed.hidden = !span;
       fill(range, span && `Only hangs that overlap ${describe(span)}`);
-      const request = { source: context.source, selector: span ? { start: timePoint(span.start), end: timePoint(span.end) } : {} };
+      const request = { source: context.source, selector: { ...(span && { start: timePoint(span.start), end: timePoint(span.end) }), hosts: chosenHosts() } };
       const started = performance.now();
       /** @param {AbortSignal} signal */
       const fetch = (signal) => Promise.all([call(context.place, "GetFrozen", request, { signal }), call(context.place, "GetStalls", request, { signal })]);

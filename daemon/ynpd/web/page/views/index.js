@@ -6,6 +6,7 @@
  * @property {string} source
  * @property {boolean} live more data may still come. A view is mounted afresh when this or a recording changes.
  * @property {boolean} [heap] it is a memory snapshot
+ * @property {boolean} [hosts] it is a recording of many hosts
  *
  * @typedef {object} Mounted
  * @property {() => void} update called when the route changes
@@ -27,6 +28,9 @@ export const heapViews = [
   { id: "dominators", title: "Dominators", module: () => import("./dominators.js") },
   { id: "growth", title: "Heap diff", module: () => import("./growth.js") },
 ];
+
+/** A recording of many hosts has this after the others. @type {Tab} */
+export const hostsView = { id: "hosts", title: "Hosts", module: () => import("./hosts.js") };
 
 /** @type {Tab[]} */
 export const views = [

@@ -5,7 +5,7 @@ import { fill, h } from "../dom.js";
 import { counted } from "../format.js";
 import { ProfilePanel } from "../profile/panel.js";
 import { route } from "../route.js";
-import { selector } from "../selector.js";
+import { chosenHosts, selector } from "../selector.js";
 import { empty } from "../states.js";
 import { CHART_KEYS, Charts } from "../time/charts.js";
 import { routeSwitch } from "../time/controls.js";
@@ -60,7 +60,7 @@ export default {
     /** @param {import("../time/span.js").Span | undefined} span @param {AbortSignal} signal */
     async function fetch(span, signal) {
       const within = span && { start: timePoint(span.start), end: timePoint(span.end + BEYOND_MS) };
-      const request = { source: context.source, selector: within, limit: Math.ceil((charts.axis.clientWidth || 1000) / POINT_PX) };
+      const request = { source: context.source, selector: { ...within, hosts: chosenHosts() }, limit: Math.ceil((charts.axis.clientWidth || 1000) / POINT_PX) };
       const { points, coverage } = await call(context.place, "GetTelemetry", request, { signal });
       return {
         points: points.map(({ start_time: start = 0, time: end = 0, after_gap: afterGap, mean, peak }) => ({ start, end, afterGap, mean, peak })),

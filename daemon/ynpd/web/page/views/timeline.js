@@ -4,7 +4,7 @@ import { call, timePoint } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, counted, duration } from "../format.js";
 import { route } from "../route.js";
-import { selector } from "../selector.js";
+import { chosenHosts, selector } from "../selector.js";
 import { empty } from "../states.js";
 import { legend } from "../time/bars.js";
 import { basis } from "../time/basis.js";
@@ -50,7 +50,7 @@ export default {
     async function fetch(span, signal) {
       const held = feed.overview?.reply;
       /** @type {import("../messages.js").Selector} */
-      const chosen = { functions: filters.functions, unfiltered: true };
+      const chosen = { functions: filters.functions, hosts: chosenHosts(), unfiltered: true };
       let buckets = lanes.axis.clientWidth || 1000;
       if (span) {
         // A tick stands for the time before it, so the one that covers the right edge lies beyond.
@@ -101,9 +101,11 @@ export default {
       const wanted = (applied ? shown : all).filter((lane) => !stacks.only.on() || lane.key === selected);
       if (!wanted.length) return undefined;
       const threads = wanted.length < all.length ? wanted.map(({ thread }) => String(thread.tid)) : [];
-      if (!applied) return { threads, unfiltered: true };
+      // Ids repeat from host to host.
+      const hosts = threads.length && wanted[0].thread.host ? [...new Set(wanted.map(({ thread }) => thread.host))] : chosenHosts();
+      if (!applied) return { threads, hosts, unfiltered: true };
       const { filters: rules, unfiltered } = selector();
-      return { threads, functions: filters.functions, filters: rules, unfiltered };
+      return { threads, hosts, functions: filters.functions, filters: rules, unfiltered };
     }
 
     function update() {
