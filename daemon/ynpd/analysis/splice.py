@@ -16,11 +16,12 @@ def outside(samples: Samples, others: Samples) -> Samples:
     ticks, runs = samples.ticks, samples.runs
     if not len(ticks) or not len(others.ticks):
         return samples
-    ours, theirs = tick_processes(samples), tick_processes(others)
+    ours = _by_process(samples)
     covered = np.zeros(len(ticks), np.int64)
     ends_covered = np.zeros(len(ticks), np.bool_)
-    for process in np.flatnonzero(np.bincount(theirs + 1)) - 1:
-        mine, rival = np.flatnonzero(ours == process), np.flatnonzero(theirs == process)
+    for process, rival in _by_process(others).items():
+        if (mine := ours.get(process)) is None:
+            continue
         rival = rival[np.argsort(others.ticks.time_ns[rival], kind="stable")]
         cover = Ticks(others.ticks.time_ns[rival], others.ticks.weight_ns[rival])
         end = ticks.time_ns[mine]
@@ -45,6 +46,14 @@ def outside(samples: Samples, others: Samples) -> Samples:
         runs=replace(runs, cpu_ns=cpu_ns),
     )
     return cut(trimmed, keep)
+
+
+def _by_process(samples: Samples) -> dict[int, Amounts]:
+    """The ticks of each process, in one pass: there may be thousands."""
+    owners = tick_processes(samples)
+    order = np.argsort(owners, kind="stable")
+    groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
+    return {int(owners[group[0]]): group for group in groups}
 
 
 def _covered_until(cover: Ticks, times_ns: Amounts) -> Amounts:

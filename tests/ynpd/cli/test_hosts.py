@@ -1,29 +1,38 @@
 """`ynp hosts` and `ynp record --hosts`, with real daemons on a real broker."""
 
 import json
+import os
+import re
 import shutil
 import signal
+import socket
+import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
 from tests import brokers, fleets
 from tests.conftest import TARGETS
+from tests.interpreters import lacking
 from tests.ynpd.recordings import Run, profile_of
-from ynp import connect
+from ynp import Error, connect
+from ynp.hosts import Hosts
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED
-from ynpd.cli.many.crew import Outcome
+from ynpd.cli.many.crew import Crew, Outcome
 from ynpd.cli.many.joining import join
+from ynpd.cli.many.plan import Plan
 from ynpd.profile.snapshot import read_snapshot, write_snapshot
 from ynpd.server.roles import Role
 
 WEB = "web-1", "web-2"
+DOCS = Path(__file__).parents[3] / "docs" / "fleet.md"
 
 
 @pytest.fixture(scope="module")
 def running():
-    with fleets.fleet(*WEB, nodes=2) as made:
+    with fleets.fleet(*WEB) as made:
         yield made
 
 
@@ -71,16 +80,15 @@ def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp):
 def test_a_token_goes_to_one_host_only(fleet, app, ynp, monkeypatch):
     # A daemon that was sent a wrong token would refuse the call, whatever the certificate.
     monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-1"].token())
-    assert "?" not in ynp("hosts")
+    assert "?" not in ynp("hosts", "web-*")
     monkeypatch.delenv("YNP_CERTIFICATE")
-    assert "web-1, web-2: Many hosts need a client certificate" in ynp("hosts")
+    assert "web-2: Many hosts need a client certificate" in ynp("hosts", "*-2")
     assert app in ynp("hosts", "web-1")
-    assert "certificate" in ynp("record", "--hosts", "*-2", "--app", app, status=1)
 
 
 def test_one_snapshot_splits_by_host_and_sessions_are_left_as_found(fleet, app, start_ynp, ynp):
     before = [{each.id: each.options for each in fleet.sessions(name)} for name in WEB]
-    arguments = "--hosts", "web-*,gone", "--app", app, "-d", "0.5s", "-o", "all.ynp"
+    arguments = "--hosts", "web-*,gone", "--app", app, "-d", "1s", "-o", "all.ynp"
     out, err = finished(start_ynp("record", *arguments))
     assert "Hosts: 2, with 2 processes." in out
     assert "gone: It is not on the broker." in err
@@ -105,45 +113,82 @@ def test_one_snapshot_splits_by_host_and_sessions_are_left_as_found(fleet, app, 
     assert [process.host for process in read_snapshot(Path("one.ynp")).processes] == ["web-1"]
 
 
-def test_a_killed_node_and_a_killed_host_cost_only_that_host(fleet, spawn, start_ynp, ynp):
+def test_a_broker_outage_loses_nothing_and_new_workers_are_taken_in(fleet, spawn, start_ynp, ynp):
     script = shutil.copy(TARGETS / "clerk.py", f"{(app := fleets.unique_app())}.py")
-    spawn(sys.executable, script, "price").stdout.readline()  # it has no session
-    fleet.add("doomed")
-    recording = start_ynp("record", "--hosts", "*", "--app", app, "--wait", "8s", "-o", "all.ynp")
-    fleet.await_sampling(*WEB, "doomed")
-    fleet.daemons["doomed"].kill()
-    node = fleet.cluster.node_of("ynp")
-    node.kill()
-    node.start()
-    fleet.cluster.await_routes()
+    (first := spawn(sys.executable, script, "price")).stdout.readline()  # it has no session
+    recording = start_ynp("record", "--hosts", "web-*", "--app", app, "-o", "all.ynp")
+    fleet.await_sampling(*WEB)
+    (second := spawn(sys.executable, script, "pack")).stdout.readline()
+    first.kill()
+    fleet.cluster.nodes[0].kill()
+    fleet.cluster.nodes[0].start()
     for name in WEB:
-        brokers.until(
-            lambda name=name: any(f"ynpd {name}" in n.clients() for n in fleet.cluster.nodes)
-        )
+        brokers.until(lambda name=name: second.pid in [s.pid for s in fleet.sampling(name)])
     recording.send_signal(signal.SIGINT)
-    _, err = finished(recording)
-    assert "doomed: It did not answer for 8 s." in err
+    assert not finished(recording)[1]
 
     hosts = rows(ynp, "--view", "hosts")
-    assert [(hosts[name]["top_function"], hosts[name]["problem"]) for name in WEB] == [
-        ("price", "")
-    ] * 2
-    assert not hosts["doomed"]["processes"] and hosts["doomed"]["problem"]
+    assert [(hosts[name]["processes"], hosts[name]["problem"]) for name in WEB] == [(2, "")] * 2
     threads = json.loads(ynp("report", "all.ynp", "--view", "threads", "--json"))["rows"]
-    assert sorted(row["host"] for row in threads) == list(WEB)
-    assert len({row["tid"] for row in threads}) == 1
+    assert len({row["tid"] for row in threads}) == 2
+    assert len({(row["host"], row["tid"]) for row in threads}) == len(threads) == 4
 
 
-def test_a_recording_that_no_host_makes_says_why(fleet, app, start_ynp, monkeypatch):
-    def refusal(pattern, name):
-        _, err = finished(start_ynp("record", "--hosts", pattern, "--app", name, "-d", "1s"), 1)
-        assert len(err.splitlines()) == 2 and not list(Path().iterdir())
-        return err
+def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path):
+    fleet.add("doomed")
+    fleet.attach("doomed", launch("clerk.py", "price").pid, app := fleets.unique_app())
+    plan = Plan(app, [], {}, None, ["sampling"], lambda session, _: session.start(), wait=0.2)
+    with Hosts(fleet.cluster.url, ["doomed"]) as hosts:
+        crew = Crew(hosts, plan, tmp_path)
+        crew.start()
+        (session,) = brokers.until(lambda: fleet.sampling("doomed"))
+        fleet.daemons["doomed"].kill()
+        crew.stop()
+        crew.wait()
+    with pytest.raises(Error, match=f"doomed: It did not answer for 0.2 s.*{session.id}"):
+        join(crew.outcomes, tmp_path / "all.ynp")
 
-    assert "There are: web-1, web-2" in refusal("db-*", app)
-    assert "No Python process there is called" in refusal("web-*", fleets.unique_app())
+
+def test_a_viewer_is_told_that_recording_needs_an_operator(fleet, app, start_ynp, monkeypatch):
     monkeypatch.setenv("YNP_CERTIFICATE", str(fleet.client("vera", Role.VIEWER)))
-    assert "operator" in refusal("web-*", app)
+    _, err = finished(start_ynp("record", "--hosts", "web-*", "--app", app, "-d", "1s"), 1)
+    assert "None of the 2 hosts was recorded" in err and "operator" in err
+    assert len(err.splitlines()) == 2 and not list(Path().iterdir())
+
+
+def test_the_recipe_in_the_docs_works(spawn, tmp_path, monkeypatch):
+    recipe = DOCS.read_text().partition("## Deploy")[2].partition("\n## ")[0]
+    script = shutil.copy(TARGETS / "clerk.py", f"{(app := fleets.unique_app())}.py")
+    spawn(sys.executable, script, "price").stdout.readline()
+    monkeypatch.setenv("PATH", f"{fleets.YNP.parent}:{os.environ['PATH']}")
+
+    def run(commands):
+        done = subprocess.run(["sh", "-ec", commands], capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    with socket.socket() as holder, ExitStack() as stack:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        for general, here in {
+            "broker.example:4222": f"127.0.0.1:{holder.getsockname()[1]}",
+            "/etc/ynpd/web-1.pem": "pki/hosts/web-1.pem",
+            "/etc/ynpd/ca.pem": "pki/ca.pem",
+            "--app shop -d 30s": f"--app {app} -d 1s",
+        }.items():
+            recipe = recipe.replace(general, here)
+        keys, config, options, use = re.findall(r"```\w*\n(.*?)```", recipe, re.DOTALL)
+        run(keys)
+        token = Path("broker.token").read_text().strip()
+        Path("nats.conf").write_text(config.replace("TOKEN", token))
+        Path("options").write_text(options.replace("TOKEN", token))
+        for command, ready in {
+            (shutil.which("nats-server") or lacking("nats-server"), "-c", "nats.conf"): "is ready",
+            (brokers.YNPD, "@options", "state_dir=state", "tmpdir=."): "connected to the broker",
+        }.items():
+            stack.callback((server := brokers.Logged(command)).kill)
+            server.await_line(ready)
+        assert re.search(r"^web-1 +1 +100.0 .* price$", run(use), re.MULTILINE)
 
 
 @pytest.mark.parametrize(

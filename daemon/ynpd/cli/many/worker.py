@@ -19,6 +19,9 @@ from ynpd.cli.wording import EXITED
 
 # A session lasts this long without a word from us, beyond its duration. Then its daemon ends it.
 LEASE_SECONDS = 120.0
+# A search for processes costs the host a few milliseconds for each, so a slow one is made rarely.
+_SEARCH_SHARE = 0.02
+_LONGEST_SEARCH_PAUSE = 60.0
 
 
 class Worker:
@@ -35,6 +38,7 @@ class Worker:
         self._started: set[str] = set()
         self._refused: set[int] = set()
         self._deadline = math.inf
+        self._next_search = 0.0
 
     def start(self) -> None:
         self._in_thread(self._record)
@@ -86,7 +90,9 @@ class Worker:
     def _follow(self) -> None:
         """Until the end, or until no process is left. The daemon samples on through an outage."""
         pause = self._pace.period
-        while self._live() and (left := self._deadline - time.monotonic()) > 0:
+        while (self._live() or not self._next_search) and (
+            left := self._deadline - time.monotonic()
+        ) > 0:
             if self._pace.stopped.wait(min(pause, left)) or left <= pause:
                 return
             try:
@@ -95,18 +101,23 @@ class Worker:
                 continue
             except ynp.Error as error:
                 self.problems.append(error)
+                self._next_search = time.monotonic() + _LONGEST_SEARCH_PAUSE
 
     def _look(self, client: ynp.Client) -> None:
         """Keep the sessions alive, and take in the workers that have been started since."""
         for id in self._live():
             self._on(client, id, ynp.Session.renew)
-        self._attach(client)
+            if id not in self._live():  # its successor may be there
+                self._next_search = 0.0
+        if time.monotonic() >= self._next_search:
+            self._attach(client)
         if (left := self._deadline - time.monotonic()) > 0:
             self._start(client, left if left < math.inf else None)
 
     def _attach(self, client: ynp.Client) -> None:
-        plan = self._plan
+        plan, began = self._plan, time.monotonic()
         pids = {each.pid for each in client.processes() if each.app_name == plan.app}
+        pause = min((time.monotonic() - began) / _SEARCH_SHARE, _LONGEST_SEARCH_PAUSE)
         pids |= {
             each.info.pid
             for each in client.sessions()
@@ -130,6 +141,7 @@ class Worker:
             except ynp.Error as error:
                 self._refused.add(pid)
                 self.problems.append(error)
+        self._next_search = began + pause
 
     def _start(self, client: ynp.Client, seconds: float | None) -> None:
         for id in self._live():
