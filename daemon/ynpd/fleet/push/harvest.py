@@ -57,11 +57,17 @@ class Harvest:
             self._sources[session] = sources
 
     def gather(self) -> Iterator[tuple[Series, Samples]]:
+        with self._lock:
+            followed = dict(self._sources)
+        # The session that stays names the process, or a short recording would rename it.
+        naming: dict[Hashable, Session] = {}
+        for session in sorted(followed, key=lambda each: not each.origin.shared):
+            naming.setdefault(session.origin.process, session)
         by_series = defaultdict(list)
-        for process, taken in self._take().items():
-            for source, samples in self._once(process, taken):
-                session = source.session
-                by_series[Series(session.app_name, session.process.unit)].append(samples)
+        for process, taken in self._take(followed).items():
+            series = Series(naming[process].app_name, naming[process].process.unit)
+            for samples in self._once(process, taken):
+                by_series[series].append(samples)
         self._forget_covers()
         for series, parts in by_series.items():
             yield series, merge(parts)
@@ -77,9 +83,9 @@ class Harvest:
             )
         }
 
-    def _take(self) -> dict[Hashable, list[tuple[_Source, Samples]]]:
-        with self._lock:
-            followed = dict(self._sources)
+    def _take(
+        self, followed: dict[Session, list[_Source]]
+    ) -> dict[Hashable, list[tuple[_Source, Samples]]]:
         taken: dict[Hashable, list[tuple[_Source, Samples]]] = defaultdict(list)
         waited = 0.0
         for session, sources in followed.items():
@@ -97,9 +103,7 @@ class Harvest:
                 taken[session.origin.process] += [(source, part) for part in parts]
         return taken
 
-    def _once(
-        self, process: Hashable, taken: list[tuple[_Source, Samples]]
-    ) -> Iterator[tuple[_Source, Samples]]:
+    def _once(self, process: Hashable, taken: list[tuple[_Source, Samples]]) -> Iterator[Samples]:
         """The finest samples come first, and the others fill their gaps."""
         covers = self._covers.setdefault(process, {})
         for source, whole in sorted(taken, key=lambda pair: _coarseness(*pair)):
@@ -111,7 +115,7 @@ class Harvest:
             lately = cover.time_ns > cover.time_ns[-1] - _LAG_NS
             covers[key] = Ticks(cover.time_ns[lately], cover.weight_ns[lately])
             if len(samples.runs):
-                yield source, samples
+                yield samples
 
 
 def _coarseness(source: _Source, samples: Samples) -> tuple[bool, float]:

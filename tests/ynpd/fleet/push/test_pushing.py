@@ -108,9 +108,10 @@ def test_both_servers_get_all_that_the_recorder_holds(
 def test_two_sessions_and_sampling_count_each_moment_once(start, launch, pyroscope):
     daemon = start(*QUICK, f"pyroscope_url={pyroscope.serve().url}")
     target = launch("service.py")
-    first = daemon.attach(target.pid)
+    first = daemon.attach(target.pid, "app_name=shop")
     await_more(pyroscope, 2)
     second = daemon.attach(target.pid, "sampling")
+    await_more(pyroscope, 2)
     daemon.start(first, rate_hz=500)
     await_more(pyroscope)
     daemon.detach(second, discard=True)
@@ -119,6 +120,7 @@ def test_two_sessions_and_sampling_count_each_moment_once(start, launch, pyrosco
     pyroscope.until(lambda: pyroscope.pushes[-1].start_ns > held.end_time.ToNanoseconds())
     stop(daemon)
     pushes = pyroscope.on("wall")
+    assert {each.labels["service_name"] for each in pushes} == {"shop"}
     elapsed_ns = max(each.end_ns for each in pushes) - min(each.start_ns for each in pushes)
     assert 0.9 * held.total_ns < summed(pushes).total() < 1.1 * elapsed_ns
 
