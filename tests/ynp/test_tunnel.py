@@ -13,7 +13,7 @@ from ynp.broker.wire import Flag, Here, Segment
 
 @pytest.fixture(autouse=True)
 def _hurried(monkeypatch):
-    monkeypatch.setattr(tunnel, "_RESEND_SECONDS", 0.004)
+    monkeypatch.setattr(tunnel, "_ASK_SECONDS", 0.004)
     monkeypatch.setattr(tunnel, "_KEEPALIVE_SECONDS", 0.02)
 
 
@@ -21,7 +21,7 @@ class Pair:
     """`fate` gives the delay of each copy of a message that arrives."""
 
     def __init__(self, fate=lambda: [0], segment=tunnel.SEGMENT):
-        self.fate, self.log = fate, []
+        self.fate, self.log, self.carried = fate, [], 0
         self.ended = [asyncio.Event(), asyncio.Event()]
         self.ends = [
             Tunnel(self._path(side), self.ended[side].set, opening=not side, segment=segment)
@@ -37,6 +37,7 @@ class Pair:
 
         def send(segment):
             self.log.append((side, segment.offset + len(segment.data), segment.received))
+            self.carried += len(segment.data)
             for delay in self.fate():
                 asyncio.get_running_loop().call_later(delay, arrive, segment.pack())
 
@@ -87,6 +88,21 @@ def test_a_reader_that_stalls_holds_the_writer_back_and_loses_nothing():
         assert max(sent for _, sent, _ in pair.log) < 2 * WINDOW
         assert writer.transport.get_write_buffer_size() > 4 * WINDOW
         assert await reader.readexactly(len(data)) == data
+        writer.close()
+        far_writer.close()
+
+    asyncio.run(exchange())
+
+
+def test_a_slow_path_carries_nothing_twice():
+    data = random.Random(0).randbytes(WINDOW)
+
+    async def exchange():
+        pair = Pair(lambda: [0.03])  # many times the wait before a question
+        (_, writer), (reader, far_writer) = await pair.streams()
+        writer.write(data)
+        assert await reader.readexactly(len(data)) == data
+        assert pair.carried == len(data)
         writer.close()
         far_writer.close()
 

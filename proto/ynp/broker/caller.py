@@ -1,6 +1,7 @@
 """A client's side of a broker: finds daemons by name, and opens tunnels to them."""
 
 import asyncio
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -127,7 +128,9 @@ class Caller:
         return Unavailable(
             f"Cannot reach the broker at {self._broker}: "
             f"{describe(self._failure or TimeoutError())}.",
-            "Check that nats-server runs there, or correct the address.",
+            "Set SSL_CERT_FILE to the certificate of the authority that signed it."
+            if isinstance(self._failure, ssl.SSLCertVerificationError)
+            else "Check that nats-server runs there, or correct the address.",
         )
 
     def _only_one(self, name: str, call: _RollCall) -> str:

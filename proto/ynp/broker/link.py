@@ -27,6 +27,8 @@ _MAX_LEARNED_NODES = 64
 _FAILURES = (OSError, nats.errors.Error)
 
 logging.getLogger("nats").addHandler(logging.NullHandler())
+# The way in which nats-py starts TLS makes asyncio log this whenever a broker hangs up.
+logging.getLogger("asyncio").addFilter(lambda record: "eof_received()" not in str(record.msg))
 
 
 class Refused(Exception):

@@ -1,7 +1,8 @@
 """One end of a tunnel: carries a socket's bytes, in order, over messages that may get lost.
 
-It works as TCP does in its simplest form. Bytes are kept until they are acknowledged, and after a
-gap or a silence all of them are sent again.
+Bytes are kept until they are acknowledged, and sent again from where the other end reports a gap.
+After a silence the sender only asks: the question follows the data on its path, and so tells a
+loss from a slow path.
 """
 
 import asyncio
@@ -15,7 +16,7 @@ SEGMENT = 64 << 10
 SILENCE_SECONDS = 120.0  # the longest outage that a tunnel outlives
 ABSENCE_SECONDS = 15.0  # the same, while the broker says that the other end is not on it
 _KEEPALIVE_SECONDS = 5.0
-_RESEND_SECONDS = 1.0
+_ASK_SECONDS = 1.0
 
 
 class Tunnel(asyncio.Protocol):
@@ -39,18 +40,18 @@ class Tunnel(asyncio.Protocol):
         self._acknowledged = 0  # the offset of that buffer
         self._sent = 0
         self._most_sent = 0
-        self._limit = segment  # until the other end names its own
-        self._flight = 4 * segment  # grows with success, so that a slow path is not flooded
+        self._limit = 0  # until the other end has a socket to write to
+        self._flight = 4 * segment  # how much may be under way
+        self._acknowledged_at_tick = 0
         self._rewound_at = -1
         self._drained = False  # the socket has no more to give
 
         self._received = 0
         self._answer_due = False
 
-        self._heard = self._moved = self._asked = self._loop.time()
-        self._patience = _RESEND_SECONDS
+        self._heard = self._asked = self._moved = self._loop.time()
         self._absent_since: float | None = None
-        self._timer = self._loop.call_later(_RESEND_SECONDS / 2, self._tick)
+        self._timer = self._loop.call_later(_ASK_SECONDS / 2, self._tick)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
@@ -82,8 +83,7 @@ class Tunnel(asyncio.Protocol):
         self._heard, self._absent_since = self._loop.time(), None
         self._opening = False
         self._take_acknowledgement(segment)
-        if segment.data:
-            self._take_data(segment)
+        self._take_data(segment)
         if (segment.data or Flag.ASK in segment.flags) and not self._answer_due:
             self._answer_due = True
             self._loop.call_soon(self._answer)  # one for all that came together
@@ -99,8 +99,8 @@ class Tunnel(asyncio.Protocol):
     def reconnected(self) -> None:
         """Whatever was under way, in either direction, is lost."""
         self._absent_since = None
+        self._rewound_at = -1
         self._signal(Flag.GAP | Flag.ASK)
-        self._rewind()
 
     def abort(self) -> None:
         self._signal(Flag.RESET)
@@ -126,7 +126,7 @@ class Tunnel(asyncio.Protocol):
             self._acknowledged = segment.received
             self._sent = max(self._sent, segment.received)
             self._flight = min(WINDOW, self._flight + done)
-            self._moved, self._patience = self._loop.time(), _RESEND_SECONDS
+            self._moved = self._heard
             if self._socket and len(self._unacknowledged) < WINDOW:
                 self._socket.resume_reading()
         # Each segment behind one gap reports it.
@@ -161,7 +161,6 @@ class Tunnel(asyncio.Protocol):
     def _rewind(self) -> None:
         self._sent = self._rewound_at = self._acknowledged
         self._flight = self._segment
-        self._moved = self._loop.time()
         self._transmit()
 
     def _answer(self) -> None:
@@ -176,15 +175,19 @@ class Tunnel(asyncio.Protocol):
             self._send_segment(Segment(flags, self._sent, self._received, limit, data))
 
     def _tick(self) -> None:
-        self._timer = self._loop.call_later(_RESEND_SECONDS / 2, self._tick)
+        self._timer = self._loop.call_later(_ASK_SECONDS / 2, self._tick)
         now = self._loop.time()
-        quiet = _RESEND_SECONDS if self._absent_since else _KEEPALIVE_SECONDS
+        # A long queue before a slow path would hold up the pings of the broker's connection.
+        if done := self._acknowledged - self._acknowledged_at_tick:
+            self._flight = min(self._flight, max(2 * self._segment, 3 * done))
+            self._acknowledged_at_tick = self._acknowledged
+        if self._unacknowledged:
+            due = max(self._moved, self._asked) + _ASK_SECONDS
+        else:
+            quiet = _ASK_SECONDS if self._absent_since else _KEEPALIVE_SECONDS
+            due = max(self._heard, self._asked) + quiet
         if now - self._heard > SILENCE_SECONDS:
             self.abort()
-        elif self._unacknowledged and now - self._moved > self._patience:
-            self._patience = min(2 * self._patience, _KEEPALIVE_SECONDS)
-            self._signal(Flag.ASK)  # news of more room may be what was lost
-            self._rewind()
-        elif now - max(self._heard, self._asked) > quiet:
-            self._asked = now
+        elif now > due:
+            self._asked, self._rewound_at = now, -1
             self._signal(Flag.ASK)

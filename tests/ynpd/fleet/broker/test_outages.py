@@ -11,6 +11,7 @@ from tests import brokers
 from ynp.addresses import open_channel
 from ynp.connection import Connection
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, WatchSessionRequest
+from ynpd.server.self_signed import own_identity
 
 SIZE = 24 << 20  # far more than gRPC and the tunnel hold between them
 
@@ -134,3 +135,22 @@ def test_a_watch_outlasts_an_outage_longer_than_the_timeout(aim, launch):
                 session.detach(discard=True)
                 node.start()
                 assert any(each.session.state == SESSION_STATE_ENDED for each in changes)
+
+
+def test_a_broker_with_tls_of_its_own(aim, monkeypatch, tmp_path):
+    """Any certificate for 127.0.0.1 will do for the broker."""
+    own = tmp_path / "broker.pem"
+    own_identity(own, "localhost")
+    with brokers.cluster(
+        config=f'tls {{ cert_file: "{own}", key_file: "{own}", timeout: 60 }}'
+    ) as cluster:
+        with pytest.raises(ynp.Unavailable, match=r"(?s)not trusted.*SSL_CERT_FILE"):
+            ynp.connect(f"{cluster.url}/a")
+        monkeypatch.setenv("SSL_CERT_FILE", str(own))
+        with brokers.daemon(cluster, "a") as daemon:
+            aim(daemon)
+            with ynp.connect() as client:
+                cluster.nodes[0].kill()
+                cluster.nodes[0].start()
+                assert client.sessions() == []
+            assert not daemon.said("eof_received")
