@@ -13,6 +13,12 @@ BAR_US = 5
 
 
 def measure(probe, pair):
+    for host in pair.target, pair.twin:
+        host.run("have_a_thread()")
+    return measure_as_it_is(probe, pair)
+
+
+def measure_as_it_is(probe, pair):
     pair.calibrate(probe, FINE)
     pair.load()
     with pair.recording(Kind.PROBES, ProbesPlan((probe,))):
@@ -22,13 +28,15 @@ def measure(probe, pair):
     batch = pair.link.drain()
     reading = (time.thread_time() - began) / len(batch.events) * 1e6
     assert not batch.lost[Kind.PROBES], "a dropped event costs less than a recorded one"
+    pair.dismiss()
     after = pair.slowdown(probe, FINE)
     return {"plain": plain, "added": (slowdown - 1) * plain, "reading": reading, "after": after}
 
 
 def run():
+    over_pairs = partial(twins.over_pairs, rig.interpreter("3.13"), "probed_calls")
     for probe in PROBES:
-        figures = twins.over_pairs(rig.interpreter("3.13"), "probed_calls", partial(measure, probe))
+        figures = over_pairs(partial(measure, probe))
         plain, added, reading, after = figures.values()
         yield (
             added.mean <= BAR_US,
@@ -36,3 +44,6 @@ def run():
             f"{reading.mean:.1f} us to read",
         )
         yield twins.after_stopping(probe, after)
+        if probe != "threads":
+            after = over_pairs(partial(measure_as_it_is, probe))["after"]
+            yield twins.after_stopping(f"{probe}, if the agent's was the first thread", after)

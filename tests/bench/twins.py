@@ -11,15 +11,18 @@ import os
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import fmean, median, stdev
 
 from tests.attach.agent.hosting import load_while_reading
+from tests.attach.agent.loading.subject import until
 from tests.bench import rig
 from ynp_attach.agent.loader import Loading
 from ynp_attach.target import Target
 
-PAIRS = 8
-STUDENT_95 = 2.365  # for the mean of that many
+FEWEST_PAIRS, MOST_PAIRS = 8, 32
+STUDENT_95 = 2.365  # for the mean of the fewest, and on the safe side for more
+WANTED_ERROR = 0.01  # of the figure "after"
 ROUGH, FINE = 0.06, 0.5  # seconds of turns
 FEWEST_TURNS = 8
 STOPPED_BAR = 1.02
@@ -76,6 +79,12 @@ class Pair:
         yield
         self.link.stop(kind).result(30)
 
+    def dismiss(self):
+        """As the daemon does at the last stop. While the agent's thread shares the table of
+        descriptors, the kernel counts references in each call that takes one."""
+        self.link.close()
+        until(lambda: len(list(Path(f"/proc/{self.target.process.pid}/task").iterdir())) == 1)
+
     def slowdown(self, work, seconds, timer="timed"):
         """The target's time, under `timer`, as a multiple of its time when it was untouched."""
         return self._ratio(work, seconds, timer) / self._untouched[work]
@@ -101,16 +110,22 @@ class Figure:
 
 
 def over_pairs(python, script, measure):
-    """`measure` takes a new pair and returns figures by name. This returns their means."""
+    """`measure` takes a new pair and returns figures by name. This returns their means.
+
+    Only the spread of "after" decides how many pairs there are, never its side of the bar.
+    """
     results = []
-    for _ in range(PAIRS):
+    while len(results) < FEWEST_PAIRS or (
+        len(results) < MOST_PAIRS and _figure(results, "after").error > WANTED_ERROR
+    ):
         with contextlib.ExitStack() as stack:
             results.append(measure(Pair(stack, python, script)))
-    columns = {name: [result[name] for result in results] for name in results[0]}
-    return {
-        name: Figure(fmean(values), STUDENT_95 * stdev(values) / math.sqrt(PAIRS))
-        for name, values in columns.items()
-    }
+    return {name: _figure(results, name) for name in results[0]}
+
+
+def _figure(results, name):
+    values = [result[name] for result in results]
+    return Figure(fmean(values), STUDENT_95 * stdev(values) / math.sqrt(len(values)))
 
 
 def after_stopping(what, figure):

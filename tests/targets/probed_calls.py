@@ -13,8 +13,12 @@ _listener = socket.create_server(("127.0.0.1", 0))
 _sender = socket.create_connection(_listener.getsockname())
 _cursor = sqlite3.connect(":memory:").cursor()
 _thread = threading.Thread()
-_thread.start()
-_thread.join()
+
+
+def have_a_thread():
+    """From then on, glibc uses atomic instructions in locks and around blocking calls."""
+    _thread.start()
+    _thread.join()
 
 
 def files():

@@ -26,10 +26,13 @@ def raise_often():
 
 
 def compute():
+    """Its numbers are the small ones that CPython keeps. Allocating others would make the time
+    hang, by up to 15%, on how full pymalloc's current pool is, which any import changes."""
     total = 0
-    for n in range(10_000):
-        if n % 3:
-            total += abs(n)
+    for _ in range(50):
+        for n in range(200):
+            if n % 3:
+                total ^= abs(n)
 
 
 def timed(work):
