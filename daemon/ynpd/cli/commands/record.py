@@ -113,6 +113,10 @@ def record(
             session.start(duration=length, rate=hertz, clock=clock, blocking=blocking, tasks=tasks)
 
     def start(session: ynp.Session, length: float | None) -> None:
+        # The options have started these, and a host that was ready early must not weigh more.
+        for recording in recordings if agent.need_sampling else agent.names:
+            session.wait_started(recording)
+            session.clear(recording)
         begin_agent(session, length, from_main=False)
         begin_sampling(session, length)
 
