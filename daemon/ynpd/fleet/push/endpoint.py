@@ -4,6 +4,7 @@ import asyncio
 import logging
 import ssl
 import time
+from base64 import b64encode
 from contextlib import suppress
 from dataclasses import dataclass
 from email.utils import parsedate_to_datetime
@@ -48,7 +49,8 @@ class Endpoint:
             cause = f"The host in {dialect.name}_url is not valid."
             raise OptionError(cause, "Use a name or an IP address.") from None
         self.dialect = dialect
-        self._password = base.password
+        basic = b64encode(f"{base.username}:{base.password}".encode()).decode()
+        self._secrets = (basic, base.password) if base.userinfo else ()
         path = base.raw_path.decode().rstrip("/").removesuffix(dialect.path) + dialect.path
         self.url = base.copy_with(userinfo=b"", raw_path=path.encode())  # fit for the log
         self._headers_file = headers_file
@@ -102,7 +104,7 @@ class Endpoint:
 
     def _quoted(self, text: str) -> str:
         """A server's words as part of one line, without the credentials that it may repeat."""
-        for secret in self._password, *(value.split()[-1] for value in self._headers.values()):
+        for secret in *self._secrets, *(value.split()[-1] for value in self._headers.values()):
             text = text.replace(secret, "***") if len(secret) > 3 else text
         printable = (each if each.isprintable() else " " for each in text[:_MAX_QUOTED])
         return " ".join("".join(printable).split())

@@ -141,6 +141,13 @@ def test_answers(deliver, dialect, script, tries, rejected, words, caplog, tmp_p
     assert caplog.text.count("will try again") == (tries > 1)
 
 
+def test_a_password_that_the_server_repeats_is_not_logged(deliver, caplog):
+    with Server((401, {}, b"bWU6aHVzaA== is me:hush")).serve() as server:
+        server.url = server.url.replace("//", "//me:hush@")
+        deliver(Otlp(), server)
+    assert "HTTP 401 *** is me:***" in caplog.text
+
+
 def test_retry_after_is_seconds_or_a_date(deliver):
     asked = ["7", formatdate(time.time() + 1000, usegmt=True), "soon", "-1"]
     with Server(OK).serve() as server:
