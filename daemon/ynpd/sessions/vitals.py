@@ -46,15 +46,17 @@ class Vitals:
 
 
 def vitals_of(attachment: Attachment, holdings: Holdings, settings: SessionSettings) -> Vitals:
-    recorder, target, overdue = attachment.recorder, {}, False
-    if recorder.at_work:
-        readings = recorder.readings
-        latest = max(readings.arrival, recorder.launched_at)
-        overdue = not _is_fresh(latest, settings.telemetry_period)
-        if _is_fresh(readings.arrival, settings.telemetry_period):
-            target = readings.known()
-            if settings.stack_telemetry == "stacks" and not settings.disable_stack_telemetry:
-                target |= _episodes(holdings)
+    recorder, period, target = attachment.recorder, settings.telemetry_period, {}
+    readings, at_work = recorder.readings, recorder.at_work
+    overdue = at_work and not _is_fresh(max(readings.arrival, recorder.launched_at), period)
+    if recorder.running and not recorder.failure and _is_fresh(readings.arrival, period):
+        target = readings.known()
+        if (
+            at_work
+            and settings.stack_telemetry == "stacks"
+            and not settings.disable_stack_telemetry
+        ):
+            target |= _episodes(holdings)
     return Vitals(target, tuple(_recordings(attachment, holdings.faults(), settings)), overdue)
 
 
@@ -72,17 +74,16 @@ def _recordings(
     attachment: Attachment, faults: Mapping[Recording, Faults], settings: SessionSettings
 ) -> Iterator[RecordingVitals]:
     recorder, sampling = attachment.recorder, attachment.sampling
+    running = recorder.running and not recorder.failure  # also between one sampler and the next
     if settings.disable_stack_telemetry:  # it delivers no ticks
-        yield RecordingVitals(
-            "recorder", recorder.at_work, bool(recorder.failure), cpu_ns=recorder.cpu_ns
-        )
+        yield RecordingVitals("recorder", running, bool(recorder.failure), cpu_ns=recorder.cpu_ns)
     else:
-        rates = (recorder.rate_hz,) * 2 if recorder.at_work else None
+        rates = (recorder.rate_hz,) * 2 if running else None
         facts = recorder.failure, recorder.ticks, recorder.cpu_ns, faults[RECORDER]
         yield _sampled("recorder", rates, *facts)
     state = sampling.state
-    if sampling.at_work or sampling.ticks.whole.ticks or state.failure:
-        rates = (state.plan.rate_hz, sampling.rate_hz) if sampling.at_work else None
+    if state.running or sampling.ticks.whole.ticks or state.failure:
+        rates = (state.plan.rate_hz, sampling.rate_hz) if state.running else None
         facts = state.failure, sampling.ticks, sampling.cpu_ns, faults[SAMPLING]
         yield _sampled("sampling", rates, *facts)
     agent = attachment.agent
