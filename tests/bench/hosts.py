@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -80,14 +81,19 @@ def _fleet(stack, folder):
     for seed, moment in zip(nodes, ("while they sample", "as they are collected"), strict=False):
         fleet.environment["YNP_ADDRESS"] = seed.url
         output.unlink()
-        recording = record("web-*")
+        recording = fleet.start_ynp("record", "--hosts", "web-*", "--app", app, "-o", output)
+        stack.callback(recording.kill)
         fleet.await_sampling(*NAMES)
         node = fleet.cluster.node_of("ynp")
         cut_off = sum(label != "ynp" for label in node.clients())
+        if "sample" in moment:
+            node.kill()
+        time.sleep(SECONDS)
+        recording.send_signal(signal.SIGINT)
         if "collected" in moment:
             brokers.until(lambda: not fleet.sampling(NAMES[0]))
-        assert recording.poll() is None
-        node.kill()
+            assert recording.poll() is None
+            node.kill()
         complaint = f"\n{recording.communicate()[1]}".rstrip()
         whole = _whole(output, pids) if output.exists() else 0
         left = sum(len(fleet.sessions(name)) - 1 for name in NAMES)

@@ -28,7 +28,7 @@ FOR_VIEWERS = {
     *("Check", "Watch", "ServerReflectionInfo"),
     *("ListProcesses", "ListSessions", "GetSession", "WatchSession", "ListTriggers"),
     *("ListSnapshots", "DownloadSnapshot", "GetGrid", "Export"),
-    *("GetTree", "GetThreads", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
+    *("GetTree", "GetThreads", "GetHosts", "GetTimeline", "GetStacks", "GetFrozen", "GetStalls"),
     *("GetTelemetry", "WatchTelemetry", "GetAllocations", "GetExceptions", "GetProbes"),
     *("GetCallers", "GetLines", "GetDiff", "WatchSnapshots", "AnalyzeSnapshot"),
     *("GetClasses", "GetDominators", "GetPaths", "GetHeapDiff"),

@@ -5,7 +5,7 @@ import time
 
 from ynp.hosts import AT_ONCE
 
-STRAGGLER_SECONDS = 5.0
+_STRAGGLER_SECONDS = 15.0
 _DOWNLOADS_AT_ONCE = 8
 
 
@@ -32,8 +32,8 @@ class Pace:
 
     def await_start(self) -> float:
         """Wait for the others, while they keep coming. Return the moment of the start."""
-        while not self._begun.wait(self._last_arrival + STRAGGLER_SECONDS - time.monotonic()):
-            if time.monotonic() >= self._last_arrival + STRAGGLER_SECONDS:
+        while not self._begun.wait(self._last_arrival + _STRAGGLER_SECONDS - time.monotonic()):
+            if time.monotonic() >= self._last_arrival + _STRAGGLER_SECONDS:
                 self._begin()
         return self._begun_at
 

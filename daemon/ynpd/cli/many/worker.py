@@ -13,12 +13,13 @@ from typing import Any
 import ynp
 from ynp.v1.session_pb2 import SESSION_STATE_ATTACHED, Session
 from ynpd.cli.many.line import Line
-from ynpd.cli.many.pace import STRAGGLER_SECONDS, Pace
+from ynpd.cli.many.pace import Pace
 from ynpd.cli.many.plan import Plan
 from ynpd.cli.wording import EXITED
 
 # A session lasts this long without a word from us, beyond its duration. Then its daemon ends it.
 LEASE_SECONDS = 120.0
+_GRACE_SECONDS = 5.0  # a host that starts later than this has less than the whole duration
 # A search for processes costs the host a few milliseconds for each, so a slow one is made rarely.
 _SEARCH_SHARE = 0.02
 _LONGEST_SEARCH_PAUSE = 60.0
@@ -74,11 +75,11 @@ class Worker:
             return
         begun = pace.await_start()
         late = time.monotonic() - begun
-        if pace.stopped.is_set() or late >= (self._plan.seconds or math.inf) + STRAGGLER_SECONDS:
+        if pace.stopped.is_set() or late >= (self._plan.seconds or math.inf) + _GRACE_SECONDS:
             raise ynp.Error("It was not ready before the recording ended.")
-        if late > STRAGGLER_SECONDS:
+        if late > _GRACE_SECONDS:
             self.problems.append(ynp.Error(f"It began {late:.0f} s late."))
-        seconds = self._plan.seconds and self._plan.seconds - max(late - STRAGGLER_SECONDS, 0)
+        seconds = self._plan.seconds and self._plan.seconds - max(late - _GRACE_SECONDS, 0)
         line.patiently(partial(self._start, seconds=seconds))
         self.needed_from = self._deadline = time.monotonic() + (seconds or math.inf)
         self._follow()
