@@ -1,7 +1,8 @@
 """What pushing costs, and whether a dead or slow server changes the sampling rate.
 
 For the rate, daemons take turns at one target while the others are suspended. Those that push do
-so five times a second, into a queue that is full. For the cost, daemons run side by side.
+so five times a second, into a queue that is full. A working server tells what pushing so often does
+by itself. For the cost, daemons run side by side.
 """
 
 import random
@@ -38,14 +39,15 @@ def turn(process, session):
     return ticks / (HZ * TURN)
 
 
-def rates():
+def rates(period="200ms"):
     with ExitStack() as stack:
         target = stack.enter_context(rig.target("3.13", "service.py", 48, 16))
         dead, slow = stack.enter_context(Server()), stack.enter_context(Server(TRICKLE).serve())
+        working = stack.enter_context(Server((200, {}, b"")).serve())
         daemons = {}
-        for name, server in {"no": None, "dead": dead, "slow": slow}.items():
+        for name, server in {"no": None, "working": working, "dead": dead, "slow": slow}.items():
             options = server and [f"pyroscope_url={server.url}", f"otlp_url={server.url}"]
-            pushing = [*options, "push_period=200ms", "push_queue_limit=64K"] if options else []
+            pushing = [*options, f"push_period={period}", "push_queue_limit=64K"] if options else []
             process, client = started(stack, "cpu_budget=off", *pushing)
             daemons[name] = process, client.attach(target.pid)
             for _ in range(4):
