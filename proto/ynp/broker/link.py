@@ -47,6 +47,16 @@ class Listener(Protocol):
         """The broker knows no subscriber for a message that we sent."""
 
 
+class _Client(Client):
+    """nats-py would stop reading at a subject that is not UTF-8, or at a damaged header."""
+
+    async def _process_msg(
+        self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
+    ) -> None:
+        with suppress(ValueError, IndexError):
+            await super()._process_msg(sid, subject, reply, data, headers)
+
+
 class Link:
     """nats-py can reconnect too, but gives up for good after most errors that a server reports."""
 
@@ -112,7 +122,7 @@ class Link:
 
     async def _use(self, node: str) -> Exception | None:
         """Return why the node cannot be used, or None once it has served and been lost."""
-        client, noted = Client(), deque[Exception](maxlen=1)
+        client, noted = _Client(), deque[Exception](maxlen=1)
 
         async def note(error: Exception) -> None:
             noted.append(error)

@@ -28,15 +28,16 @@ def _unknown(item: Item, previous: Option | None) -> OptionError:
             "The option targetclr does not apply to Python.",
             "Its counterpart is target_interpreter.",
         )
+    nearest = difflib.get_close_matches(key(item.name[:50]), BY_KEY, n=1)
+    remedy = f"Did you mean {BY_KEY[nearest[0]].name}?" if nearest else SEE_HELP
     if previous and previous.kind is Kind.SECRET:
-        return error(f"What follows {previous.name} is not an option.", "Quote the whole value.")
+        remedy = f"{remedy} If it belongs to {previous.name}, quote the whole value."
+        return error(f"What follows {previous.name} is not an option.", remedy)
     if first := BY_KEY.get(key(re.split(r"[\s:]", item.name, maxsplit=1)[0])):
         return error(
             f"{first.name} is followed by neither = nor a comma.",
             f"Write {first.usage}, and put commas between options.",
         )
-    nearest = difflib.get_close_matches(key(item.name[:50]), BY_KEY, n=1)
-    remedy = f"Did you mean {BY_KEY[nearest[0]].name}?" if nearest else SEE_HELP
     if _LIKE_A_NAME.fullmatch(item.name):
         return error(f"There is no option {item.name!r}.", remedy)
     if previous and not nearest:

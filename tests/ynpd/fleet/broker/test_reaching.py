@@ -42,7 +42,9 @@ class Peer:
     def __init__(self, hub, subject):
         self.socket = socket.create_connection(("127.0.0.1", hub.nodes[0].port), brokers.PATIENCE)
         self._lines = self.socket.makefile("rb")
-        hello = json.dumps({"auth_token": hub.token, "verbose": False, "echo": False})
+        hello = json.dumps(
+            {"auth_token": hub.token, "verbose": False, "echo": False, "headers": True}
+        )
         self.socket.sendall(f"CONNECT {hello}\r\nSUB {subject} 1\r\n".encode())
         self.so_far()
 
@@ -223,6 +225,24 @@ def test_messages_that_make_no_sense_are_ignored(hub, web):
     assert web.lines[logged:] == []
 
 
+@pytest.mark.parametrize(
+    "garbage",
+    [
+        b"PUB ynp.v1.hosts \xff 0\r\n",
+        b"HPUB ynp.v1.hosts 4 4\r\nNATS",
+        b"HPUB ynp.v1.hosts 14 14\r\nNATS/1.0 \xff\r\n\r\n",
+    ],
+    ids=["subject", "header", "status"],
+)
+def test_a_message_that_cannot_be_decoded_costs_no_connection(hub, web, garbage):
+    logged = len(web.lines)
+    with peer(hub) as (other, new_end):
+        other.socket.sendall(garbage + b"\r\n")
+        other.publish(wire.EVERYONE, new_end(), b"")
+        assert any(data == Here(web.name).pack() for _, _, data in other.messages())
+    assert web.lines[logged:] == []
+
+
 def test_tunnels_are_limited(hub, aim):
     with brokers.daemon(hub, "busy") as daemon, peer(hub) as (other, new_end):
         aim(daemon)
@@ -252,3 +272,6 @@ def test_the_options():
         with pytest.raises(OptionError) as refusal:
             settings(wrong)
         assert "Sesame" not in str(refusal.value)
+    with pytest.raises(OptionError, match="Did you mean broker_token") as refusal:
+        settings("broker_tokn=Sesame")
+    assert "Sesame" not in str(refusal.value) and "tokn" not in str(refusal.value)
