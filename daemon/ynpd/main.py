@@ -42,7 +42,8 @@ def _run(arguments: list[str]) -> None:
     for doubt in checks.doubts(settings.host):
         print(f"ynpd: {doubt}", file=sys.stderr)
     if "--check" in arguments:
-        checks.check_surroundings(settings)
+        for doubt in checks.check_surroundings(settings):
+            print(f"ynpd: {doubt}", file=sys.stderr)
         print("The options are valid.")
     else:
         from ynpd.server.daemon import serve

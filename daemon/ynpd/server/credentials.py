@@ -1,13 +1,18 @@
 """Chooses the certificate that remote clients see, and publishes it as certificate.pem."""
 
 import logging
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
+from typing import TYPE_CHECKING
 
 from ynpd.server.options.table import DaemonSettings
 from ynpd.server.state_files import keep
+
+if TYPE_CHECKING:
+    from ynpd.server.tls import Identity
 
 _log = logging.getLogger(__name__)
 
@@ -30,12 +35,23 @@ def server_credentials(settings: DaemonSettings) -> Credentials:
         return child.submit(_prepare, settings).result()
 
 
-def check_files(settings: DaemonSettings) -> None:
-    """Raise `Refusal` unless the files that the ssl options name can be used."""
+def check_files(settings: DaemonSettings) -> list[str]:
+    """Raise `Refusal` unless the ssl options' files can be used. Return what a start warns of."""
     from ynpd.server.tls import users_identity
 
     _clients(settings)
-    users_identity(settings)
+    identity = users_identity(settings)
+    return list(_doubts(identity, settings.broker_name)) if identity else []
+
+
+def _doubts(identity: "Identity", name: str | None) -> Iterator[str]:
+    if identity.expiry() < datetime.now(UTC) + _SOON:
+        yield "the certificate expires soon; renew it and restart the daemon"
+    if name and identity.names() and not identity.covers(name):
+        yield (
+            f"the certificate does not name {name}, so clients will refuse it through the broker;"
+            " issue one with `ynp certs host`, or change broker_name="
+        )
 
 
 def _clients(settings: DaemonSettings) -> tuple[str, frozenset[tuple[frozenset[str], int]]]:
@@ -59,14 +75,8 @@ def _prepare(settings: DaemonSettings) -> Credentials:
     )
     if public.resolve() not in (path.resolve() for path in users_files):
         keep(public, identity.chain_pem(), public=True)
-    if identity.expiry() < datetime.now(UTC) + _SOON:
-        _log.warning("the certificate expires soon; renew it and restart the daemon")
-    if (name := settings.broker_name) and identity.names() and not identity.covers(name):
-        _log.warning(
-            "the certificate does not name %s, so clients will refuse it through the broker;"
-            " issue one with `ynp certs host`, or change broker_name=",
-            name,
-        )
+    for doubt in _doubts(identity, settings.broker_name):
+        _log.warning("%s", doubt)
     names = ", ".join(identity.names()) or identity.chain[0].subject.rfc4514_string()
     return Credentials(
         identity.key_pem(),

@@ -34,8 +34,8 @@ def check_session_files(host: HostSettings, defaults: SessionSettings) -> None:
         raise OptionError(error.cause, error.remedy) from error
 
 
-def check_surroundings(settings: DaemonSettings) -> None:
-    """Foresee what a start by this user would run into."""
+def check_surroundings(settings: DaemonSettings) -> list[str]:
+    """Foresee what a start by this user would run into. Return what it would only warn of."""
     host = settings.host
     _check_folder("state_dir", settings.state_dir)
     _check_folder("socket", settings.socket.parent)
@@ -45,7 +45,7 @@ def check_surroundings(settings: DaemonSettings) -> None:
     _check_socket(settings.socket, settings.socket_group)
     from ynpd.server.credentials import check_files
 
-    check_files(settings)
+    return check_files(settings)
 
 
 def doubts(host: HostSettings) -> Iterator[str]:
