@@ -13,11 +13,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests import interpreters
+from tests import brokers, interpreters
 from tests.attach.staging import NOBODY, TARGETS, as_root
 from tests.systemd.unit import notify_socket, setting
 from tests.ynpd.server.harness import YNPD
 from ynp import connect
+from ynpd.server import authority
+from ynpd.server.roles import Role
 
 pytestmark = as_root
 
@@ -71,7 +73,7 @@ def target():
         assert process.poll() is None
 
 
-def start_service(stack):
+def start_service(stack, *options):
     state, runtime = (private_folder(stack, SERVICE_UID) for _ in range(2))
     heard = stack.enter_context(notify_socket(f"{runtime}/notify"))
     os.chown(runtime / "notify", SERVICE_UID, -1)
@@ -83,7 +85,7 @@ def start_service(stack):
         "WATCHDOG_USEC": "900000",
     }
     user = as_user(SERVICE_UID, setting("AmbientCapabilities"))
-    daemon = YNPD, f"socket_group={NOBODY}", "listen=none"
+    daemon = YNPD, f"socket_group={NOBODY}", "listen=none", *options
     process = start(stack, *filtered(), *user, *daemon, env=env)
     return SimpleNamespace(process=process, heard=heard, socket=runtime / "ynpd.sock")
 
@@ -141,6 +143,29 @@ def test_a_memory_snapshot_is_taken_and_viewed(service, target):
 def test_the_agent_loads_and_records(service, target):
     options = "-d", "300ms", "-O", "tracing=full", "-f", "collapsed", "-o", "-"
     assert ";unit (" in ynp(service, "record", *options, target.pid)
+
+
+def test_a_client_with_a_certificate_reaches_it_through_a_broker(target, tmp_path, monkeypatch):
+    authority.create(tmp_path)
+    (host,) = authority.issue_hosts(tmp_path, ["web1"])
+    authority.issue_client(tmp_path, "alice", Role.OPERATOR)
+    ca, alice = tmp_path / "ca.pem", tmp_path / "clients/alice.pem"
+    with ExitStack() as stack:
+        hub = stack.enter_context(brokers.cluster())
+        monkeypatch.setenv("YNP_BROKER_TOKEN", hub.token)
+        service = start_service(
+            stack,
+            f"broker_url={hub.url},broker_token={hub.token},broker_name=web1,ssl_client_ca={ca}",
+            f"ssl_certificate={host.path},ssl_certificate_key={host.path}",
+        )
+        assert service.heard()["READY"] == "1"
+        brokers.until(hub.nodes[0].clients)
+        with connect(f"{hub.url}/web1", ca=ca, certificate=alice) as client:
+            assert client.dump(target.pid).threads
+        service.process.terminate()
+        while "STOPPING" not in service.heard():
+            pass
+        assert service.process.wait() == 0
 
 
 def test_systemd_hears_ready_then_the_watchdog_then_stopping():
