@@ -9,6 +9,7 @@ from ynp.v1 import (
 )
 from ynpd.server.handlers.area import Area
 from ynpd.server.messages import dump_messages
+from ynpd.server.options.secrecy import without_secrets
 from ynpd.server.splitting import split
 from ynpd.sessions.dumps import dump_family, dump_process
 
@@ -17,7 +18,10 @@ class Processes(Area):
     def ListProcesses(
         self, request: process_pb2.ListProcessesRequest, context: ServicerContext
     ) -> Iterator[process_pb2.ListProcessesResponse]:
-        return split(process_pb2.ListProcessesResponse(), "processes", self._registry.processes())
+        processes = list(self._registry.processes())
+        for process in processes:
+            process.command[:] = without_secrets(process.command)
+        return split(process_pb2.ListProcessesResponse(), "processes", processes)
 
     def Dump(
         self, request: process_pb2.DumpRequest, context: ServicerContext

@@ -19,6 +19,7 @@ from ynp.v1.session_pb2 import ListSessionsResponse
 from ynpd.fleet.broker.relay import MAX_TUNNELS
 from ynpd.server.options import OptionError
 from ynpd.server.options.parsing import parse_daemon_options
+from ynpd.server.options.secrecy import without_secrets
 
 YNP = brokers.YNPD.with_name("ynp")
 
@@ -130,6 +131,18 @@ def test_the_daemons_own_tokens_decide(web, launch, monkeypatch):
         client.sessions()
         with pytest.raises(ynp.Forbidden):
             client.attach(launch("service.py").pid)
+
+
+def test_the_list_of_processes_hides_the_brokers_token(hub, web):
+    with ynp.connect(token=web.token("viewer")) as client:
+        (daemon,) = (each for each in client.processes() if each.pid == web.process.pid)
+    assert {"broker_token=<secret>", f"broker_name={web.name}"} <= set(daemon.command)
+    assert hub.token not in str(daemon)
+    assert without_secrets(["ynpd", 'port=1, --Broker-Token ="a,b"']) == [
+        "ynpd",
+        "port=1, --Broker-Token =<secret>",
+    ]
+    assert without_secrets(other := ["celery", "--broker-url=redis://a"]) == other
 
 
 def test_channels_share_one_connection_and_leave_nothing(hub):
