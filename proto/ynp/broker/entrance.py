@@ -16,14 +16,14 @@ class Entrance:
     def __init__(self, caller: Caller, name: str) -> None:
         self.socket_name = f"ynp-{wire.new_id()}"
         self._caller, self._name = caller, name
-        self._found: list[str] = []
+        self._found = ""
         self._tasks: set[asyncio.Task[None]] = set()
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK)
 
     async def open(self) -> None:
         """Raises why the daemon cannot be reached, which gRPC would hide."""
-        # For the probe and for gRPC's first connection. Later the daemon may have been restarted.
-        self._found = [await self._caller.find(self._name)] * 2
+        # For the probe alone. When gRPC connects, the daemon may have been restarted.
+        self._found = await self._caller.find(self._name)
         self._listener.bind(f"\0{self.socket_name}")
         self._listener.listen()
         asyncio.get_running_loop().add_reader(self._listener, self._accept)
@@ -46,8 +46,9 @@ class Entrance:
             task.add_done_callback(self._tasks.discard)
 
     async def _join(self, connection: socket.socket) -> None:
+        found, self._found = self._found, ""
         try:
-            inbox = self._found.pop() if self._found else await self._caller.find(self._name)
+            inbox = found or await self._caller.find(self._name)
         except (Error, asyncio.CancelledError):
             connection.close()
             return

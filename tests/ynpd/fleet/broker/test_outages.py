@@ -99,7 +99,7 @@ def test_a_daemon_may_start_before_its_broker_and_stop_after_it(aim):
 def test_a_client_follows_a_daemon_that_restarts(hub, aim):
     with tempfile.TemporaryDirectory() as state, brokers.daemon(hub, "a", state=state) as first:
         aim(first)
-        with ynp.connect() as client:
+        with ynp.connect() as client, ynp.connect() as unused:
             changes = client.watch_snapshots()
             next(changes)
             first.process.terminate()
@@ -114,6 +114,7 @@ def test_a_client_follows_a_daemon_that_restarts(hub, aim):
                     return False
 
             with brokers.daemon(hub, "a", state=state):
+                assert unused.sessions() == []
                 brokers.until(answers)
 
 
