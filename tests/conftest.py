@@ -14,6 +14,10 @@ from tests import interpreters
 
 TARGETS = Path(__file__).parent / "targets"
 
+# As `ynp` does at its start, which a command that is run in this process skips. gRPC reads it
+# once, at its first use, and would otherwise log to standard error from its own threads.
+os.environ["GRPC_VERBOSITY"] = "NONE"
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

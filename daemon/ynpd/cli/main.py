@@ -23,7 +23,7 @@ def main() -> int:
 def _prepare_process() -> None:
     # gRPC and NumPy read these when they are loaded. A launched command does not inherit them.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    os.environ["GRPC_VERBOSITY"] = "NONE"
     os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
     # An embedded daemon reports failures in its replies; its log would add tracebacks.
     logging.disable()

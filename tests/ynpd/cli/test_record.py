@@ -62,6 +62,17 @@ def test_a_bad_target_leaves_the_old_file(ynp, spawn, tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
+def test_grpc_logs_nothing_and_a_launched_command_keeps_its_own_setting(start_ynp):
+    program = "import os, time; print(os.environ['GRPC_VERBOSITY'], flush=True); time.sleep(600)"
+    talkative = os.environ | {"GRPC_VERBOSITY": "debug"}
+    _, err = start_ynp("record", 99999999, env=talkative).communicate(timeout=60)
+    assert err.startswith("ynp: ") and len(err.splitlines()) == 2
+    record = start_ynp("record", "--", sys.executable, "-c", program, env=talkative)
+    assert record.stdout.readline() == "debug\n"
+    record.terminate()
+    record.wait(60)
+
+
 def test_no_permission_is_said_before_recording(spawn, tmp_path):
     undumpable = "import ctypes; ctypes.CDLL(None).prctl(4, 0, 0, 0, 0); print(); input()"
     target = spawn(sys.executable, "-uc", undumpable)
