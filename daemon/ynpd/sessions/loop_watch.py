@@ -35,6 +35,7 @@ class _Hold:
         self.since = self.seen = self.looked = since
         self.start_ns = time.time_ns() - round((time.monotonic() - since) * 1e9)
         self.episode: episode_pb2.Episode | None = None
+        self.task = ""
         self.shown: Stack = ()
         self._seconds: dict[Stack, float] = {}
 
@@ -111,6 +112,8 @@ class LoopWatch:
             proven = callback.continues(before[0])
             self._hold = _Hold(callback, before[1] if proven else time.monotonic())
         self._hold.add(callback, max(now, self._hold.since))
+        # At once, and until it is known: the look that proves a stall may be its last moment.
+        self._hold.task = self._hold.task or valid_text(self._task_name(callback))
         if self._is_stall(self._hold):
             self._report(self._hold, ongoing=True)
 
@@ -133,8 +136,7 @@ class LoopWatch:
                 kind=episode_pb2.EPISODE_KIND_STALL, name=f"Thread {tid}", tid=tid, pid=pid
             )
             episode.start.FromNanoseconds(hold.start_ns)
-            if ongoing:
-                episode.task = valid_text(self._task_name(hold.callback))
+        episode.task = hold.task
         if (stack := hold.longest()) != hold.shown:
             if _calls(stack) != _calls(hold.shown):
                 episode.ClearField("state")
@@ -161,10 +163,11 @@ class LoopWatch:
 
     def _task_name(self, callback: Callback) -> str:
         with suppress(BadMemory, UnsupportedPython):
+            if not (task := self._registry.current_task(self._loop.thread, self._loop.loop)):
+                return ""
             chains = Chains(self._target)
-            task = self._registry.current_task(self._loop.thread, self._loop.loop)
             chains.begin(self._registry.task_types())
-            head = chains.head(task) if task else None
+            head = chains.head(task)
             if head and (after := self._loop.look()) and after.continues(callback):
                 return head.name
         return ""

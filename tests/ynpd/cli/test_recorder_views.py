@@ -42,7 +42,7 @@ def test_wrong_usage(ynp, line, named):
 
 def test_every_view_of_a_session_and_its_snapshot(ynp, session):
     eventually(ynp, "report", session, "--view", "frozen", showing="2 in a deadlock")
-    eventually(ynp, "report", session, "--view", "stalls", showing="render")
+    eventually(ynp, "report", session, "--view", "stalls", showing='(?s)task "handle".*render')
     ynp("capture", session, "-o", "incident.ynp")
 
     def view(name, *flags):

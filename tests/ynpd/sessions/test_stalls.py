@@ -85,6 +85,33 @@ def test_time_that_the_watcher_missed_does_not_go_to_the_next_stack_it_sees(laun
     assert (stall.frames[0].function, stall.duration_ns) == ("first", 0.55e9)
 
 
+def test_a_stall_that_ends_as_it_is_proven_has_its_task(launch, monkeypatch):
+    process, log, now = launch("stalling.py", "asyncio"), EpisodeLog(), 0.0
+    clock = SimpleNamespace(monotonic=lambda: now, time_ns=time.time_ns)
+    monkeypatch.setattr("ynpd.sessions.loop_watch.time", clock)
+    print("stepping", file=process.stdin, flush=True)
+    assert process.stdout.readline() == "first\n"
+    with Target.open(process.pid) as target:
+        (thread,) = thread_states(target.memory, target.runtime, process.pid)
+        watch = LoopWatch(target, Registry(target), thread, 0.2, log)
+        for _ in range(4):
+            now += 0.05
+            watch.poll()
+        look = watch._loop.look
+
+        def last_look():
+            seen, watch._loop.look = look(), look
+            print("\n", file=process.stdin, flush=True)
+            assert [process.stdout.readline() for _ in range(2)] == ["last\n", "done\n"]
+            return seen
+
+        watch._loop.look = last_look
+        now += 0.1
+        watch.poll()
+        watch.end()
+    assert [stall.task for stall in log.episodes()] == ["stepping"]
+
+
 @pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
 def test_a_stall_is_found_after_polls_have_become_rarer(launch, monkeypatch, loop):
     monkeypatch.setattr("ynpd.sessions.stalls._QUIET_SECONDS", 0.1)
