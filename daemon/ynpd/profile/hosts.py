@@ -12,7 +12,8 @@ from ynp.v1.episode_pb2 import Episode
 from ynpd.profile.combine import combine, total_health
 from ynpd.profile.cutting import cut, tick_processes
 from ynpd.profile.merge import merge
-from ynpd.profile.model import SAMPLING, Profile, Samples
+from ynpd.profile.model import SAMPLING, Profile, Recording, Samples
+from ynpd.profile.snapshot import FOLDERS
 from ynpd.profile.stacks import Amounts
 from ynpd.profile.telemetry import Telemetry
 
@@ -23,7 +24,7 @@ def join_hosts(recorded: Mapping[str, Sequence[Profile]], problems: Mapping[str,
     A host is called what it is called here, whatever its profiles say.
     """
     parts: list[tuple[Hashable, Profile]] = []
-    healths: dict[str, list[SamplingHealth]] = defaultdict(list)
+    healths: dict[str, dict[Recording, list[SamplingHealth]]] = defaultdict(dict)
     for name, profiles in sorted(recorded.items()):
         for profile in profiles:
             process = copy(profile.processes[0])
@@ -31,14 +32,10 @@ def join_hosts(recorded: Mapping[str, Sequence[Profile]], problems: Mapping[str,
             episodes = tuple(_on(name, each) for each in profile.episodes)
             identity = name, process.pid, process.start_time.ToNanoseconds()
             parts.append((identity, replace(profile, processes=(process,), episodes=episodes)))
-            if sampled := profile.data_sets.get(SAMPLING):
-                healths[name].append(sampled.health)
+            for recording, samples in profile.data_sets.items():
+                healths[name].setdefault(recording, []).append(samples.health)
     hosts = (
-        RecordedHost(
-            name=name,
-            problem=problems.get(name, ""),
-            health=total_health(healths[name]) if name in healths else None,
-        )
+        _entry(name, problems.get(name, ""), healths[name])
         for name in sorted({*recorded, *problems})
     )
     return replace(combine(parts), hosts=tuple(hosts))
@@ -57,9 +54,10 @@ def of_hosts(profile: Profile, names: set[str]) -> Profile:
         return replace(profile, hosts=hosts)
     moved = np.where(kept, np.cumsum(kept) - 1, -1)
     data_sets = {kind: _part(samples, moved) for kind, samples in profile.data_sets.items()}
-    if hosts and SAMPLING in data_sets:
-        health = total_health([host.health for host in hosts])
-        data_sets[SAMPLING] = replace(data_sets[SAMPLING], health=health)
+    if hosts:
+        for kind, samples in data_sets.items():
+            health = total_health([_health(host, kind) for host in hosts])
+            data_sets[kind] = replace(samples, health=health)
     telemetry = None
     if profile.telemetry:
         columns = {**profile.telemetry.columns}
@@ -72,6 +70,21 @@ def of_hosts(profile: Profile, names: set[str]) -> Profile:
         tuple(episode for episode in profile.episodes if episode.host in names),
         hosts,
     )
+
+
+def _entry(
+    name: str, problem: str, healths: Mapping[Recording, Sequence[SamplingHealth]]
+) -> RecordedHost:
+    totals = {kind: total_health(parts) for kind, parts in healths.items()}
+    sampling = totals.pop(SAMPLING, None)
+    others = {FOLDERS[kind]: health for kind, health in totals.items()}
+    return RecordedHost(name=name, problem=problem, health=sampling, other_health=others)
+
+
+def _health(host: RecordedHost, kind: Recording) -> SamplingHealth:
+    if kind == SAMPLING:
+        return host.health
+    return host.other_health.get(FOLDERS[kind]) or SamplingHealth()
 
 
 def _on(host: str, episode: Episode) -> Episode:

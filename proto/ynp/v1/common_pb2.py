@@ -25,35 +25,39 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13ynp/v1/common.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x01\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x10\n\x08\x61pp_name\x18\x02 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x03 \x03(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x16\n\x0epython_version\x18\x05 \x01(\t\x12\x15\n\rpython_flavor\x18\x06 \x01(\t\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04host\x18\x08 \x01(\t\x12\x0c\n\x04unit\x18\t \x01(\t\"U\n\x0cRecordedHost\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12&\n\x06health\x18\x03 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\"\xcd\x02\n\x0eSamplingHealth\x12\x19\n\x11requested_rate_hz\x18\x01 \x01(\x01\x12\x18\n\x10\x61\x63hieved_rate_hz\x18\x02 \x01(\x01\x12\r\n\x05ticks\x18\x03 \x01(\x04\x12\x39\n\nlost_ticks\x18\x04 \x03(\x0b\x32%.ynp.v1.SamplingHealth.LostTicksEntry\x12=\n\x0c\x66\x61iled_reads\x18\x05 \x03(\x0b\x32\'.ynp.v1.SamplingHealth.FailedReadsEntry\x12\x17\n\x0fretaken_samples\x18\x06 \x01(\x04\x1a\x30\n\x0eLostTicksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x32\n\x10\x46\x61iledReadsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01*L\n\x05\x43lock\x12\x15\n\x11\x43LOCK_UNSPECIFIED\x10\x00\x12\x0e\n\nCLOCK_WALL\x10\x01\x12\r\n\tCLOCK_CPU\x10\x02\x12\r\n\tCLOCK_GIL\x10\x03*\x8c\x02\n\x0bThreadState\x12\x1c\n\x18THREAD_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14THREAD_STATE_RUNNING\x10\x01\x12\x17\n\x13THREAD_STATE_NATIVE\x10\x02\x12\x19\n\x15THREAD_STATE_GIL_WAIT\x10\x03\x12\x15\n\x11THREAD_STATE_LOCK\x10\x04\x12\x13\n\x0fTHREAD_STATE_IO\x10\x05\x12\x16\n\x12THREAD_STATE_SLEEP\x10\x06\x12\x18\n\x14THREAD_STATE_STOPPED\x10\x07\x12\x18\n\x14THREAD_STATE_WAITING\x10\x08\x12\x19\n\x15THREAD_STATE_AWAITING\x10\t*\xf3\x01\n\tFrameKind\x12\x1a\n\x16\x46RAME_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x46RAME_KIND_PYTHON\x10\x01\x12\x15\n\x11\x46RAME_KIND_MARKER\x10\x02\x12\x11\n\rFRAME_KIND_GC\x10\x03\x12\x13\n\x0f\x46RAME_KIND_TASK\x10\x04\x12\x15\n\x11\x46RAME_KIND_THREAD\x10\x05\x12\x16\n\x12\x46RAME_KIND_PROCESS\x10\x06\x12\x16\n\x12\x46RAME_KIND_BUILTIN\x10\x07\x12\x18\n\x14\x46RAME_KIND_EXCEPTION\x10\x08\x12\x13\n\x0f\x46RAME_KIND_HOST\x10\t*\xe0\x01\n\tRecording\x12\x19\n\x15RECORDING_UNSPECIFIED\x10\x00\x12\x16\n\x12RECORDING_SAMPLING\x10\x01\x12\x16\n\x12RECORDING_RECORDER\x10\x02\x12\x17\n\x13RECORDING_TELEMETRY\x10\x03\x12\x13\n\x0fRECORDING_TASKS\x10\x04\x12\x15\n\x11RECORDING_TRACING\x10\x05\x12\x13\n\x0fRECORDING_ALLOC\x10\x06\x12\x18\n\x14RECORDING_EXCEPTIONS\x10\x07\x12\x14\n\x10RECORDING_PROBES\x10\x08*\xa4\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12!\n\x1d\x45RROR_REASON_INVALID_ARGUMENT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12 \n\x1c\x45RROR_REASON_NO_SUCH_PROCESS\x10\x03\x12\x1b\n\x17\x45RROR_REASON_NOT_PYTHON\x10\x04\x12#\n\x1f\x45RROR_REASON_UNSUPPORTED_PYTHON\x10\x05\x12\x1e\n\x1a\x45RROR_REASON_ACCESS_DENIED\x10\x06\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x07\x12\x1d\n\x19\x45RROR_REASON_BAD_SNAPSHOT\x10\x08\x12\x18\n\x14\x45RROR_REASON_STORAGE\x10\t\x12\x1f\n\x1b\x45RROR_REASON_LIMIT_EXCEEDED\x10\n\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x0b\x12\x1a\n\x16\x45RROR_REASON_FORBIDDEN\x10\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x13ynp/v1/common.proto\x12\x06ynp.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc2\x01\n\x07Process\x12\x0b\n\x03pid\x18\x01 \x01(\x05\x12\x10\n\x08\x61pp_name\x18\x02 \x01(\t\x12\x0f\n\x07\x63ommand\x18\x03 \x03(\t\x12\x0c\n\x04user\x18\x04 \x01(\t\x12\x16\n\x0epython_version\x18\x05 \x01(\t\x12\x15\n\rpython_flavor\x18\x06 \x01(\t\x12.\n\nstart_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04host\x18\x08 \x01(\t\x12\x0c\n\x04unit\x18\t \x01(\t\"\xde\x01\n\x0cRecordedHost\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07problem\x18\x02 \x01(\t\x12&\n\x06health\x18\x03 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth\x12;\n\x0cother_health\x18\x04 \x03(\x0b\x32%.ynp.v1.RecordedHost.OtherHealthEntry\x1aJ\n\x10OtherHealthEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12%\n\x05value\x18\x02 \x01(\x0b\x32\x16.ynp.v1.SamplingHealth:\x02\x38\x01\"\xcd\x02\n\x0eSamplingHealth\x12\x19\n\x11requested_rate_hz\x18\x01 \x01(\x01\x12\x18\n\x10\x61\x63hieved_rate_hz\x18\x02 \x01(\x01\x12\r\n\x05ticks\x18\x03 \x01(\x04\x12\x39\n\nlost_ticks\x18\x04 \x03(\x0b\x32%.ynp.v1.SamplingHealth.LostTicksEntry\x12=\n\x0c\x66\x61iled_reads\x18\x05 \x03(\x0b\x32\'.ynp.v1.SamplingHealth.FailedReadsEntry\x12\x17\n\x0fretaken_samples\x18\x06 \x01(\x04\x1a\x30\n\x0eLostTicksEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01\x1a\x32\n\x10\x46\x61iledReadsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x04:\x02\x38\x01*L\n\x05\x43lock\x12\x15\n\x11\x43LOCK_UNSPECIFIED\x10\x00\x12\x0e\n\nCLOCK_WALL\x10\x01\x12\r\n\tCLOCK_CPU\x10\x02\x12\r\n\tCLOCK_GIL\x10\x03*\x8c\x02\n\x0bThreadState\x12\x1c\n\x18THREAD_STATE_UNSPECIFIED\x10\x00\x12\x18\n\x14THREAD_STATE_RUNNING\x10\x01\x12\x17\n\x13THREAD_STATE_NATIVE\x10\x02\x12\x19\n\x15THREAD_STATE_GIL_WAIT\x10\x03\x12\x15\n\x11THREAD_STATE_LOCK\x10\x04\x12\x13\n\x0fTHREAD_STATE_IO\x10\x05\x12\x16\n\x12THREAD_STATE_SLEEP\x10\x06\x12\x18\n\x14THREAD_STATE_STOPPED\x10\x07\x12\x18\n\x14THREAD_STATE_WAITING\x10\x08\x12\x19\n\x15THREAD_STATE_AWAITING\x10\t*\xf3\x01\n\tFrameKind\x12\x1a\n\x16\x46RAME_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11\x46RAME_KIND_PYTHON\x10\x01\x12\x15\n\x11\x46RAME_KIND_MARKER\x10\x02\x12\x11\n\rFRAME_KIND_GC\x10\x03\x12\x13\n\x0f\x46RAME_KIND_TASK\x10\x04\x12\x15\n\x11\x46RAME_KIND_THREAD\x10\x05\x12\x16\n\x12\x46RAME_KIND_PROCESS\x10\x06\x12\x16\n\x12\x46RAME_KIND_BUILTIN\x10\x07\x12\x18\n\x14\x46RAME_KIND_EXCEPTION\x10\x08\x12\x13\n\x0f\x46RAME_KIND_HOST\x10\t*\xe0\x01\n\tRecording\x12\x19\n\x15RECORDING_UNSPECIFIED\x10\x00\x12\x16\n\x12RECORDING_SAMPLING\x10\x01\x12\x16\n\x12RECORDING_RECORDER\x10\x02\x12\x17\n\x13RECORDING_TELEMETRY\x10\x03\x12\x13\n\x0fRECORDING_TASKS\x10\x04\x12\x15\n\x11RECORDING_TRACING\x10\x05\x12\x13\n\x0fRECORDING_ALLOC\x10\x06\x12\x18\n\x14RECORDING_EXCEPTIONS\x10\x07\x12\x14\n\x10RECORDING_PROBES\x10\x08*\xa4\x03\n\x0b\x45rrorReason\x12\x1c\n\x18\x45RROR_REASON_UNSPECIFIED\x10\x00\x12!\n\x1d\x45RROR_REASON_INVALID_ARGUMENT\x10\x01\x12\x1a\n\x16\x45RROR_REASON_NOT_FOUND\x10\x02\x12 \n\x1c\x45RROR_REASON_NO_SUCH_PROCESS\x10\x03\x12\x1b\n\x17\x45RROR_REASON_NOT_PYTHON\x10\x04\x12#\n\x1f\x45RROR_REASON_UNSUPPORTED_PYTHON\x10\x05\x12\x1e\n\x1a\x45RROR_REASON_ACCESS_DENIED\x10\x06\x12\x1c\n\x18\x45RROR_REASON_WRONG_STATE\x10\x07\x12\x1d\n\x19\x45RROR_REASON_BAD_SNAPSHOT\x10\x08\x12\x18\n\x14\x45RROR_REASON_STORAGE\x10\t\x12\x1f\n\x1b\x45RROR_REASON_LIMIT_EXCEEDED\x10\n\x12 \n\x1c\x45RROR_REASON_UNAUTHENTICATED\x10\x0b\x12\x1a\n\x16\x45RROR_REASON_FORBIDDEN\x10\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'ynp.v1.common_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_RECORDEDHOST_OTHERHEALTHENTRY']._loaded_options = None
+  _globals['_RECORDEDHOST_OTHERHEALTHENTRY']._serialized_options = b'8\001'
   _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._loaded_options = None
   _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._serialized_options = b'8\001'
   _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._loaded_options = None
   _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._serialized_options = b'8\001'
-  _globals['_CLOCK']._serialized_start=684
-  _globals['_CLOCK']._serialized_end=760
-  _globals['_THREADSTATE']._serialized_start=763
-  _globals['_THREADSTATE']._serialized_end=1031
-  _globals['_FRAMEKIND']._serialized_start=1034
-  _globals['_FRAMEKIND']._serialized_end=1277
-  _globals['_RECORDING']._serialized_start=1280
-  _globals['_RECORDING']._serialized_end=1504
-  _globals['_ERRORREASON']._serialized_start=1507
-  _globals['_ERRORREASON']._serialized_end=1927
+  _globals['_CLOCK']._serialized_start=822
+  _globals['_CLOCK']._serialized_end=898
+  _globals['_THREADSTATE']._serialized_start=901
+  _globals['_THREADSTATE']._serialized_end=1169
+  _globals['_FRAMEKIND']._serialized_start=1172
+  _globals['_FRAMEKIND']._serialized_end=1415
+  _globals['_RECORDING']._serialized_start=1418
+  _globals['_RECORDING']._serialized_end=1642
+  _globals['_ERRORREASON']._serialized_start=1645
+  _globals['_ERRORREASON']._serialized_end=2065
   _globals['_PROCESS']._serialized_start=65
   _globals['_PROCESS']._serialized_end=259
-  _globals['_RECORDEDHOST']._serialized_start=261
-  _globals['_RECORDEDHOST']._serialized_end=346
-  _globals['_SAMPLINGHEALTH']._serialized_start=349
-  _globals['_SAMPLINGHEALTH']._serialized_end=682
-  _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._serialized_start=582
-  _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._serialized_end=630
-  _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._serialized_start=632
-  _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._serialized_end=682
+  _globals['_RECORDEDHOST']._serialized_start=262
+  _globals['_RECORDEDHOST']._serialized_end=484
+  _globals['_RECORDEDHOST_OTHERHEALTHENTRY']._serialized_start=410
+  _globals['_RECORDEDHOST_OTHERHEALTHENTRY']._serialized_end=484
+  _globals['_SAMPLINGHEALTH']._serialized_start=487
+  _globals['_SAMPLINGHEALTH']._serialized_end=820
+  _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._serialized_start=720
+  _globals['_SAMPLINGHEALTH_LOSTTICKSENTRY']._serialized_end=768
+  _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._serialized_start=770
+  _globals['_SAMPLINGHEALTH_FAILEDREADSENTRY']._serialized_end=820
 # @@protoc_insertion_point(module_scope)

@@ -298,9 +298,31 @@ class RecordedHost(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class OtherHealthEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___SamplingHealth: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___SamplingHealth | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     NAME_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     HEALTH_FIELD_NUMBER: _builtins.int
+    OTHER_HEALTH_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     problem: _builtins.str
     """Why all or part of it is missing. Empty if nothing is."""
@@ -308,16 +330,21 @@ class RecordedHost(_message.Message):
     def health(self) -> Global___SamplingHealth:
         """Of its sampling. Unset if there is none."""
 
+    @_builtins.property
+    def other_health(self) -> _containers.MessageMap[_builtins.str, Global___SamplingHealth]:
+        """Of each of its other data sets, by the name that a snapshot's manifest gives it."""
+
     def __init__(
         self,
         *,
         name: _builtins.str = ...,
         problem: _builtins.str = ...,
         health: Global___SamplingHealth | None = ...,
+        other_health: _abc.Mapping[_builtins.str, Global___SamplingHealth] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["health", b"health"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "name", b"name", "problem", b"problem"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["health", b"health", "name", b"name", "other_health", b"other_health", "problem", b"problem"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -19,6 +19,7 @@ from ynpd.analysis.tree import tree
 from ynpd.export import chrome, firefox
 from ynpd.profile.errors import BadRequest, NotRecorded
 from ynpd.profile.hosts import join_hosts
+from ynpd.profile.model import RECORDER
 from ynpd.profile.snapshot import read_snapshot, write_snapshot
 
 
@@ -71,6 +72,23 @@ def test_a_part_holds_nothing_of_the_other_hosts(fleet):
     assert {function.name for function in samples.functions} == {"main", "fast"}
     assert (len(samples.ticks), dict(samples.health.lost_ticks)) == (10, {})
     assert [each.host for each in part.episodes] == [each.name for each in part.hosts] == ["web-2"]
+
+
+def test_a_part_has_its_own_ticks_and_losses_in_every_data_set(tmp_path):
+    def recorded(count, **options):
+        profile = profile_of([Run(("main",), count=count)], **options)
+        return [replace(profile, data_sets={RECORDER: profile.data_sets[SAMPLING]})]
+
+    whole = join_hosts({"a": recorded(3, lost={"late": 2}), "b": recorded(5)}, {})
+    with (tmp_path / "all.ynp").open("wb") as file:
+        write_snapshot(whole, file)
+    profile = read_snapshot(tmp_path / "all.ynp")
+    healths = (on_hosts(profile, [name]).data_sets[RECORDER].health for name in "ab*")
+    assert [(each.ticks, dict(each.lost_ticks)) for each in healths] == [
+        (3, {"late": 2}),
+        (5, {}),
+        (8, {"late": 2}),
+    ]
 
 
 def test_a_host_that_is_unknown_or_failed_is_refused(fleet):

@@ -604,6 +604,7 @@ export interface RecordedHost {
   name: string;
   problem: string;
   health?: SamplingHealth;
+  other_health: Map<string, SamplingHealth>;
 }
 
 export interface RecordingStatus {

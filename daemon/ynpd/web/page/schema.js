@@ -432,6 +432,11 @@ export const messages = {
     [1, "name", "string", "plain"],
     [2, "problem", "string", "plain"],
     [3, "health", "SamplingHealth", "optional"],
+    [4, "other_health", "RecordedHost_OtherHealthEntry", "map"],
+  ],
+  RecordedHost_OtherHealthEntry: [
+    [1, "key", "string", "plain"],
+    [2, "value", "SamplingHealth", "optional"],
   ],
   RecordingStatus: [
     [1, "recording", "Recording", "plain"],
