@@ -24,7 +24,7 @@ class Hosts:
     """The daemons at `nats://HOST:PORT` that match any of some globs. Close it after use.
 
     Credentials are as for `connect`. A host could replay a token, so that goes only to a host
-    that is named in the URL, or in full and alone, or that is the only one on the broker.
+    that is named in the URL, or in full and alone, or whose own certificate is all that `ca` holds.
     """
 
     def __init__(
@@ -44,7 +44,8 @@ class Hosts:
         self.broker, addressed = split_address(url)
         wanted = [each.lower().removesuffix(".") for each in requests.host_patterns(patterns)]
         self._files = ca, certificate, key
-        self._has_certificate = tls.Trust.read(*self._files).own is not None
+        trust = tls.Trust.read(*self._files)
+        self._has_certificate, pinned = trust.own is not None, trust.is_of_one_daemon
         self._lease = broker.lease(self.broker)  # so that all share one connection, to the end
         try:
             self.answering = broker.host_names(str(self.broker))
@@ -58,7 +59,8 @@ class Hosts:
             for name in self.answering
             if not wanted or any(fnmatchcase(name, each) for each in wanted)
         ]
-        alone = len(self.names) == 1 and self.names in (wanted, self.answering) and not self.absent
+        # That a host is the only one to answer proves nothing: the token's own may be down.
+        alone = len(self.names) == 1 and (self.names == wanted or pinned)
         self._token_host = addressed or (self.names[0] if alone else "")
         self._token = token
         _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)

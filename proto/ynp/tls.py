@@ -55,6 +55,12 @@ class Trust:
         found = pem.certificates(Path(system), _NAME_THE_FILE) if system else b""
         return cls(found, "this system's authorities", own)
 
+    @property
+    def is_of_one_daemon(self) -> bool:
+        """It is a single certificate, and no authority's: only who has that key can be reached."""
+        held = _context(self).cert_store_stats()
+        return (held["x509"], held["x509_ca"]) == (1, 0)
+
 
 def credentials(trust: Trust, token: str) -> grpc.ChannelCredentials:
     """gRPC sends call credentials over a verified TLS connection only."""

@@ -78,12 +78,23 @@ def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp):
 
 
 def test_a_token_goes_to_one_host_only(fleet, app, ynp, monkeypatch):
+    monkeypatch.setattr("ynp.broker.host_names", lambda _: [*WEB])  # a roll call takes 2 s
     # A daemon that was sent a wrong token would refuse the call, whatever the certificate.
     monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-1"].token())
     assert "?" not in ynp("hosts", "web-*")
     monkeypatch.delenv("YNP_CERTIFICATE")
     assert "web-2: Many hosts need a client certificate" in ynp("hosts", "*-2")
     assert app in ynp("hosts", "web-1")
+
+
+def test_the_only_host_to_answer_gets_a_token_only_if_no_other_could(fleet, ynp, monkeypatch):
+    monkeypatch.delenv("YNP_CERTIFICATE")
+    monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-1"].token())
+    monkeypatch.setattr("ynp.broker.host_names", lambda _: ["web-2"])
+    assert "web-2: Many hosts need a client certificate" in ynp("hosts")
+    monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-2"].token())
+    monkeypatch.setenv("YNP_CA", str(fleet.folder / "hosts" / "web-2.pem"))
+    assert "?" not in ynp("hosts")
 
 
 def test_one_snapshot_splits_by_host_and_sessions_are_left_as_found(fleet, app, start_ynp, ynp):
@@ -134,8 +145,9 @@ def test_a_broker_outage_loses_nothing_and_new_workers_are_taken_in(fleet, spawn
     assert len({(row["host"], row["tid"]) for row in threads}) == len(threads) == 4
 
 
-def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path):
+def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path, monkeypatch):
     fleet.add("doomed")
+    monkeypatch.setattr("ynp.broker.host_names", lambda _: ["doomed"])
     fleet.attach("doomed", launch("clerk.py", "price").pid, app := fleets.unique_app())
     plan = Plan(app, [], {}, None, ["sampling"], lambda session, _: session.start(), wait=0.2)
     with Hosts(fleet.cluster.url, ["doomed"]) as hosts:
@@ -228,3 +240,10 @@ def test_a_damaged_download_costs_only_its_host(tmp_path):
         "What it sent is damaged: it is cut short.",
         "",
     ]
+
+
+def test_a_host_that_gave_nothing_is_named(tmp_path):
+    with (tmp_path / "good").open("wb") as file:
+        write_snapshot(profile_of([Run(("a",), count=3)]), file)
+    join({"good": Outcome([tmp_path / "good"], []), "mute": Outcome([], [])}, tmp_path / "all")
+    assert [host.name for host in read_snapshot(tmp_path / "all").failed_hosts] == ["mute"]

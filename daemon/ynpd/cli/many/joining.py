@@ -35,6 +35,11 @@ def join(outcomes: Mapping[str, Outcome], path: Path) -> None:
                     recorded.setdefault(name, []).append(profile)
         if not recorded:
             raise _nothing(outcomes)
+        for name, outcome in outcomes.items():
+            if not outcome.problems and not any(p.holds_anything for p in recorded.get(name, ())):
+                outcome.problems.append(
+                    ynp.Error("Nothing was recorded before its processes or the recording ended.")
+                )
         problems = {name: _text(each.problems) for name, each in outcomes.items() if each.problems}
         with path.open("wb") as opened:
             write_snapshot(join_hosts(recorded, problems), opened)
