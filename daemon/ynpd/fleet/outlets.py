@@ -22,7 +22,7 @@ def _chosen(settings: DaemonSettings) -> Iterator[Outlet]:
     if settings.metrics_port is not None:
         from ynpd.fleet.metrics.outlet import MetricsOutlet
 
-        yield MetricsOutlet()
+        yield MetricsOutlet(settings)
     if settings.broker_url and settings.broker_name:
         from ynpd.fleet.broker.outlet import BrokerOutlet
 

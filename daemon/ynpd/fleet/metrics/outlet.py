@@ -10,6 +10,8 @@ from ipaddress import ip_address
 from ynpd.fleet.metrics.page import Page
 from ynpd.fleet.metrics.replies import PATH, Responder
 from ynpd.fleet.metrics.serving import Server
+from ynpd.server.options.syntax import OptionError
+from ynpd.server.options.table import DaemonSettings
 from ynpd.server.outlet import Context, Outlet
 from ynpd.server.tcp import local_addresses
 from ynpd.sessions.errors import Reason, Refusal
@@ -18,7 +20,10 @@ _TRIES_FOR_ANY_PORT = 8  # one that is free on the first address may be taken on
 
 
 class MetricsOutlet(Outlet):
-    def __init__(self) -> None:
+    def __init__(self, settings: DaemonSettings) -> None:
+        if not (settings.metrics_token or _is_loopback(settings.metrics_listen)):
+            cause = f"metrics_listen={settings.metrics_listen} is given without metrics_token."
+            raise OptionError(cause, "Add metrics_token=, or keep the metrics on localhost.")
         self._held = ExitStack()
 
     def open(self, context: Context) -> Iterable[str]:
@@ -27,16 +32,12 @@ class MetricsOutlet(Outlet):
         self._listeners = _listen(hosts, settings.metrics_port or 0)
         for listener in self._listeners:
             self._held.enter_context(listener)
-        on_loopback = ip_address(hosts[0].partition("%")[0]).is_loopback
-        self._responder = Responder(Page(context).get, settings.metrics_token, on_loopback)
+        self._responder = Responder(Page(context).get, settings.metrics_token)
         port = self._listeners[0].getsockname()[1]
-        notes = [
+        return [
             f"metrics at http://{f'[{host}]' if ':' in host else host}:{port}{PATH}"
             for host in hosts
         ]
-        if not (on_loopback or settings.metrics_token):
-            notes.append("whoever reaches that port can read the metrics: see metrics_token")
-        return notes
 
     def start(self) -> None:
         self._held.callback(Server(self._listeners, self._responder.reply).stop)
@@ -46,6 +47,10 @@ class MetricsOutlet(Outlet):
 
     def close(self) -> None:
         self._held.close()
+
+
+def _is_loopback(listen: str) -> bool:
+    return listen == "localhost" or (listen != "all" and ip_address(listen).is_loopback)
 
 
 def _addresses(listen: str) -> tuple[str, ...]:

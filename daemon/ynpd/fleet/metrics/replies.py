@@ -28,8 +28,7 @@ class Reply:
 @dataclass(frozen=True, slots=True)
 class Responder:
     page: Callable[[bool], bytes]  # True asks for gzip
-    token: str | None
-    on_loopback: bool
+    token: str | None  # None only on loopback
 
     def reply(self, request: bytes) -> Reply:
         if len(request) > MAX_REQUEST_BYTES:
@@ -52,7 +51,7 @@ class Responder:
             if not right or scheme.lower() != "bearer":
                 cause = "The token is missing or wrong. Send metrics_token as a bearer token."
                 return failure(HTTPStatus.UNAUTHORIZED, cause, "WWW-Authenticate: Bearer")
-        elif self.on_loopback and not _NO_FOREIGN_NAME.fullmatch(headers.get("Host", "localhost")):
+        elif not _NO_FOREIGN_NAME.fullmatch(headers.get("Host", "localhost")):
             cause = "Ask for localhost or an IP address, or give the daemon a metrics_token."
             return failure(HTTPStatus.FORBIDDEN, cause)
         if path != PATH.encode():

@@ -179,7 +179,7 @@ DAEMON_OPTIONS = (
         "localhost|all|IP",
         values.listen_somewhere,
         "localhost",
-        "Where to serve the metrics. They have no TLS.",
+        "Where to serve the metrics. They have no TLS. Beyond loopback they need metrics_token.",
     ),
     Option(
         "metrics_token",

@@ -48,6 +48,8 @@ def test_a_taken_port_is_refused(daemon, tmp_path_factory):
     [
         ("metrics_port=65536", "from 0 to 65535"),
         ("metrics_listen=all", "without metrics_port"),
+        ("metrics_port=0,metrics_listen=all", "without metrics_token"),
+        ("metrics_port=0,metrics_listen=0.0.0.0", "without metrics_token"),
         ("metrics_port=0,metrics_listen=none", "Use localhost, all, or an IP address"),
         ("metrics_port=0,metrics_token=s3 cret", "no spaces"),
     ],
