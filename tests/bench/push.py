@@ -57,6 +57,7 @@ def rates(period="200ms"):
             for name in random.sample(list(daemons), len(daemons)):
                 shares[name].append(turn(*daemons[name]))
         assert slow.tries
+        assert working.tries
     plain = shares.pop("no")
     for name, pushing in shares.items():
         changes = [ours - theirs for ours, theirs in zip(pushing, plain, strict=True)]

@@ -11,10 +11,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from tests import brokers, interpreters
 from tests.attach.staging import NOBODY, TARGETS, as_root
+from tests.push_servers import Server
+from tests.scraping import scrape
 from tests.systemd.unit import notify_socket, setting
 from tests.ynpd.server.harness import YNPD
 from ynp import connect
@@ -25,6 +28,7 @@ pytestmark = as_root
 
 SERVICE_UID, TARGET_UID = 64901, 64902
 SYSTEM_PYTHON = "/usr/bin/python3.11"  # others may be in a home folder
+UNWRITTEN = {"reason": "disk_error"}
 
 
 def as_user(uid, capabilities=""):
@@ -87,7 +91,7 @@ def start_service(stack, *options):
     user = as_user(SERVICE_UID, setting("AmbientCapabilities"))
     daemon = YNPD, f"socket_group={NOBODY}", "listen=none", *options
     process = start(stack, *filtered(), *user, *daemon, env=env)
-    return SimpleNamespace(process=process, heard=heard, socket=runtime / "ynpd.sock")
+    return SimpleNamespace(process=process, heard=heard, state=state, socket=runtime / "ynpd.sock")
 
 
 @pytest.fixture(scope="module")
@@ -166,6 +170,27 @@ def test_a_client_with_a_certificate_reaches_it_through_a_broker(target, tmp_pat
         while "STOPPING" not in service.heard():
             pass
         assert service.process.wait() == 0
+
+
+def test_it_pushes_and_serves_metrics_also_after_its_queue_was_read_only(target):
+    with ExitStack() as stack:
+        servers = [stack.enter_context(Server().serve()) for _ in range(2)]
+        by_name = servers[1].url.replace("127.0.0.1", "localhost")
+        options = f"pyroscope_url={servers[0].url}", f"otlp_url={by_name}", "push_period=100ms"
+        service = start_service(stack, *options, "recorder_rate=50", "metrics_port=0")
+        assert service.heard()["READY"] == "1"
+        sockets = psutil.Process(service.process.pid).net_connections("tcp4")
+        (port,) = (each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN)
+        metrics = SimpleNamespace(host="127.0.0.1", port=port)
+        (service.state / "push/otlp").chmod(0o500)
+        ynp(service, "attach", target.pid, "app_name=shop")
+        scrape(metrics, lambda p: p.value("push_dropped_total", endpoint="otlp", **UNWRITTEN))
+        (service.state / "push/otlp").chmod(0o700)
+        for server in servers:
+            server.until(lambda s=server: any(each.spent_in("__main__.main") for each in s.pushes))
+        page = scrape(metrics, lambda p: p.value("target_threads", application="shop"))
+        assert page.value("push_dropped_total", endpoint="pyroscope", **UNWRITTEN) == 0
+        assert "\nprocess_open_fds " in page.text
 
 
 def test_systemd_hears_ready_then_the_watchdog_then_stopping():

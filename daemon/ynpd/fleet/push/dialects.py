@@ -96,7 +96,7 @@ class Otlp:
         "Content-Encoding": "gzip",
         "OTLP-Profiles-Development-Version": "1",
     }
-    doubtful: tuple[int, ...] = ()  # the specification forbids any other retry
+    doubtful: tuple[int, ...] = ()
 
     def encode(self, selection: Selection, labels: Labels) -> bytes:
         attributes = {

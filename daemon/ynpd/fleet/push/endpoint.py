@@ -5,8 +5,7 @@ import logging
 import ssl
 import time
 from base64 import b64encode
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from enum import Enum, auto
 from pathlib import Path
@@ -20,7 +19,8 @@ from ynpd.server.options.syntax import OptionError
 
 DEADLINE_SECONDS = 30.0
 
-_PASSING = (429, 502, 503, 504)
+# These are about the server, the way to it or the credentials, and any push would get the same.
+_PASSING = frozenset((*range(300, 400), 401, 403, 404, 407, 429, *range(502, 600)))
 _MAX_REPLY_BYTES = 64 << 10
 _MAX_QUOTED = 200
 
@@ -53,8 +53,9 @@ class Endpoint:
         self._secrets = (basic, base.password) if base.userinfo else ()
         path = base.raw_path.decode().rstrip("/").removesuffix(dialect.path) + dialect.path
         self.url = base.copy_with(userinfo=b"", raw_path=path.encode())  # fit for the log
-        self._headers_file = headers_file
         self._headers = read_headers(headers_file)
+        # A pipe can be read only once.
+        self._headers_file = headers_file if headers_file and headers_file.is_file() else None
         logging.getLogger("httpx").setLevel(logging.WARNING)  # or it logs each request
         self._client = httpx.AsyncClient(
             auth=(base.username, base.password) if base.userinfo else None,
@@ -66,8 +67,18 @@ class Endpoint:
         )
 
     async def offer(self, push: Push) -> Answer:
-        with suppress(OptionError):  # while the file is being replaced, the last headers serve
-            self._headers = read_headers(self._headers_file)
+        try:
+            if self._headers_file:
+                self._headers = read_headers(self._headers_file)
+        except OptionError as error:  # it may be being replaced
+            answer = await self._post(push)
+            return replace(answer, why=f"{answer.why} (with the last good headers: {error.cause})")
+        return await self._post(push)
+
+    async def close(self) -> None:
+        await self._client.aclose()
+
+    async def _post(self, push: Push) -> Answer:
         url = self.url.copy_with(query=push.query.encode() or None)
         headers = {**self.dialect.headers, **self._headers}
         reply = bytearray()
@@ -85,9 +96,6 @@ class Endpoint:
         except (httpx.HTTPError, OSError, UnicodeError) as error:
             return Answer(Verdict.LATER, self._quoted(str(error) or type(error).__name__))
         return self._judge(response, bytes(reply))
-
-    async def close(self) -> None:
-        await self._client.aclose()
 
     def _judge(self, response: httpx.Response, reply: bytes) -> Answer:
         status = response.status_code

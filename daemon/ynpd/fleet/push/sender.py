@@ -95,7 +95,14 @@ class Sender:
         while True:
             self._more.clear()
             closing = self._closing.is_set()
-            if not (oldest := self.spool.oldest()):
+            try:
+                oldest = self.spool.oldest()
+            except OSError as error:
+                self._warn("shortage", f"cannot read {error.filename} for now: {error.strerror}")
+                if self._closing.wait(FIRST_PAUSE_SECONDS):
+                    return
+                continue
+            if not oldest:
                 if closing:
                     return
                 self._more.wait()

@@ -4,6 +4,7 @@ A push is the file NUMBER.v1: the CRC-32 of the rest in hexadecimal, a space, th
 feed and the body. It holds no address and no credentials.
 """
 
+import errno
 import re
 import threading
 import zlib
@@ -16,6 +17,7 @@ from pathlib import Path
 from ynpd.sessions import durable
 
 _BLOCK_BYTES = 4096
+_SHORTAGES = errno.EMFILE, errno.ENFILE, errno.ENOMEM
 _FULL = "queue_full", "the queue has reached push_queue_limit"
 
 
@@ -66,15 +68,17 @@ class Spool:
             self._add(self._last + 1, size)
 
     def oldest(self) -> tuple[int, Push] | None:
-        """Its number and content. It is in hand until `remove` or `put_back`."""
+        """Its number and content. It is in hand until `remove` or `put_back`.
+
+        OSError means that the daemon is short of something, and that no push is at fault.
+        """
         with self._lock:
             while (number := next(iter(self._sizes), None)) is not None:
-                with suppress(OSError):
-                    checksum, _, content = self._path(number).read_bytes().partition(b" ")
-                    if content and checksum == b"%08x" % zlib.crc32(content):
-                        query, _, body = content.partition(b"\n")
-                        self._in_hand = number
-                        return number, Push(query.decode(), body)
+                checksum, _, content = self._read(number).partition(b" ")
+                if content and checksum == b"%08x" % zlib.crc32(content):
+                    query, _, body = content.partition(b"\n")
+                    self._in_hand = number
+                    return number, Push(query.decode(), body)
                 self.remove(number)
                 self._dropped("damaged", f"{self._path(number)} is damaged or gone")
         return None
@@ -91,6 +95,14 @@ class Spool:
             self.size_bytes -= self._sizes.pop(number, 0)
         with suppress(OSError):
             self._path(number).unlink()
+
+    def _read(self, number: int) -> bytes:
+        try:
+            return self._path(number).read_bytes()
+        except OSError as error:
+            if error.errno in _SHORTAGES:
+                raise
+            return b""
 
     def _add(self, number: int, size: int) -> None:
         with self._lock:

@@ -20,7 +20,10 @@ _T = TypeVar("_T")
 _MAX_NAME_LENGTH = 200
 _MAX_PATH_LENGTH = 4095
 _LARGEST = 10**12
-_OWN_LABELS = ("service_name", "app_name", "host", "host_name", "unit", "systemd_unit", "part")
+_OWN_LABELS = (
+    *("service_name", "app_name", "host", "host_name", "unit", "systemd_unit", "part"),
+    "pyroscope_spy",  # Pyroscope makes it of spyName, and refuses a push that has a label twice
+)
 _NUMBER = r"(\d{1,20}(?:\.\d*)?|\.\d+)"
 
 

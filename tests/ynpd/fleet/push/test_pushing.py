@@ -4,17 +4,26 @@ import base64
 import os
 import shutil
 import subprocess
+import threading
 import time
 from collections import Counter
+from contextlib import ExitStack
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
 from tests.interpreters import lacking
 from tests.push_servers import HANG, Server
+from tests.scraping import until
 from tests.ynpd.server.conftest import start_daemon, state  # noqa: F401
 from tests.ynpd.server.harness import YNPD
 from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_RECORDER
+from ynp_attach.sampler import Sampler
+from ynpd.fleet.push.pusher import Pusher
+from ynpd.server.options.parsing import parse_daemon_options
+from ynpd.sessions import attachment
+from ynpd.sessions.host import Host
 
 BUSY = "__main__.compute"
 QUICK = "push_period=100ms", "recorder_rate=50"
@@ -175,12 +184,47 @@ def test_a_server_that_hangs_does_not_keep_the_daemon(start, launch, pyroscope):
     assert list((daemon.state / "push" / "pyroscope").iterdir())
 
 
+def test_a_stuck_read_keeps_no_other_target_from_being_pushed(
+    launch, pyroscope, tmp_path, monkeypatch
+):
+    options = f"state_dir={tmp_path}", f"pyroscope_url={pyroscope.serve().url}", *QUICK
+    settings, defaults = parse_daemon_options([*options, "telemetry_limit=2s"])
+    host, pusher = Host(settings.host, defaults), Pusher(settings)
+    release, drain, drained = threading.Event(), Sampler.drain, []
+
+    def first_is_stuck(sampler, *arguments, **named):
+        drained.append(sampler)
+        if sampler is drained[0]:
+            release.wait()
+        return drain(sampler, *arguments, **named)
+
+    def pushed(name):
+        return sum(each.labels["service_name"] == name for each in pyroscope.on("wall"))
+
+    monkeypatch.setattr(Sampler, "drain", first_is_stuck)
+    monkeypatch.setattr(attachment, "PATIENCE_SECONDS", 0.2)
+    with ExitStack() as stack:
+        list(pusher.open(SimpleNamespace(host=host)))
+        host.start()
+        pusher.start()
+        for ending in pusher.close, host.close, release.set:
+            stack.callback(ending)
+        host.registry.attach(launch("service.py").pid, {"app_name": "stuck"})
+        until(lambda: drained)
+        host.registry.attach(launch("service.py").pid, {"app_name": "sound"})
+        pyroscope.until(lambda: pushed("sound") >= 2)
+        assert not pushed("stuck")
+        release.set()
+        pyroscope.until(lambda: pushed("stuck"))
+
+
 @pytest.mark.parametrize(
     ("option", "content", "words"),
     [
         ("otlp_url=grpc://me:hush@127.0.0.1:4317", "", "is not a valid otlp_url"),
         ("otlp_url=http://me:1/hush@127.0.0.1", "", "write / as %2F"),
         ("push_label=host:x", "", "sets host itself"),
+        ("push_label=pyroscope_spy:x", "", "sets pyroscope_spy itself"),
         ("otlp_headers_file=FILE", "\nBearer hush", "line 2: This is not a header"),
         ("push_ca=FILE", "hush", "holds no certificate"),
     ],

@@ -1,15 +1,18 @@
 """The queue on disk, and what is done about each answer of a server."""
 
+import errno
 import logging
 import os
 import ssl
 import time
 from email.utils import formatdate
+from pathlib import Path
 
 import pytest
 from opentelemetry.proto.collector.profiles.v1development import profiles_service_pb2
 
 from tests.push_servers import HANG, TRICKLE, Server
+from tests.scraping import until
 from tests.ynpd.server.pki import Issued
 from ynpd.fleet.push import endpoint, sender
 from ynpd.fleet.push.access import trusting
@@ -117,14 +120,16 @@ def deliver(tmp_path, monkeypatch):
     ("dialect", "script", "tries", "rejected", "words"),
     [
         (Otlp(), [(code, {}, b"") for code in (429, 502, 503, 504) * 2], 9, 0, "works again"),
+        (Otlp(), [(code, {}, b"") for code in (401, 403, 404, 522) * 2], 9, 0, "works again"),
+        (Otlp(), [(400, {}, b"")], 1, 1, "HTTP 400"),
         (Otlp(), [(500, {}, b"")], 1, 1, "HTTP 500"),
         (Otlp(), [(200, {}, PARTIAL)], 1, 1, "too old"),
         (Otlp(), [(200, {}, b"<html>Log in</html>")], 1, 1, "not OTLP"),
         (Pyroscope(), [(500, {}, b"")] * 4, 5, 0, "works again"),
         (Pyroscope(), [(500, {}, b"")] * 5, 5, 1, "dropped a push"),
         (Pyroscope(), [(422, {}, b"a\n\x1b[2Jb" + bytes(1 << 20))], 1, 1, "HTTP 422 a [2Jb"),
-        (Pyroscope(), [(401, {}, b"no token hush")], 1, 1, "no token ***"),
-        (Pyroscope(), [(307, {"Location": "/elsewhere"}, b"")], 1, 1, "no redirect"),
+        (Pyroscope(), [(401, {}, b"no token hush")] * 6, 7, 0, "no token ***"),
+        (Pyroscope(), [(307, {"Location": "/elsewhere"}, b"")], 2, 0, "no redirect"),
     ],
 )
 def test_answers(deliver, dialect, script, tries, rejected, words, caplog, tmp_path):
@@ -142,10 +147,54 @@ def test_answers(deliver, dialect, script, tries, rejected, words, caplog, tmp_p
 
 
 def test_a_password_that_the_server_repeats_is_not_logged(deliver, caplog):
-    with Server((401, {}, b"bWU6aHVzaA== is me:hush")).serve() as server:
+    with Server((400, {}, b"bWU6aHVzaA== is me:hush")).serve() as server:
         server.url = server.url.replace("//", "//me:hush@")
         deliver(Otlp(), server)
-    assert "HTTP 401 *** is me:***" in caplog.text
+    assert "HTTP 400 *** is me:***" in caplog.text
+
+
+def test_a_refused_token_is_ridden_out_until_its_file_is_right(deliver, tmp_path, caplog):
+    headers = tmp_path / "headers"
+    headers.write_text("Authorization: Bearer stale")
+
+    def rotate():
+        (tmp_path / "next").write_text("Bearer fresh")
+        (tmp_path / "next").replace(headers)
+        until(lambda: f"last good headers: {headers}, line 1" in caplog.text)
+        headers.write_text("Authorization: Bearer fresh")
+        server.reply = OK
+        server.until(lambda: b"second" in server.tries)
+
+    with Server((401, {}, b"")).serve() as server, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sender, "_QUIET_SECONDS", 0)
+        figures, _ = deliver(Otlp(), server, rotate, headers)
+    assert (figures["push_sent"], figures["rejected"]) == (2, 0)
+    assert "fresh" not in caplog.text
+
+
+def test_headers_from_a_pipe_serve_every_push(deliver, caplog):
+    reading, writing = os.pipe()
+    os.write(writing, b"Authorization: Bearer hush")
+    os.close(writing)
+    with os.fdopen(reading), Server((400, {}, b"got hush")).serve() as server:
+        deliver(Otlp(), server, headers_file=Path(f"/dev/fd/{reading}"))
+    assert "got ***" in caplog.text
+
+
+def test_a_lack_of_descriptors_costs_no_push(deliver, monkeypatch, caplog):
+    read, lacks = Path.read_bytes, [OSError(errno.EMFILE, "Too many open files")] * 3
+
+    def scarce(path):
+        if lacks and path.suffix == ".v1":
+            raise lacks.pop()
+        return read(path)
+
+    monkeypatch.setattr(Path, "read_bytes", scarce)
+    monkeypatch.setattr(sender, "FIRST_PAUSE_SECONDS", 0)
+    with Server(OK).serve() as server:
+        figures, _ = deliver(Otlp(), server)
+    assert (server.tries, figures["damaged"]) == ([b"first", b"second"], 0)
+    assert caplog.text.count("Too many open files") == 1
 
 
 def test_retry_after_is_seconds_or_a_date(deliver):
