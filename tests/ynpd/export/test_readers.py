@@ -9,14 +9,15 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from html import unescape
 
 import pytest
 from hypothesis import given
+from playwright.sync_api import sync_playwright
 
 from tests import interpreters
 from tests.ynpd.export.test_formats import CLOCKS, DEEP, SHOP, exported
 from tests.ynpd.recordings import profile_of, recordings
+from tests.ynpd.web.conftest import CHROMIUM_FLAGS
 from ynp.v1.common_pb2 import CLOCK_CPU, CLOCK_WALL
 from ynp.v1.view_pb2 import Selector
 from ynpd.analysis.grid import grid
@@ -100,18 +101,12 @@ def speedscope_table(data, tmp_path):
     browser = shutil.which("chromium") or interpreters.lacking("Chromium")
     encoded = base64.b64encode(data).decode()
     (tmp_path / "x.js").write_text(f"speedscope.loadFileFromBase64('x.json', '{encoded}')")
-    flags = (
-        "--headless --disable-quic --no-first-run --disable-background-networking --disable-sync"
-    )
-    flags += " --disable-component-update --enable-unsafe-swiftshader --virtual-time-budget=5000"
-    flags += " --no-sandbox" * (os.geteuid() == 0)
-    url = f"{page.as_uri()}#localProfilePath={tmp_path / 'x.js'}&view=sandwich"
-    command = [browser, *flags.split(), f"--user-data-dir={tmp_path / 'b'}", "--dump-dom", url]
-    for _ in range(8):  # the page may be dumped before the frame that draws its table
-        shown = unescape(re.sub("<[^>]*>", "", output(*command, stderr=subprocess.DEVNULL)))
-        if "%)" in shown:
-            break
-    return shown
+    flags = [*CHROMIUM_FLAGS, "--enable-unsafe-swiftshader"]
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=browser, args=flags).new_page()
+        tab.goto(f"{page.as_uri()}#localProfilePath={tmp_path / 'x.js'}&view=sandwich")
+        tab.get_by_text("%)").first.wait_for(timeout=90_000)
+        return tab.text_content("body")
 
 
 @pytest.mark.parametrize("profile", [SHOP, DEEP], ids=["wall", "deep"])

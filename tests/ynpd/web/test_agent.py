@@ -129,6 +129,7 @@ def test_allocations_by_bytes_and_by_live_bytes(page, visit):
     button(page, "By line").click()
     expect(rows(grid(page, "Lines")).first).to_have_text(re.compile(r"^4.\d\d MiB.*23leak"))
     button(page, "Flame").click()
+    expect(page.locator("canvas[width]")).to_be_visible()  # until then the search box is the grid's
     page.get_by_label("Search functions").fill("leak")
     expect(page.locator(".search")).to_contain_text(re.compile(r"1 frame, (9\d|100)\."))
 

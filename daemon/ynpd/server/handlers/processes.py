@@ -9,7 +9,6 @@ from ynp.v1 import (
 )
 from ynpd.server.handlers.area import Area
 from ynpd.server.messages import dump_messages
-from ynpd.server.options.secrecy import without_secrets
 from ynpd.server.splitting import split
 from ynpd.sessions.dumps import dump_family, dump_process
 
@@ -18,6 +17,8 @@ class Processes(Area):
     def ListProcesses(
         self, request: process_pb2.ListProcessesRequest, context: ServicerContext
     ) -> Iterator[process_pb2.ListProcessesResponse]:
+        from ynpd.server.options.secrecy import without_secrets  # a dump does without the options
+
         processes = list(self._registry.processes())
         for process in processes:
             process.command[:] = without_secrets(process.command)
