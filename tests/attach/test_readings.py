@@ -1,6 +1,7 @@
 """What the sampler records beside stacks: readings of the process, collections and states alone."""
 
 import json
+import os
 
 import psutil
 import pytest
@@ -46,8 +47,12 @@ def test_time_in_the_collector_is_a_frame_of_its_own(launch, python):
     assert stacks["<module>", "collect_for_ever", GC] > 0.8 * watch.ticks
 
 
-def test_a_thread_that_runs_while_a_finaliser_sleeps_is_not_collecting(launch):
-    process = launch("chores.py")
+@pytest.mark.parametrize("rivals", [0, 2])
+def test_a_thread_that_runs_while_a_finaliser_sleeps_is_not_collecting(launch, spawn, rivals):
+    one_cpu = ("taskset", "-c", str(min(os.sched_getaffinity(0))))
+    process = launch("chores.py", prefix=one_cpu if rivals else ())
+    for _ in range(rivals):
+        spawn(*one_cpu, "sh", "-c", "while :; do :; done")
     order(process, "finalise_for_ever")
     dump_when(process.pid, in_states(spin=ThreadState.RUNNING, MainThread=ThreadState.SLEEP))
     with watching(process.pid) as watch:

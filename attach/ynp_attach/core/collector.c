@@ -2,7 +2,8 @@
 #include "collector.h"
 
 #define STATS_MAX 4096
-#define REPEATS_IF_CONTESTED 3
+#define REPEATS_IF_CONTESTED 6
+#define TIME_TO_MOVE (50 * MICROSECOND)
 
 static uint64_t state_of(const struct runtime *runtime, size_t interpreter)
 {
@@ -69,10 +70,15 @@ bool collector_confirm(const struct runtime *runtime, const struct tstate *tstat
     if (!collecting) /* it has ended since, so it was not held up */
         return true;
     struct sighting now = {.collection = 1 + counts[0] + counts[1] + counts[2],
-                           .frame = leaf->address, .instruction = leaf->instruction};
+                           .frame = leaf->address, .instruction = leaf->instruction,
+                           .cpu_ns = tstate->task->cpu_ns};
     bool moved = frame_decode(l, leaf->address, copy).instruction != leaf->instruction;
     bool same_collection = now.collection == last->collection;
     bool same_place = now.frame == last->frame && now.instruction == last->instruction;
+    /* A thread that waits for a CPU stands still whatever it runs, which proves nothing. */
+    if (same_collection && same_place && !moved && now.cpu_ns < last->cpu_ns + TIME_TO_MOVE)
+        return last->repeats >= REPEATS_IF_CONTESTED || !(last->contested || last->first);
+    now.first = !last->collection || (same_collection && last->first);
     now.contested = moved || (same_collection && (last->contested || !same_place));
     now.repeats = same_collection && same_place && !moved ? MIN(last->repeats + 1, 1000) : 0;
     *last = now;
