@@ -16,6 +16,9 @@ from tests.ynpd.sessions.unattended import (
     until,
 )
 
+# Or a snapshot from before or after the sampling would count the recorder's samples as its own.
+NO_RECORDER = "disable_stack_telemetry"
+
 
 @pytest.fixture(scope="module")
 def daemon():
@@ -23,13 +26,22 @@ def daemon():
         yield client
 
 
+def sampled_parts(daemon, session):
+    """The snapshots that hold its samples, once they add up."""
+    samples = sampling(session).samples
+    until(lambda: sum(s.info.samples for s in snapshots_of(daemon, session)) >= samples)
+    parts = [each for each in snapshots_of(daemon, session) if each.info.samples]
+    assert sum(part.info.samples for part in parts) == samples
+    return parts
+
+
 def test_periodic_snapshots_hold_each_sample_once(daemon, launch):
-    session = daemon.attach(launch("obedient.py").pid, ["periodic_perf=200ms", "app_name=periodic"])
+    options = [NO_RECORDER, "periodic_perf=200ms", "app_name=periodic"]
+    session = daemon.attach(launch("obedient.py").pid, options)
     session.start(rate=50, clock="cpu", duration="500ms")
     session.wait()
     whole = sampling(session)
-    until(lambda: sum(s.info.samples for s in snapshots_of(daemon, session)) == whole.samples)
-    parts = snapshots_of(daemon, session)
+    parts = sampled_parts(daemon, session)
     assert len(parts) >= 2
     for one, following in pairwise(part.info for part in parts):
         assert one.end_time.ToNanoseconds() < following.start_time.ToNanoseconds()
@@ -41,11 +53,10 @@ def test_periodic_snapshots_hold_each_sample_once(daemon, launch):
 def test_periodic_snapshots_lose_no_sample_of_a_child(daemon, launch):
     target = launch("obedient.py")
     tell(target, "import os, time; os.fork() or time.sleep(600)")
-    session = daemon.attach(target.pid, ["children", "periodic_perf=100ms", "app_name=family"])
+    options = [NO_RECORDER, "children", "periodic_perf=100ms", "app_name=family"]
+    session = daemon.attach(target.pid, options)
     session.sample("500ms", rate=1000)
-    samples = sampling(session).samples
-    until(lambda: sum(s.info.samples for s in snapshots_of(daemon, session)) == samples)
-    assert len(snapshots_of(daemon, session)[1].grid().coverage.processes) == 2
+    assert any(len(part.grid().coverage.processes) == 2 for part in sampled_parts(daemon, session))
 
 
 def test_on_exit_saves_what_was_recorded_or_says_that_nothing_was(daemon, launch):
