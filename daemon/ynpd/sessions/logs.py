@@ -12,6 +12,7 @@ from pathlib import Path
 
 from ynpd.sessions import durable
 from ynpd.sessions.naming import safe_name
+from ynpd.sessions.text import one_line
 
 _log = logging.getLogger(__name__)
 
@@ -163,9 +164,6 @@ class _Folder:
 
 def _line(level: str, text: str) -> bytes:
     """Spell out what is not printable, so that no text forges a line or moves the cursor."""
-    shown = "".join(
-        c if c.isprintable() else c.encode("unicode_escape").decode()
-        for c in text[:_MAX_LINE_CHARACTERS]
-    )
+    shown = one_line(text[:_MAX_LINE_CHARACTERS])
     now = datetime.now().astimezone().isoformat(timespec="milliseconds")
     return f"{now} {level} {shown}{'…' * (len(text) > _MAX_LINE_CHARACTERS)}\n".encode()

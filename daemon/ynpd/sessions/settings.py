@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from ynpd.sessions.errors import Reason, Refusal
-from ynpd.sessions.text import valid_text
+from ynpd.sessions.text import one_line
 
 MAX_FILE_BYTES = 256 * 1024
 SWITCH = {"on": True, "true": True, "yes": True, "off": False, "false": False, "no": False}
@@ -29,14 +29,14 @@ class TextFile:
         """Return the text, with no BOM and with each line ending in LF."""
         data = self._load() if self.content is None else self.content.encode()
         if len(data) > MAX_FILE_BYTES:
-            cause = f"{valid_text(self.name)} is larger than {MAX_FILE_BYTES // 1024} KiB."
+            cause = f"{one_line(self.name)} is larger than {MAX_FILE_BYTES // 1024} KiB."
             raise Refusal(Reason.LIMIT_EXCEEDED, cause, "Name a shorter file.")
         data = b"".join(line + b"\n" for line in data.splitlines())
         try:
             return data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
-            cause = f"{valid_text(self.name)}, line {line}: This is not UTF-8 text."
+            cause = f"{one_line(self.name)}, line {line}: This is not UTF-8 text."
             raise Refusal(Reason.INVALID_ARGUMENT, cause, "Save the file as UTF-8.") from None
 
     def _load(self) -> bytes:
@@ -48,7 +48,7 @@ class TextFile:
                 return b""
             raise Refusal(
                 Reason.INVALID_ARGUMENT,
-                f"Cannot read {valid_text(self.name)}: {error.strerror}.",
+                f"Cannot read {one_line(self.name)}: {error.strerror}.",
                 f"Name a file that user {os.geteuid()} can read.",
             ) from error
 

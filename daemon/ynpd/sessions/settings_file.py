@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ynp.v1 import common_pb2
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.settings import TextFile
-from ynpd.sessions.text import valid_text
+from ynpd.sessions.text import one_line
 
 _KEYS = {
     "sampling": ("time", "sampling_period_ms"),
@@ -39,7 +39,7 @@ def read_settings(file: TextFile, purpose: str, apply: Callable[[str, str], None
                 apply(_key(name, purpose), value.strip().strip("\"'"))
             except ValueError as error:
                 cause, remedy = error.args
-                place = f"{valid_text(file.name)}, line {number}"
+                place = f"{one_line(file.name)}, line {number}"
                 raise Refusal(Reason.INVALID_ARGUMENT, f"{place}: {cause}", remedy) from None
 
 

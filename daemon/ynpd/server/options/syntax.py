@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ynpd.sessions.text import one_line
+
 INCLUDE = "options_file"
 
 # A quote counts only at the start of a value, so that `app_name=bob's` needs no escape.
@@ -24,9 +26,9 @@ class OptionError(Exception):
     """An option is wrong: one line of cause, one of remedy."""
 
     def __init__(self, cause: str, remedy: str) -> None:
-        super().__init__(f"{cause}\n{remedy}")
-        self.cause = cause
-        self.remedy = remedy
+        self.cause = one_line(cause)
+        self.remedy = one_line(remedy)
+        super().__init__(f"{self.cause}\n{self.remedy}")
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.settings import TextFile
-from ynpd.sessions.text import valid_text
+from ynpd.sessions.text import one_line
 from ynpd.sessions.triggers import values
 from ynpd.sessions.triggers.actions import ACTIONS
 from ynpd.sessions.triggers.events import EVENTS
@@ -49,7 +49,8 @@ class _Line:
             cause, remedy = mistake.args
             too_much = isinstance(mistake, _TooMuch)
             reason = Reason.LIMIT_EXCEEDED if too_much else Reason.INVALID_ARGUMENT
-            raise Refusal(reason, f"{self.file}, line {self.number}: {cause}", remedy) from None
+            cause = one_line(f"{self.file}, line {self.number}: {cause}")
+            raise Refusal(reason, cause, remedy) from None
 
 
 def read_triggers(file: TextFile | None) -> tuple[Trigger, ...]:
@@ -59,7 +60,7 @@ def read_triggers(file: TextFile | None) -> tuple[Trigger, ...]:
 def parse_triggers(text: str, name: str) -> tuple[Trigger, ...]:
     """Parse text as `TextFile.read` gives it. A Refusal names the file, the line and the cause."""
     blocks: list[list[_Line]] = []
-    for line in _lines(text, valid_text(name)):
+    for line in _lines(text, name):
         with line.blamed():
             if len(line.text) > MAX_LINE_CHARACTERS:
                 raise _TooMuch(f"It has over {MAX_LINE_CHARACTERS} characters.", "Shorten it.")
