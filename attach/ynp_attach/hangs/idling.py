@@ -31,7 +31,11 @@ _IDLE_ON_A_CONDITION = {
     "waitress.task.handler_thread",
 }
 # These wait some calls further in, on a pipe or on a lock that they share with other processes.
-_IDLE_CALLERS = {"multiprocessing.queues.get", "multiprocessing.synchronize.wait"}
+_IDLE_CALLERS = {
+    "multiprocessing.queues.get",
+    "multiprocessing.synchronize.wait",
+    "billiard.queues.get_payload",  # Celery's fork of multiprocessing
+}
 _POOL_RESULTS = "multiprocessing.pool._handle_results"
 _MAIN_THREAD_JOINS = {"queue.join", "multiprocessing.process.join"}
 
