@@ -48,6 +48,10 @@ def python_descendants(pid: int) -> list[Found]:
     return [found for found in _survey(others) if not is_ours(others[found.info.pid], found.info)]
 
 
+def python_children(pid: int) -> list[Found]:
+    return [found for found in python_descendants(pid) if found.info.parent == pid]
+
+
 def is_ours(stat: Stat, info: ProcessInfo) -> bool:
     """Whether a process is this one, one of its helpers, or on its way to becoming one."""
     helper = any(word.endswith(_HELPERS) for word in info.command[1:4])

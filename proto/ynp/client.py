@@ -30,11 +30,16 @@ class Client:
     def close(self) -> None:
         self._connection.close()
 
-    def processes(self) -> list[process_pb2.ProcessEntry]:
-        """The Python processes that the daemon can see."""
+    def processes(self, *, parent: int | None = None) -> list[process_pb2.ProcessEntry]:
+        """The Python processes that the daemon can see, or only the children of `parent`."""
         link = self._connection
-        parts = link.stream(link.stub.ListProcesses, process_pb2.ListProcessesRequest())
-        return [process for part in parts for process in part.processes]
+        request = process_pb2.ListProcessesRequest(
+            parent_pid=0 if parent is None else requests.pid(parent)
+        )
+        parts = link.stream(link.stub.ListProcesses, request)
+        listed = (process for part in parts for process in part.processes)
+        # An older daemon ignores the request's field, and lists them all.
+        return [process for process in listed if parent in (None, process.parent_pid)]
 
     def dump(
         self,

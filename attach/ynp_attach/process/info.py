@@ -27,6 +27,7 @@ class ProcessInfo:
     app_name: str
     start_time_ns: int  # since the Unix epoch
     birth: int  # clock ticks since boot; with `pid`, it identifies the process
+    parent: int = 0  # 0 if it is outside our PID namespace
 
 
 def describe(process: Process) -> ProcessInfo:
@@ -47,6 +48,7 @@ def describe(process: Process) -> ProcessInfo:
         app_name=app_name(command, cwd) or stat.name,
         start_time_ns=epoch_ns(stat.birth) // TICK_NS * TICK_NS,
         birth=stat.birth,
+        parent=stat.parent,
     )
 
 

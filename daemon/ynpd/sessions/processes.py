@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from ynp.v1 import common_pb2, process_pb2
-from ynp_attach.discovery import python_processes
+from ynp_attach.discovery import python_children, python_processes
 from ynp_attach.errors import NoSuchProcess, NotRunning
 from ynp_attach.process import info, lineage
 from ynp_attach.process.handle import Process
@@ -85,13 +85,14 @@ def describe_info(facts: info.ProcessInfo) -> common_pb2.Process:
     return process
 
 
-def list_processes() -> Iterator[tuple[process_pb2.ProcessEntry, int]]:
+def list_processes(parent: int = 0) -> Iterator[tuple[process_pb2.ProcessEntry, int]]:
     """Yield each Python process, and its birth, which tells it from others that had its PID."""
     with refusing_attach_errors():
-        processes = python_processes()
+        processes = python_children(parent) if parent else python_processes()
     for found in processes:
         entry = process_pb2.ProcessEntry(
             pid=found.info.pid,
+            parent_pid=found.info.parent,
             app_name=valid_text(found.info.app_name),
             command=map(valid_text, found.info.command),
             user=valid_text(found.info.user),

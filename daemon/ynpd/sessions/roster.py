@@ -57,8 +57,8 @@ class Roster:
             default=None,
         )
 
-    def processes(self) -> Iterator[process_pb2.ProcessEntry]:
-        for entry, birth in list_processes():
+    def processes(self, parent: int = 0) -> Iterator[process_pb2.ProcessEntry]:
+        for entry, birth in list_processes(parent):
             session = self.on_process(entry.pid)
             if session and session.birth == birth and not session.ending:
                 entry.session_id = session.id

@@ -24,12 +24,17 @@ DESCRIPTOR: _descriptor.FileDescriptor
 class ListProcessesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    PARENT_PID_FIELD_NUMBER: _builtins.int
+    parent_pid: _builtins.int
+    """If set, only the children of this process."""
     def __init__(
         self,
+        *,
+        parent_pid: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["parent_pid", b"parent_pid"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -69,6 +74,7 @@ class ProcessEntry(_message.Message):
     PROBLEM_FIELD_NUMBER: _builtins.int
     SESSION_ID_FIELD_NUMBER: _builtins.int
     RECORDED_SINCE_FIELD_NUMBER: _builtins.int
+    PARENT_PID_FIELD_NUMBER: _builtins.int
     pid: _builtins.int
     app_name: _builtins.str
     user: _builtins.str
@@ -80,6 +86,8 @@ class ProcessEntry(_message.Message):
     """Why not, if it is not attachable."""
     session_id: _builtins.str
     """The live session on this process, if there is one, and when that began."""
+    parent_pid: _builtins.int
+    """0 if the parent is outside the daemon's PID namespace."""
     @_builtins.property
     def command(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
     @_builtins.property
@@ -97,10 +105,11 @@ class ProcessEntry(_message.Message):
         problem: _builtins.str = ...,
         session_id: _builtins.str = ...,
         recorded_since: _timestamp_pb2.Timestamp | None = ...,
+        parent_pid: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["recorded_since", b"recorded_since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "attachable", b"attachable", "command", b"command", "pid", b"pid", "problem", b"problem", "python_flavor", b"python_flavor", "python_version", b"python_version", "recorded_since", b"recorded_since", "session_id", b"session_id", "user", b"user"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["app_name", b"app_name", "attachable", b"attachable", "command", b"command", "parent_pid", b"parent_pid", "pid", b"pid", "problem", b"problem", "python_flavor", b"python_flavor", "python_version", b"python_version", "recorded_since", b"recorded_since", "session_id", b"session_id", "user", b"user"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

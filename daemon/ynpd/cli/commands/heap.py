@@ -9,7 +9,7 @@ from pathlib import Path
 import typer
 
 import ynp
-from ynpd.cli import formats, parameters, terminal
+from ynpd.cli import formats, leads, parameters, terminal
 from ynpd.cli.context import any_daemon, show, wants_json
 from ynpd.cli.destination import Destination, named_or_new, new_file
 from ynpd.cli.views import paths
@@ -46,6 +46,7 @@ def heap(
             raise ynp.Error(error.cause, f"{error.remedy} The snapshot is in {name}.") from error
         finally:
             _forget(client, snapshot)
+        left_out = leads.workers(client, number)
 
     on_stderr = wants_json(context) or (destination is not None and destination.is_stdout)
     if wants_json(context):
@@ -53,6 +54,8 @@ def heap(
     else:
         terminal.say(*paths.lines(reply), err=on_stderr)
     terminal.say(f"Saved the snapshot to {terminal.plain(name)}.", err=on_stderr)
+    if left_out:
+        terminal.note(f"{left_out} Each has a heap of its own.")
 
 
 @contextmanager

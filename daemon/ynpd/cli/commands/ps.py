@@ -14,6 +14,7 @@ from ynpd.cli.terminal import plain
 
 _COLUMNS = (
     Column("PID", right=True),
+    Column("PARENT", right=True),
     Column("USER", cut="end"),
     Column("PYTHON", cut="end"),
     Column("ATTACH"),
@@ -33,7 +34,8 @@ def _lines(reply: ListProcessesResponse) -> Iterator[str]:
     if not reply.processes:
         yield "No Python processes are visible."
         return
-    yield from table(_COLUMNS, map(_cells, reply.processes))
+    pids = {process.pid for process in reply.processes}
+    yield from table(_COLUMNS, (_cells(process, pids) for process in reply.processes))
     refused = [process for process in reply.processes if not process.attachable]
     if refused:
         yield ""
@@ -41,11 +43,12 @@ def _lines(reply: ListProcessesResponse) -> Iterator[str]:
         yield plain(f"{process.pid}: {process.problem.partition(chr(10))[0]}")
 
 
-def _cells(process: ProcessEntry) -> tuple[object, ...]:
+def _cells(process: ProcessEntry, listed: set[int]) -> tuple[object, ...]:
     # The interpreter's folder would fill the column and hide the script.
     program = [word.rpartition("/")[2] for word in process.command[:1]]
     return (
         process.pid,
+        process.parent_pid if process.parent_pid in listed else "-",
         process.user,
         wording.python(process.python_version, process.python_flavor),
         "yes" if process.attachable else "no",

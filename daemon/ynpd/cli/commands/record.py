@@ -3,7 +3,7 @@
 import os
 import signal
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from ynp.addresses import listener_pid
 from ynp.v1.common_pb2 import CLOCK_GIL
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynp.v1.view_pb2 import Coverage
-from ynpd.cli import formats, parameters, terminal
+from ynpd.cli import formats, leads, parameters, terminal
 from ynpd.cli.agent_recordings import AgentRecordings
 from ynpd.cli.context import any_daemon, broker_address, open_source, show, wants_json
 from ynpd.cli.destination import Destination, named_or_new, new_file, saved_lines
@@ -130,7 +130,11 @@ def record(
             views.insert(0, (source.grid(limit=_HOT_SPOTS, no_idle=not traces), grid.lines))
         elif format == "ynp":  # which would be told by the recorder's samples
             saved = views[0][0].coverage
-        closing = [*_caught(source), *saved_lines(name, format, saved)]
+        closing = [
+            *(leads.contention(source) if samples else ()),
+            *leads.episodes(source),
+            *saved_lines(name, format, saved),
+        ]
         return partial(_print, context, views, closing, bool(destination and destination.is_stdout))
 
     if many:
@@ -171,10 +175,14 @@ def record(
             process.release()
         failure = _wait(session, recordings, interrupts)
         ended = session.info.state == SESSION_STATE_ENDED
+        root = session.info.pid
         tell = keep(session, session.info.app_name, destination, interrupts)
         _forget(session)
+        left_out = "" if ended or "children" in items else leads.workers(client, root)
 
     tell()
+    if left_out:
+        terminal.note(f"{left_out} Add --children to record them too.")
     # How a launched command exited is told below, but not that it had left Python before.
     if ended and not (isinstance(process, Launch) and session.info.end_reason == EXITED):
         terminal.note(f"The recording has ended: {session.info.end_reason}.")
@@ -330,15 +338,6 @@ def _save(
         session.export(path)
     _forget(session)
     raise ynp.StorageError(cause, f"The recording is safe in {path}, which `ynp export` converts.")
-
-
-def _caught(session: ynp.Source) -> Iterator[str]:
-    from ynpd.cli.views import frozen, stalls
-
-    if (held := session.stalls()).rows:
-        yield f"Caught {stalls.summary(held)}: see `--view stalls`."
-    if (stuck := session.frozen()).rows:
-        yield f"Caught {frozen.summary(stuck)}: see `--view frozen`."
 
 
 def _forget(source: ynp.Source) -> None:

@@ -19,7 +19,7 @@ class Processes(Area):
     ) -> Iterator[process_pb2.ListProcessesResponse]:
         from ynpd.server.options.secrecy import without_secrets  # a dump does without the options
 
-        processes = list(self._registry.processes())
+        processes = list(self._registry.processes(request.parent_pid))
         for process in processes:
             process.command[:] = without_secrets(process.command)
         return split(process_pb2.ListProcessesResponse(), "processes", processes)

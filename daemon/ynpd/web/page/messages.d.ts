@@ -591,6 +591,7 @@ export interface ProcessEntry {
   problem: string;
   session_id: string;
   recorded_since?: number;
+  parent_pid: number;
 }
 
 export interface RatePoint {
@@ -1011,6 +1012,7 @@ export interface GetTreeRequest {
 }
 
 export interface ListProcessesRequest {
+  parent_pid?: number;
 }
 
 export interface ListSessionsRequest {

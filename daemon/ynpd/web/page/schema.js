@@ -421,6 +421,7 @@ export const messages = {
     [8, "problem", "string", "plain"],
     [9, "session_id", "string", "plain"],
     [10, "recorded_since", "Timestamp", "optional"],
+    [11, "parent_pid", "int32", "plain"],
   ],
   RatePoint: [
     [1, "time", "Timestamp", "optional"],

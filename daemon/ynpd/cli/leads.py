@@ -1,0 +1,45 @@
+"""Points from a one-shot command's result to what it does not show."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import ynp
+from ynpd.cli import wording
+
+_CONTENDED_SHARE = 0.2
+_FEWEST_WAITS = 10  # samples; fewer may be chance
+
+
+def contention(source: ynp.Source) -> Iterator[str]:
+    """The hot spots count a wait for the GIL as time in the function that waited."""
+    sampled = partial(source.grid, limit=1, data="sampling", clock="wall")
+    try:
+        busy, waits = sampled(no_idle=True).coverage, sampled(states=["gil_wait"]).coverage
+    except ynp.Error:  # the recording ended before sampling began
+        return
+    if waits.samples >= _FEWEST_WAITS and waits.total_ns >= _CONTENDED_SHARE * busy.total_ns:
+        share = wording.percent(waits.total_ns, busy.total_ns)
+        yield (
+            f"{share}% of the busy time was spent waiting for the GIL:"
+            " see `--view threads`, and `--clock gil` for what held it."
+        )
+
+
+def episodes(source: ynp.Source) -> Iterator[str]:
+    from ynpd.cli.views import frozen, stalls
+
+    if (held := source.stalls()).rows:
+        yield f"Caught {stalls.summary(held)}: see `--view stalls`."
+    if (stuck := source.frozen()).rows:
+        yield f"Caught {frozen.summary(stuck)}: see `--view frozen`."
+
+
+def workers(client: ynp.Client, pid: int) -> str:
+    """Name the process's Python children, if it has any: a server's master does no work itself."""
+    try:
+        children = [str(child.pid) for child in client.processes(parent=pid)]
+    except ynp.Error:  # which must not cost the result
+        return ""
+    if not children:
+        return ""
+    return f"The Python children of {pid} are left out: {wording.some(children)}."
