@@ -232,4 +232,4 @@ def _guess(shape: Shape, start: int, end: int) -> None:
 
 
 def _encodable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return text.encode(errors="backslashreplace").decode()
