@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import ynp
 from ynp import requests
+from ynpd.cli import session_status, terminal
 from ynpd.cli.views.query import Query
 
 _VIEWS = {"alloc": "allocations", "exceptions": "exceptions", "probes": "probes"}
@@ -53,6 +54,9 @@ class AgentRecordings:
         from_main: bool,
     ) -> None:
         """The options have started them. Start each again with what only the command knows."""
+        pending = [each for each in session.info.recordings if each.HasField("pending_deadline")]
+        if pending and not from_main:  # they all wait for the same load
+            terminal.note(*session_status.notes(pending[:1]))
         for name in self.names:
             session.wait_started(name)
             if name == "tracing" and (from_main or clock or duration):
