@@ -234,7 +234,7 @@ class Loading:
         if outcome == Outcome.UNWRITABLE:
             raise AttachError(
                 f"The kernel does not let us write to process {self._pid}.",
-                "Look for the denial in the audit log.",
+                "Allow us process_vm_writev, or look for the denial in the kernel's audit log.",
             )
         raise AttachError(f"The ptrace helper ended with status {outcome}.", "Try again.")
 
