@@ -1,6 +1,5 @@
 """Runs the daemon, from taking its state and listeners to saving its sessions."""
 
-import ctypes
 import logging
 import os
 import resource
@@ -33,6 +32,7 @@ from ynpd.server.tokens import Tokens
 from ynpd.sessions.durable import check_writable
 from ynpd.sessions.errors import Refusal, refusing_os_errors
 from ynpd.sessions.host import Host
+from ynpd.sessions.reclaiming import trim_heap, unmap_large_blocks
 from ynpd.sessions.settings import SessionSettings
 
 _log = logging.getLogger(__name__)
@@ -88,6 +88,7 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
             held.callback(outlet.close)
             notes += outlet.open(Context(settings, host, outlets, secure_socket))
 
+        unmap_large_blocks()
         host.start()
         held.callback(lambda: server.stop(_GRACE_SECONDS).wait(2 * _GRACE_SECONDS))
         held.callback(host.close)
@@ -102,7 +103,7 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
             _log.info("%s", line)
         with supervised(host.healthy, f"Listening on {', '.join(addresses)}"):
             while not select.select([stop_requests], [], [], _TRIM_SECONDS)[0]:
-                _give_back_memory()
+                trim_heap()
 
 
 def _catch_stop_signals() -> int:
@@ -114,12 +115,6 @@ def _catch_stop_signals() -> int:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as by nohup
             signal.signal(number, lambda *_: None)
     return reader
-
-
-def _give_back_memory() -> None:
-    """glibc would keep what a burst of connections or a large view has freed. musl does not."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _keep_temporary_files_in(folder: Path) -> None:

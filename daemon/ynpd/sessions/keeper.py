@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ynpd.sessions.library import Library
+from ynpd.sessions.reclaiming import Reclaimer
 from ynpd.sessions.saving import rescue
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ class Keeper:
         self._watchers: Counter[str] = Counter()
         self._unwatched_since: dict[str, float] = {}
         self._retry_at = 0.0
+        self._reclaimer = Reclaimer()
 
     def wake(self) -> None:
         with self._lock:
@@ -48,6 +50,11 @@ class Keeper:
                 self._thread = threading.Thread(target=self._run, name="keeper", daemon=True)
                 self._thread.start()
         self._wake.set()
+
+    def reclaim(self, session: "Session") -> None:
+        """See to it that the memory of a forgotten session goes back to the system."""
+        self._reclaimer.add(session)
+        self.wake()
 
     @contextmanager
     def watching(self, session: "Session") -> Iterator[None]:
@@ -81,6 +88,7 @@ class Keeper:
                 try:
                     pause = min(self._end_unwatched(), self._expire())
                     self._make_room()
+                    pause = min(pause, self._reclaimer.tend())
                 except Exception:
                     _log.exception("Tidying up the sessions failed")
                     pause = _RETRY_SECONDS

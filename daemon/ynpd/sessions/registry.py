@@ -167,6 +167,7 @@ class Registry(Roster):
             with self._lock:
                 self._sessions.pop(member.id, None)
             member.forget()
+            self.keeper.reclaim(member)
 
     def is_spoken_for(self, stat: Stat) -> bool:
         """Whether rules must leave a process alone."""
