@@ -124,7 +124,7 @@ class _Scan:
         return graph
 
     def _row(self, name: str) -> int:
-        text = name.encode(errors="replace")
+        text = name.encode(errors="backslashreplace")
         return int(lib.ynp_scan_name(self._scan, text, len(text)))
 
     def _add_shape(self, shape: Shape) -> None:
