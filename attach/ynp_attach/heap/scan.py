@@ -51,7 +51,7 @@ class _Scan:
         self._classes: list[HeapClass] = []
         self._unreadable_types = 0
         self._scan = lib.ynp_scan_new(
-            ffi.new("struct scan_layout *", layout), *ranges, len(copy.starts)
+            ffi.new("struct scan_layout *", layout), *ranges, len(copy.starts), copy.filled_bytes
         )
         if not self._scan:
             raise MemoryError

@@ -35,6 +35,9 @@ class Ranges(Memory, Protocol):
     def ends(self) -> NDArray[np.uint64]: ...
     @property
     def places(self) -> NDArray[np.uint64]: ...
+    @property
+    def filled_bytes(self) -> int:
+        """At most this many are not zero."""
 
 
 def tracked_objects(

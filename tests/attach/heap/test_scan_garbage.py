@@ -22,6 +22,7 @@ class Damaged:
 
     def __init__(self, copy):
         self.starts, self.ends = copy.starts.copy(), copy.ends.copy()
+        self.filled_bytes = copy.filled_bytes
         self._starts, self._maps = self.starts.tolist(), []
         for start, end in zip(self._starts, self.ends.tolist(), strict=True):
             self._maps.append(mmap.mmap(-1, end - start, mmap.MAP_PRIVATE))

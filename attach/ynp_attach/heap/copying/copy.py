@@ -35,6 +35,7 @@ class _Instant:
     """What is learned during the pause."""
 
     spans: list[Span]  # that are in the mirror
+    transferred_bytes: int  # of the spans; the rest was never touched
     constants: Pieces
     time_ns: int
     rss: dict[bytes, int]
@@ -48,6 +49,8 @@ class MemoryCopy:
         self.rss_bytes = instant.rss[b"VmRSS"]
         self.rss_file_bytes = self.rss_bytes - instant.rss[b"RssAnon"]  # shared memory too
         self._mirror, self._constants = mirror, instant.constants
+        constant_bytes = sum(len(data) for _, data in instant.constants)
+        self.filled_bytes = instant.transferred_bytes + constant_bytes
         self._ranges = [
             (start, start + len(data), np.frombuffer(data, np.uint8).ctypes.data)
             for start, data in instant.constants
@@ -137,6 +140,7 @@ class _Copier:
         constants = copy_constants(self._target.memory, regions, self._constants)
         return _Instant(
             without(spans, unreadable),
+            size_of(runs),
             [piece for pieces in constants.values() for piece in pieces],
             time_ns,
             {name: int(size) * 1024 for name, size in _RSS.findall(status)},

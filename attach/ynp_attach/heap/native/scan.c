@@ -5,7 +5,8 @@
 #define DEFERRED (INT64_MAX / 8) /* added to a count that stacks leave alone, without the GIL */
 
 struct scan *ynp_scan_new(const struct scan_layout *layout, const uint64_t *starts,
-                          const uint64_t *ends, const uint64_t *places, size_t ranges)
+                          const uint64_t *ends, const uint64_t *places, size_t ranges,
+                          uint64_t filled_bytes)
 {
     struct scan *scan = malloc(sizeof *scan);
     if (!scan)
@@ -14,6 +15,7 @@ struct scan *ynp_scan_new(const struct scan_layout *layout, const uint64_t *star
         .layout = *layout, .starts = starts, .ends = ends, .places = places, .ranges = ranges};
     for (size_t i = 0; i < ranges; i++)
         scan->slots_left += 2 * (ends[i] - starts[i]) / WORD;
+    scan->edges_max = 2 * filled_bytes / WORD;
     literal_name(scan, "");
     scan->class_label = literal_name(scan, "__class__");
     scan->dict_label = literal_name(scan, "__dict__");

@@ -37,6 +37,7 @@ struct scan {
         uint64_t start, size, place;
     } windows[64]; /* ranges that were read lately */
     uint64_t slots_left; /* so that garbage cannot have one array read over and over */
+    uint64_t edges_max;  /* a reference fills a word, while most of a range may be untouched */
 
     struct table nodes, types, texts;
     struct ynp_buffer shapes, columns[SCAN_COLUMNS];

@@ -75,7 +75,8 @@ struct scan;
 
 /* The three arrays, which give the copy's ranges in order, must outlast the scan. */
 struct scan *ynp_scan_new(const struct scan_layout *layout, const uint64_t *starts,
-                          const uint64_t *ends, const uint64_t *places, size_t ranges);
+                          const uint64_t *ends, const uint64_t *places, size_t ranges,
+                          uint64_t filled_bytes);
 void ynp_scan_free(struct scan *scan);
 
 /* Returns the row of a name. */

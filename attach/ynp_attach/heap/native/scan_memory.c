@@ -37,6 +37,7 @@ bool may_read(struct scan *scan, uint64_t address, uint64_t count, uint64_t stri
     if (!count)
         return true;
     if (count <= scan->slots_left && count <= INT32_MAX &&
+        scan->columns[EDGE_KIND].size <= scan->edges_max &&
         (span(scan, address, count * stride) || is_copied(scan, address, count * stride))) {
         scan->slots_left -= count;
         return true;
