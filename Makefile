@@ -25,7 +25,7 @@ AUTO_ATTACH :=
 VENV := /opt/ynpd
 ROOT :=
 
-.PHONY: demo test test-vm lint stubs bench stress tools install
+.PHONY: demo test test-vm lint stubs bench stress fuzz soak tools install
 # An install also builds the core, so make must look at the core only after it.
 .NOTPARALLEL:
 
@@ -62,6 +62,12 @@ bench: $(PEERS) $(CORE)
 
 stress: $(DEV) $(CORE)
 	$(BIN)/python -m tests.stress $(STRESS)
+
+fuzz: $(DEV) $(CORE)
+	$(BIN)/python -m tests.fuzz $(FUZZ)
+
+soak: $(DEV) $(CORE)
+	$(BIN)/python -m tests.soak $(SOAK)
 
 tools: $(DEV)
 	bash .ci/tools "$(TOOLS)"
