@@ -73,8 +73,11 @@ def fill(message, rng, depth=0):
         value = getattr(message, field.name)
         for _ in range(rng.randrange(3) if field.is_repeated else 1):
             if is_map(field):
-                key, item = (scalar(each, rng) for each in field.message_type.fields)
-                value[key] = item
+                key, item = field.message_type.fields
+                if item.message_type:
+                    fill(value[scalar(key, rng)], rng, depth + 1)
+                else:
+                    value[scalar(key, rng)] = scalar(item, rng)
             elif field.message_type:
                 fill(value.add() if field.is_repeated else value, rng, depth + 1)
             elif field.is_repeated:
