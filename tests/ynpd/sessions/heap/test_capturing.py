@@ -112,7 +112,10 @@ def test_a_heap_alone_is_saved_and_points_to_its_views(daemon, shop, tmp_path):
             zipped.writestr("manifest.json", members(snapshot)["manifest.json"])
         with pytest.raises(ynp.BadSnapshot, match="damaged"):
             file.classes()
-    assert not [each for each in psutil.Process().children() if "view_job" in str(each.cmdline())]
+    # Unlike cmdline(), as_dict bears with a zombie that another test has left.
+    assert "view_job" not in str(
+        [each.as_dict(["cmdline"]) for each in psutil.Process().children()]
+    )
 
 
 def test_used_mem_fires_once_and_again_after_memory_has_fallen(daemon, shop):
