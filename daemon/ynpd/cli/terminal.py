@@ -7,13 +7,12 @@ from contextlib import suppress
 import typer
 
 import ynp
+from ynpd.sessions.text import one_line
 
 
 def plain(text: str) -> str:
     """The text with each control or invisible character spelled out, as Python would."""
-    if text.isprintable():
-        return text
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return text if text.isprintable() else one_line(text)
 
 
 def styled(text: str, *, bold: bool | None = None, dim: bool | None = None) -> str:
