@@ -14,7 +14,7 @@ from pathlib import Path
 from playwright.sync_api import expect, sync_playwright
 
 import ynp
-from tests.ynpd.server.conftest import running
+from tests.ynpd.server.harness import running
 from tests.ynpd.web.conftest import CHROMIUM_FLAGS, serving
 
 TARGET = Path(__file__).with_name("targets") / "storefront.py"

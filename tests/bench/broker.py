@@ -12,8 +12,8 @@ from statistics import median
 
 import psutil
 
-from tests import brokers
 from tests.bench import rig
+from tests.ynpd.fleet import brokers
 
 SIZE, ROUNDS = 100_000_000, 3
 GROWTH_BAR = SIZE // 3  # of the RSS at each end

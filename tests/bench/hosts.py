@@ -13,8 +13,9 @@ from pathlib import Path
 
 import psutil
 
-from tests import brokers, fleets
 from tests.bench import rig
+from tests.waiting import until
+from tests.ynpd.fleet import fleets
 from ynpd.analysis.hosts import on_hosts
 from ynpd.profile.archive import unpacked_bytes
 from ynpd.profile.model import SAMPLING
@@ -91,7 +92,7 @@ def _fleet(stack, folder):
         time.sleep(SECONDS)
         recording.send_signal(signal.SIGINT)
         if "collected" in moment:
-            brokers.until(lambda: not fleet.sampling(NAMES[0]))
+            until(lambda: not fleet.sampling(NAMES[0]))
             assert recording.poll() is None
             node.kill()
         complaint = f"\n{recording.communicate()[1]}".rstrip()

@@ -6,7 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.bench import rig
-from tests.scraping import Scrape, daemon_with_metrics, fetch, scrape
+from tests.ynpd.fleet.scraping import Scrape, daemon_with_metrics, fetch, scrape
 
 TARGETS, SCRAPES, INTERVAL = 100, 5, 15
 FLOODERS, FLOOD_SECONDS = 8, 10

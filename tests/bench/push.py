@@ -16,7 +16,7 @@ import psutil
 
 import ynp
 from tests.bench import rig
-from tests.push_servers import TRICKLE, Server
+from tests.ynpd.fleet.push_servers import TRICKLE, Server
 
 HZ, TURN, ROUNDS = 1000, 0.5, 40
 COARSEST = 0.01  # a run whose own noise is larger shows nothing

@@ -8,10 +8,10 @@ from contextlib import suppress
 import psutil
 
 import ynp
-from tests.brokers import until
 from tests.soak.flatness import Reading, read
 from tests.soak.stage import ROUTES
 from tests.soak.visits import VISITS
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
 
 _MAX_TARGETS = 4

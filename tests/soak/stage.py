@@ -10,8 +10,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from unittest.mock import patch
 
 import ynp
-from tests import brokers, push_servers
 from tests.conftest import TARGETS
+from tests.ynpd.fleet import brokers, push_servers
 
 ROUTES = "socket", "TLS", "broker"
 _OPTIONS = (

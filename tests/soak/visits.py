@@ -6,8 +6,8 @@ import subprocess
 import sys
 from contextlib import closing
 
-from tests import scraping
-from tests.brokers import until
+from tests.waiting import until
+from tests.ynpd.fleet import scraping
 from tests.ynpd.server.harness import tell
 
 _FORMATS = "ynp", "collapsed", "pprof", "speedscope", "firefox", "chrome", "pstats"

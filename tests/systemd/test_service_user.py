@@ -14,11 +14,13 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests import brokers, interpreters
+from tests import interpreters
 from tests.attach.staging import NOBODY, TARGETS, as_root
-from tests.push_servers import Server
-from tests.scraping import scrape
 from tests.systemd.unit import notify_socket, setting
+from tests.waiting import until
+from tests.ynpd.fleet import brokers
+from tests.ynpd.fleet.push_servers import Server
+from tests.ynpd.fleet.scraping import scrape
 from tests.ynpd.server.harness import YNPD
 from ynp import connect
 from ynpd.server import authority
@@ -163,7 +165,7 @@ def test_a_client_with_a_certificate_reaches_it_through_a_broker(target, tmp_pat
             f"ssl_certificate={host.path},ssl_certificate_key={host.path}",
         )
         assert service.heard()["READY"] == "1"
-        brokers.until(hub.nodes[0].clients)
+        until(hub.nodes[0].clients)
         with connect(f"{hub.url}/web1", ca=ca, certificate=alice) as client:
             assert client.dump(target.pid).threads
         service.process.terminate()

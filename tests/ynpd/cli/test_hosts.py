@@ -13,9 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from tests import brokers, fleets
 from tests.conftest import TARGETS
 from tests.interpreters import lacking
+from tests.waiting import until
+from tests.ynpd.fleet import brokers, fleets
 from tests.ynpd.recordings import Run, profile_of
 from ynp import Error, connect
 from ynp.hosts import Hosts
@@ -134,7 +135,7 @@ def test_a_broker_outage_loses_nothing_and_new_workers_are_taken_in(fleet, spawn
     fleet.cluster.nodes[0].kill()
     fleet.cluster.nodes[0].start()
     for name in WEB:
-        brokers.until(lambda name=name: second.pid in [s.pid for s in fleet.sampling(name)])
+        until(lambda name=name: second.pid in [s.pid for s in fleet.sampling(name)])
     recording.send_signal(signal.SIGINT)
     assert not finished(recording)[1]
 
@@ -153,7 +154,7 @@ def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path, monkeyp
     with Hosts(fleet.cluster.url, ["doomed"]) as hosts:
         crew = Crew(hosts, plan, tmp_path)
         crew.start()
-        (session,) = brokers.until(lambda: fleet.sampling("doomed"))
+        (session,) = until(lambda: fleet.sampling("doomed"))
         fleet.daemons["doomed"].kill()
         crew.stop()
         crew.wait()
@@ -224,7 +225,7 @@ def test_a_session_that_nobody_renews_ends_after_its_patience(daemon, launch):
     with connect(daemon.address) as client:
         patient = client.attach(pid, while_watched=True, patience="1h")
         abandoned = client.attach(pid, while_watched=True, patience="50ms")
-        brokers.until(lambda: abandoned.status().state == SESSION_STATE_ENDED)
+        until(lambda: abandoned.status().state == SESSION_STATE_ENDED)
         assert abandoned.renew().end_reason == "its client went away"
         assert patient.renew().state != SESSION_STATE_ENDED
 

@@ -15,7 +15,7 @@ import pytest
 from tests import interpreters
 from tests.attach.staging import as_root, library, order
 from tests.conftest import TARGETS
-from tests.scraping import program
+from tests.ynpd.fleet.scraping import program
 from tests.ynpd.server.harness import tell
 from tests.ynpd.sessions.unattended import daemon_with, sampling, until
 from ynp import requests

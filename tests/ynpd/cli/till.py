@@ -10,7 +10,7 @@ import pytest
 
 import ynp
 from tests.conftest import TARGETS
-from tests.ynpd.server.conftest import running
+from tests.ynpd.server.harness import running
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 SETTINGS = {

@@ -10,8 +10,9 @@ import pytest
 
 from tests import interpreters
 from tests.conftest import TARGETS
-from tests.push_servers import Server
-from tests.scraping import BRISK, daemon_with_metrics, program, scrape, until
+from tests.waiting import until
+from tests.ynpd.fleet.push_servers import Server
+from tests.ynpd.fleet.scraping import BRISK, daemon_with_metrics, program, scrape
 from tests.ynpd.server.harness import tell
 
 LEAF = "функция𠀀"

@@ -1,31 +1,12 @@
 """Real daemons, each with a state directory of its own."""
 
-import subprocess
 import tempfile
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
-from tests.ynpd.server.harness import YNPD, Remote
-
-
-@contextmanager
-def running(state, *options, prefix=()):
-    command = [*prefix, YNPD, f"state_dir={state}", "listen=none", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            said = []
-            while not (line := process.stderr.readline()).startswith("ynpd: listening on unix:"):
-                assert line, said
-                said.append(line)
-            remote = Remote(line.rstrip("\n").partition("unix:")[2])
-            remote.process, remote.folder = process, state / "snapshots"
-            remote.state, remote.said = state, "".join(said)
-            with remote.channel:
-                yield remote
-        finally:
-            process.kill()
+from tests.ynpd.server.harness import running
 
 
 @pytest.fixture

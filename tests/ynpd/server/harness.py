@@ -1,8 +1,9 @@
-"""Drives a daemon through the bare gRPC contract."""
+"""Starts a real daemon, and drives it through the bare gRPC contract."""
 
 import json
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
@@ -95,6 +96,24 @@ class Remote:
 
     def export(self, source, format):
         return list(self.stub.Export(view_pb2.ExportRequest(source=source, format=format)))
+
+
+@contextmanager
+def running(state, *options, prefix=()):
+    command = [*prefix, YNPD, f"state_dir={state}", "listen=none", *options]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            said = []
+            while not (line := process.stderr.readline()).startswith("ynpd: listening on unix:"):
+                assert line, said
+                said.append(line)
+            remote = Remote(line.rstrip("\n").partition("unix:")[2])
+            remote.process, remote.folder = process, state / "snapshots"
+            remote.state, remote.said = state, "".join(said)
+            with remote.channel:
+                yield remote
+        finally:
+            process.kill()
 
 
 def address(daemon):

@@ -6,7 +6,8 @@ from contextlib import ExitStack
 import pytest
 
 import ynp
-from tests import brokers
+from tests.waiting import until
+from tests.ynpd.fleet import brokers
 from tests.ynpd.server.harness import audited
 from ynpd.server import authority
 from ynpd.server.roles import Role
@@ -51,8 +52,8 @@ def test_one_certificate_commands_each_host(hosts, name):
     host = hosts[name]
     with ynp.connect(host.address) as client, pytest.raises(ynp.NoSuchProcess):
         client.dump(2**31 - 1)
-    brokers.until((host.state / "audit.log").exists)
-    (line,) = brokers.until(lambda: [each for each in audited(host) if each["call"] == "Dump"])
+    until((host.state / "audit.log").exists)
+    (line,) = until(lambda: [each for each in audited(host) if each["call"] == "Dump"])
     assert (line["caller"], line["peer"]) == ("CN=alice,OU=ynpd-operator", "broker")
 
 

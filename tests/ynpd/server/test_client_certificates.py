@@ -16,8 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import ynp
-from tests.brokers import until
-from tests.ynpd.server.conftest import running
+from tests.waiting import until
 from tests.ynpd.server.harness import (
     YNPD,
     Remote,
@@ -26,6 +25,7 @@ from tests.ynpd.server.harness import (
     failed_start,
     over_tcp,
     refusal,
+    running,
     token,
 )
 from tests.ynpd.server.pki import Issued

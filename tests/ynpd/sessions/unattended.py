@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import ynp
-from tests.ynpd.server.conftest import running
+from tests.ynpd.server.harness import running
 from ynp.v1 import session_pb2
 
 

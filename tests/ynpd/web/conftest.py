@@ -13,7 +13,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import ynp
-from tests.ynpd.server.conftest import running
+from tests.ynpd.server.harness import running
 
 YNP = Path(sys.executable).with_name("ynp")
 CHROMIUM_FLAGS = [

@@ -5,7 +5,7 @@ import gzip
 from playwright.sync_api import expect
 
 import ynp
-from tests import brokers
+from tests.ynpd.fleet import brokers
 
 
 def test_a_session_is_captured_and_exported_after_the_broker_restarts(page, start_ui, launch):

@@ -6,8 +6,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.ynpd.server.conftest import running, state  # noqa: F401
-from tests.ynpd.server.harness import ATTACHED, RUNNING, STOPPED, address, token
+from tests.ynpd.server.conftest import state  # noqa: F401
+from tests.ynpd.server.harness import ATTACHED, RUNNING, STOPPED, address, running, token
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from tests import interpreters
-from tests.ynpd.server.conftest import running, state  # noqa: F401
+from tests.ynpd.server.conftest import state  # noqa: F401
+from tests.ynpd.server.harness import running
 
 SNAPSHOT = Path(__file__).parents[1] / "profile/version-1.ynp"
 HOSTILE = "</script><img src=x onerror=alert(1)>"

@@ -17,8 +17,7 @@ import grpc
 import httpx
 import pytest
 
-from tests.ynpd.server.conftest import running
-from tests.ynpd.server.harness import tell
+from tests.ynpd.server.harness import running, tell
 from tests.ynpd.web.conftest import YNP
 from ynp.v1 import analysis_pb2, process_pb2, session_pb2, view_pb2
 from ynpd.web import peers

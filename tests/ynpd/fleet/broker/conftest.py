@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests import brokers
+from tests.ynpd.fleet import brokers
 
 
 @pytest.fixture(scope="module")

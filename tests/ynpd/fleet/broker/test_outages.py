@@ -7,7 +7,8 @@ import tempfile
 import pytest
 
 import ynp
-from tests import brokers
+from tests.waiting import PATIENCE, until
+from tests.ynpd.fleet import brokers
 from ynp.addresses import open_channel
 from ynp.connection import Connection
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, WatchSessionRequest
@@ -66,7 +67,7 @@ def test_a_session_a_stream_and_a_download_outlive_a_restart(aim, launch):
                 daemon.await_line("keeps trying")
                 same = local.session(session.id)
                 before = same.grid().coverage.samples
-                brokers.until(lambda: same.grid().coverage.samples > before)
+                until(lambda: same.grid().coverage.samples > before)
                 meanwhile.append(same.capture().id)
                 node.start()
 
@@ -92,7 +93,7 @@ def test_a_daemon_may_start_before_its_broker_and_stop_after_it(aim):
                 assert client.sessions() == []
                 node.process.send_signal(signal.SIGSTOP)
                 daemon.process.terminate()
-                assert daemon.process.wait(brokers.PATIENCE) == 0
+                assert daemon.process.wait(PATIENCE) == 0
             assert not daemon.said("Traceback")
 
 
@@ -115,7 +116,7 @@ def test_a_client_follows_a_daemon_that_restarts(hub, aim):
 
             with brokers.daemon(hub, "a", state=state):
                 assert unused.sessions() == []
-                brokers.until(answers)
+                until(answers)
 
 
 def test_a_watch_outlasts_an_outage_longer_than_the_timeout(aim, launch):
@@ -132,7 +133,7 @@ def test_a_watch_outlasts_an_outage_longer_than_the_timeout(aim, launch):
                 next(changes)
                 node.kill()
                 before = session.grid().coverage.samples
-                brokers.until(lambda: session.grid().coverage.samples > before + 100)
+                until(lambda: session.grid().coverage.samples > before + 100)
                 session.detach(discard=True)
                 node.start()
                 assert any(each.session.state == SESSION_STATE_ENDED for each in changes)

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 import ynp
-from tests import brokers
+from tests.waiting import PATIENCE, until
+from tests.ynpd.fleet import brokers
 from ynp.broker import caller, host_names, link, wire
 from ynp.broker.wire import Flag, Here, Segment
 from ynp.v1.session_pb2 import ListSessionsResponse
@@ -41,7 +42,7 @@ class Peer:
     """Another user of the broker, which speaks the NATS protocol itself."""
 
     def __init__(self, hub, subject):
-        self.socket = socket.create_connection(("127.0.0.1", hub.nodes[0].port), brokers.PATIENCE)
+        self.socket = socket.create_connection(("127.0.0.1", hub.nodes[0].port), PATIENCE)
         self._lines = self.socket.makefile("rb")
         hello = json.dumps(
             {"auth_token": hub.token, "verbose": False, "echo": False, "headers": True}
@@ -156,7 +157,7 @@ def test_channels_share_one_connection_and_leave_nothing(hub):
         for client in clients[1:]:
             client.sessions()
         assert connections() == 1
-    brokers.until(lambda: connections() == 0)
+    until(lambda: connections() == 0)
 
 
 def test_a_wrong_broker_token(hub, monkeypatch):
@@ -200,7 +201,7 @@ def test_two_daemons_with_one_name(hub, aim, monkeypatch):
                 daemon.await_line("Another daemon has the name twin")
             with pytest.raises(ynp.WrongState, match="More than one daemon has the name twin"):
                 ynp.connect(first.address)
-        brokers.until(lambda: hub.nodes[0].clients().count("ynpd twin") == 1)
+        until(lambda: hub.nodes[0].clients().count("ynpd twin") == 1)
         monkeypatch.setattr(caller, "_RIVAL_CALLS", 1)
         with pytest.raises(ynp.UntrustedCertificate, match="not vouched for"):
             ynp.connect(first.address)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.scraping import BRISK, daemon_with_metrics
+from tests.ynpd.fleet.scraping import BRISK, daemon_with_metrics
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.scraping import Scrape, daemon_with_metrics, fetch
-from tests.ynpd.server.conftest import running
-from tests.ynpd.server.harness import YNPD, failed_start, token
+from tests.ynpd.fleet.scraping import Scrape, daemon_with_metrics, fetch
+from tests.ynpd.server.harness import YNPD, failed_start, running, token
 from ynpd.fleet.metrics import serving
 from ynpd.fleet.metrics.replies import Reply
 

@@ -10,8 +10,10 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from tests import brokers, interpreters
-from tests.scraping import BRISK, DOC, Scrape, daemon_with_metrics, promtool, scrape, until
+from tests import interpreters
+from tests.waiting import until
+from tests.ynpd.fleet import brokers
+from tests.ynpd.fleet.scraping import BRISK, DOC, Scrape, daemon_with_metrics, promtool, scrape
 from tests.ynpd.server.harness import tell
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.sampler import Sampler

@@ -11,7 +11,8 @@ import psutil
 import pytest
 
 from tests.conftest import TARGETS
-from tests.scraping import example, program, promtool, until
+from tests.waiting import until
+from tests.ynpd.fleet.scraping import example, program, promtool
 
 HOSTILE = 'a"} 1\nforged{b="\\n é\udcff'
 

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 from hypothesis import given
 
-from tests.push_servers import READERS
+from tests.ynpd.fleet.push_servers import READERS
 from tests.ynpd.recordings import EPOCH_NS, MS, SAMPLING, Run, profile_of, recordings
 from ynpd.fleet.push.dialects import Labels, Otlp, Pyroscope, packed
 from ynpd.fleet.push.pieces import MAX_BYTES, MAX_STACKS, by_clock, pieces

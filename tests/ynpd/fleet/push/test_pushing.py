@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 from tests.interpreters import lacking
-from tests.push_servers import HANG, Server
-from tests.scraping import until
+from tests.waiting import until
+from tests.ynpd.fleet.push_servers import HANG, Server
 from tests.ynpd.server.conftest import start_daemon, state  # noqa: F401
 from tests.ynpd.server.harness import YNPD
 from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_RECORDER

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 from opentelemetry.proto.collector.profiles.v1development import profiles_service_pb2
 
-from tests.push_servers import HANG, TRICKLE, Server
-from tests.scraping import until
+from tests.waiting import until
+from tests.ynpd.fleet.push_servers import HANG, TRICKLE, Server
 from tests.ynpd.server.pki import Issued
 from ynpd.fleet.push import endpoint, sender
 from ynpd.fleet.push.access import trusting

@@ -10,8 +10,7 @@ import pytest
 
 import ynp
 from tests import interpreters
-from tests.ynpd.server.conftest import running
-from tests.ynpd.server.harness import audited, tell
+from tests.ynpd.server.harness import audited, running, tell
 from tests.ynpd.sessions.unattended import daemon_with, logged, snapshots_of, until
 from ynp import requests
 from ynp.v1.session_pb2 import (

@@ -5,16 +5,16 @@ import re
 import shutil
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.interpreters import lacking
-from tests.ynpd.server.conftest import running
+from tests.waiting import until
+from tests.ynpd.server.harness import running
 
-DOC = (Path(__file__).parents[1] / "docs" / "metrics.md").read_text()
+DOC = (Path(__file__).parents[3] / "docs" / "metrics.md").read_text()
 # A short ring is drained often, so that readings come at once.
 BRISK = "telemetry_period=50ms", "telemetry_limit=2s"
 
@@ -61,14 +61,6 @@ class Scrape:
 
 def scrape(daemon, when=lambda page: True):
     return until(lambda: when(page := Scrape(fetch(daemon).body)) and page)
-
-
-def until(condition):
-    deadline = time.monotonic() + 90
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return result
 
 
 def program(name):

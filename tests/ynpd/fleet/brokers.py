@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import zipfile
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -18,9 +17,9 @@ from urllib.request import ProxyHandler, build_opener
 
 import ynp
 from tests.interpreters import lacking
+from tests.waiting import PATIENCE, until
 
 YNPD = Path(sys.executable).with_name("ynpd")
-PATIENCE = 60
 
 
 class Logged:
@@ -165,14 +164,6 @@ def padded_snapshot(daemon, size):
             archive.writestr("padding", os.urandom(size))
         path = path.rename(daemon.state / "snapshots" / path.name)
         return next(each.id for each in client.snapshots() if "padded" in each.info.name), path
-
-
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 @contextmanager

@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import ynp
-from tests import brokers
+from tests.waiting import until
+from tests.ynpd.fleet import brokers
 from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING
 from ynpd.server import authority
 from ynpd.server.roles import Role
@@ -61,7 +62,7 @@ class Fleet:
 
     def await_sampling(self, *names):
         for name in names:
-            brokers.until(lambda name=name: self.sampling(name))
+            until(lambda name=name: self.sampling(name))
 
     def start_ynp(self, *arguments):
         return subprocess.Popen(
