@@ -76,19 +76,17 @@ class Library:
         begun_ns = time.time_ns()
         with refusing_os_errors(f"save a snapshot in {folder}", remedy):
             path = durable.create_file(folder, stem, SUFFIX, write)
-            snapshot = self._describe(path)
+            snapshot = self._read(path)  # not kept: retention may delete it before anyone looks
             self.retention.saved(path, begun_ns)
         self._announce()
         return snapshot
 
     def snapshots(self) -> list[library_pb2.Snapshot]:
         """Oldest first."""
-        found, paths = [], self._files()
-        for path in paths:
+        found = []
+        for path in self._files():
             with suppress(FileNotFoundError):  # removed since the folder was read
                 found.append(self._describe(path))
-        with self._changed:
-            self._known = {path: self._known[path] for path in paths if path in self._known}
         return sorted(found, key=lambda each: (each.create_time.ToNanoseconds(), each.name))
 
     def with_heaps(self) -> Iterator[Path]:
@@ -216,8 +214,11 @@ class Library:
         return list(map(Path, glob.glob(f"{pattern}/")))  # noqa: PTH207 (the pattern is absolute)
 
     def _files(self) -> list[Path]:
+        """List them, and forget those that are gone."""
         with refusing_os_errors(f"list the snapshots in {self._root}", _CHECK_FOLDER):
             paths = [path for folder in self._folders() for path in folder.iterdir()]
+        with self._changed:
+            self._known = {path: self._known[path] for path in paths if path in self._known}
         return [path for path in paths if path.suffix.lower() == SUFFIX]
 
     def _name_digest(self, path: Path) -> str:
@@ -227,13 +228,16 @@ class Library:
         analysing = path in self._analysing  # first, or a file that just got ready could seem new
         version, known = version_of(path), self._known.get(path)
         if not known or known[0] != version:
-            known = version, describe(path)
-            created = str(known[1].create_time.ToNanoseconds()).encode()
-            known[1].id = self._name_digest(path) + _digest(created, _TIME_DIGITS)
-            self._known[path] = known
+            known = self._known[path] = version, self._read(path)
         snapshot = copy.copy(known[1])
         if analysing and snapshot.status == library_pb2.SNAPSHOT_STATUS_NEW:
             snapshot.status = library_pb2.SNAPSHOT_STATUS_ANALYZING
+        return snapshot
+
+    def _read(self, path: Path) -> library_pb2.Snapshot:
+        snapshot = describe(path)
+        created = str(snapshot.create_time.ToNanoseconds()).encode()
+        snapshot.id = self._name_digest(path) + _digest(created, _TIME_DIGITS)
         return snapshot
 
 
