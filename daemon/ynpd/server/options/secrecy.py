@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 
 from ynpd.server.options.syntax import key
-from ynpd.server.options.table import BY_KEY, Kind
 
 _NAME = re.compile(r"(?:^|,)([^=,]*)=")
 
@@ -17,6 +16,8 @@ def without_secrets(command: Sequence[str]) -> list[str]:
 
 
 def _cut(argument: str) -> str:
+    from ynpd.server.options.table import BY_KEY, Kind  # `ynp dump` lists children, and is quick
+
     for name in _NAME.finditer(argument):
         option = BY_KEY.get(key(name[1].strip()))
         if option and option.kind is Kind.SECRET:
