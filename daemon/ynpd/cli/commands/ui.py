@@ -38,7 +38,7 @@ def ui(
 
     with ExitStack() as stack:
         listener = stack.enter_context(listen(_port(port)))
-        site, keys = _site(context, files or [], stack), Keys()
+        site, keys = open_site(daemon_address(context), files or [], stack), Keys()
         interrupts = Interrupts()
         server = stack.enter_context(serving(listener, site, keys))
         origin = f"http://{HOST}:{listener.getsockname()[1]}"
@@ -62,11 +62,11 @@ def _port(text: str | None) -> int:
     return int(text or 0)
 
 
-def _site(context: typer.Context, names: list[str], stack: ExitStack) -> "Site":
+def open_site(address: str | None, names: list[str], stack: ExitStack) -> "Site":
+    """The daemon at the address, or an embedded one, and the files, until `stack` is closed."""
     from ynpd.web.app import Site
     from ynpd.web.relay import Relay
 
-    address = daemon_address(context)
     folder = None if address else _own_folder()
     addresses = {"daemon": address} if address else {}
     files, add_file = [], None
