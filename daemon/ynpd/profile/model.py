@@ -67,6 +67,9 @@ class Thread:
     process: int = 0  # index into Profile.processes
 
 
+OLDEST = Thread(0, 1, OLDEST_THREADS)  # born at 1, since a sampler's own stand-in is born at 0
+
+
 @dataclass(frozen=True, eq=False)
 class Ticks:
     """The moments at which threads were sampled.
@@ -79,6 +82,11 @@ class Ticks:
 
     def __len__(self) -> int:
         return len(self.time_ns)
+
+    @property
+    def start_ns(self) -> int:
+        """When the time that the ticks stand for begins. There must be one."""
+        return int((self.time_ns - self.weight_ns).min())
 
     @property
     def elapsed_ns(self) -> int:

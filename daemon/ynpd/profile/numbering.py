@@ -9,12 +9,11 @@ from typing import Self
 
 import numpy as np
 
-from ynpd.profile.model import OLDEST_THREADS, Function, Samples, Thread
+from ynpd.profile.model import OLDEST, Function, Samples, Thread
 from ynpd.profile.stacks import Indexes, Stacks
 
 MAX_THREADS = 4096
 NO_THREAD = -1
-OLDEST = Thread(0, 1, OLDEST_THREADS)
 
 _FUNCTION_BYTES = 400
 _THREAD_BYTES = 300

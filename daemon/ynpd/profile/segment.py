@@ -11,11 +11,10 @@ import numpy as np
 
 from ynp.v1 import common_pb2
 from ynpd.profile.chunk import RUN_COLUMNS, TICK_COLUMNS, Chunk, Extent, unpack
-from ynpd.profile.model import OLDEST_THREADS, Clock, Function, Runs, Samples, Thread, Ticks
+from ynpd.profile.model import OLDEST, Clock, Function, Runs, Samples, Thread, Ticks
 from ynpd.profile.stacks import Stacks
 
 _THREAD_BYTES = 300
-_OLDEST = Thread(0, 1, OLDEST_THREADS)  # born at 1, since a sampler's own stand-in is born at 0
 
 Identity = tuple[int, int]  # tid and birth
 
@@ -35,7 +34,7 @@ class Segment:
         self._types = types
         self.functions: list[Function] = []
         self._stacks = array("i")
-        self._threads: dict[int, Thread] = {}  # but for those that have merged into _OLDEST
+        self._threads: dict[int, Thread] = {}  # but for those that have merged into OLDEST
         self._threads_numbered = 0
         self._thread_ends: dict[int, int] = {}  # one past the last tick of each
         self._name_bytes = 0
@@ -85,7 +84,7 @@ class Segment:
                 yield (thread.tid, thread.birth), end
 
     def merge_threads(self, leaving: Container[Identity]) -> None:
-        """Their runs stay as they are: a number that names no thread stands for _OLDEST."""
+        """Their runs stay as they are: a number that names no thread stands for OLDEST."""
         self._threads = {n: t for n, t in self._threads.items() if (t.tid, t.birth) not in leaving}
         self._thread_ends = {n: end for n, end in self._thread_ends.items() if n in self._threads}
         self._name_bytes = sum(len(thread.name) for thread in self._threads.values())
@@ -180,7 +179,7 @@ class Segment:
         place = np.full(self._threads_numbered, len(self._threads), np.int32)
         place[list(self._threads)] = np.arange(len(self._threads))
         return Samples(
-            threads=(*self._threads.values(), _OLDEST),
+            threads=(*self._threads.values(), OLDEST),
             functions=tuple(self.functions),
             stacks=Stacks(parent, function, line),
             ticks=ticks,

@@ -14,6 +14,7 @@ from pathlib import Path
 from ynp_attach.process.privileges import drop_capabilities
 from ynpd.profile import archive
 from ynpd.profile.errors import ProfileError
+from ynpd.sessions.text import joined_lines
 
 MAX_TREE_ROWS = 100_000
 
@@ -68,6 +69,6 @@ if __name__ == "__main__":
     try:
         main(Path(sys.argv[1]))
     except ProfileError as error:
-        sys.exit(" ".join(error.cause.splitlines()))
+        sys.exit(joined_lines(error.cause))
     except OSError as error:
         sys.exit(f"Cannot write the analysis: {error.strerror}.")

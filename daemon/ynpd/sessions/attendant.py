@@ -124,7 +124,7 @@ class Attendant:
                 self._save_at_exit()
             for runner in self._runners():
                 runner.join()
-            session.log.close()
+            session.log.flush()
         finally:
             self._on_done()
 

@@ -33,8 +33,10 @@ class Refusal(Exception):
         self.cause = cause
         self.remedy = remedy
 
-    def __reduce__(self) -> tuple[type["Refusal"], tuple[Reason, str, str]]:
-        return Refusal, (self.reason, self.cause, self.remedy)
+
+def bug_report(error: Exception) -> str:
+    """The failure to show for an exception that nothing expected."""
+    return f"The daemon failed: {error!r}\nThis is a bug. Please report it."
 
 
 _ATTACH_REASONS = {

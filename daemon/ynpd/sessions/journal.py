@@ -9,6 +9,7 @@ from ynpd.sessions.agent.progress import STARTING, Progress
 from ynpd.sessions.logs import SessionLog
 from ynpd.sessions.sampling_plan import SamplingState
 from ynpd.sessions.session_record import Ending, Origin
+from ynpd.sessions.text import joined_lines
 
 
 class Journal:
@@ -37,14 +38,14 @@ class Journal:
             tasks = ", with tasks" if plan.tasks else ""
             self._log.info(f"Sampling started at {plan.rate_hz:g} Hz{blocking}{tasks}{duration}.")
         elif state.failure and state != before:
-            self._log.error(f"Sampling failed. {' '.join(state.failure.splitlines())}")
+            self._log.error(f"Sampling failed. {joined_lines(state.failure)}")
         elif before.running and not state.running:
             self._log.info("Sampling stopped.")
 
     def telemetry(self, running: bool, failure: str) -> None:
         before, self._telemetry = self._telemetry, (running, failure)
         if failure and self._telemetry != before:
-            self._log.error(f"The recorder failed. {' '.join(failure.splitlines())}")
+            self._log.error(f"The recorder failed. {joined_lines(failure)}")
         elif running != before[0]:
             self._log.info(f"Telemetry {'started' if running else 'stopped'}.")
 
@@ -58,7 +59,7 @@ class Journal:
             if now.pending:
                 self._reasons[recording] = told | {now.reason}
             if now.failure and now.failure != before.failure:
-                self._log.error(f"{title} failed. {' '.join(now.failure.splitlines())}")
+                self._log.error(f"{title} failed. {joined_lines(now.failure)}")
             elif now.pending and now.deadline_ns and now.reason not in told:
                 self._log.info(f"{title} is pending. {now.reason}")
             elif now.running and now != before:

@@ -32,7 +32,7 @@ class LogLimits:
 
 
 class SessionLog:
-    """One session's log. No call raises, and only `close` waits, for a second at most."""
+    """One session's log. No call raises, and only `flush` waits, for a second at most."""
 
     def __init__(self, logs: "SessionLogs", name: str) -> None:
         self._logs = logs
@@ -44,8 +44,8 @@ class SessionLog:
     def error(self, text: str) -> None:
         self._logs.add(self._name, _line("ERROR", text))
 
-    def close(self) -> None:
-        """Wait for what was logged to be written. No file is held open, so more may follow."""
+    def flush(self) -> None:
+        """Wait for what was logged to be written."""
         self._logs.flush()
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from ynp_attach.records import Batch
 from ynp_attach.sampler import Ending, Sampler
+from ynpd.sessions.errors import bug_report
 
 _log = logging.getLogger(__name__)
 
@@ -61,6 +62,6 @@ class SamplerRun:
                 self.failure = sampler.failure
         except Exception as error:
             _log.exception("Sampling failed")
-            self.failure = f"The daemon failed: {error!r}\nThis is a bug. Please report it."
+            self.failure = bug_report(error)
         self.over = True
         self._wake()

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 from google.protobuf import json_format
@@ -12,7 +12,7 @@ from ynp.v1 import common_pb2
 from ynpd.sessions.agent.kinds import NAMES, Recording
 from ynpd.sessions.agent.wishes import Wish
 from ynpd.sessions.sampling_plan import SamplingPlan, SamplingState
-from ynpd.sessions.settings import SessionSettings
+from ynpd.sessions.settings import SessionSettings, known_fields
 
 DAEMON_STOPPED = "the daemon stopped"
 
@@ -90,4 +90,4 @@ class SessionRecord:
 
 
 def _build(kind: Any, stored: Mapping[str, Any]) -> Any:
-    return kind(**{each.name: stored[each.name] for each in fields(kind) if each.name in stored})
+    return kind(**known_fields(kind, stored))

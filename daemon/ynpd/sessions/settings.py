@@ -137,14 +137,15 @@ class SessionSettings:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         """Read what any release stored: missing fields get defaults, and unknown ones are left."""
-        values = _known(cls, stored)
+        values = known_fields(cls, stored)
         for name, value in values.items():
             if isinstance(value, dict):
-                values[name] = TextFile(**_known(TextFile, value))
+                values[name] = TextFile(**known_fields(TextFile, value))
             elif isinstance(value, list):
                 values[name] = tuple(value)
         return cls(**values)
 
 
-def _known(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+def known_fields(kind: Any, stored: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a dataclass: a later release may have stored more."""
     return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}

@@ -37,7 +37,7 @@ class TaskRun:
         self._period = 1 / rate_hz
         self._buffer = buffer
         self._books = TaskBooks(target)
-        self._lock = threading.Lock()  # guards the books, and their order in the buffer
+        self._lock = threading.RLock()  # guards the books, and their order in the buffer
         self._stopped = threading.Event()
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="tasks", daemon=True)
@@ -54,8 +54,7 @@ class TaskRun:
         self._stopped.set()
         self._thread.join(_STOP_SECONDS)
         with self._lock:
-            if not self._closed:
-                feed(self._buffer, self._books.batch(flush=True))
+            self.flush()
             self._closed = True
 
     def _run(self) -> None:

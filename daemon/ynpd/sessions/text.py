@@ -11,5 +11,10 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def joined_lines(text: str) -> str:
+    """Put a cause and its remedy on one line."""
+    return " ".join(text.splitlines())
+
+
 def cut_to_bytes(text: str, limit: int) -> str:
     return valid_text(text).encode()[:limit].decode(errors="ignore")

@@ -3,14 +3,21 @@
 import os
 import stat
 
+import pytest
+
 from ynpd.sessions.logs import LogLimits, SessionLogs
+
+
+@pytest.fixture(autouse=True)
+def patient_flush(monkeypatch):
+    monkeypatch.setattr("ynpd.sessions.logs._FLUSH_SECONDS", 60)
 
 
 def write(logs, app_name, pid, *lines):
     log = logs.open(app_name, pid)
     for line in lines:
         log.info(line)
-    log.close()
+    log.flush()
 
 
 def texts(path):

@@ -133,11 +133,11 @@ def _plain(words: str, action: Action) -> Form[Action]:
 
 ACTIONS: tuple[Form[Action], ...] = (
     Form("log", "TEXT", _log),
-    Form("start sampling", "", lambda _: StartSampling()),
-    Form("stop sampling", "", lambda _: StopSampling()),
+    _plain("start sampling", StartSampling()),
+    _plain("stop sampling", StopSampling()),
     *(_plain(f"start {name}", StartAgent(recording)) for recording, name in NAMES.items()),
     *(_plain(f"stop {name}", StopAgent(recording)) for recording, name in NAMES.items()),
     Form("profile for", "DURATION", _profile_for),
-    Form("capture", "", lambda _: Capture()),
+    _plain("capture", Capture()),
     _plain("capture memory", CaptureMemory()),
 )

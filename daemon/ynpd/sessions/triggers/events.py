@@ -94,7 +94,7 @@ class Deadlock(EpisodeEvent):
         """Only the last thread of a cycle to be logged finds it whole, so it happens once."""
         if not episode.lock.deadlock:
             return None
-        others = {each.tid: each for each in log.episodes() if each.ongoing and each.lock.deadlock}
+        others = {each.tid: each for each in log.ongoing() if each.lock.deadlock}
         cycle = [others.pop(episode.tid, episode)]
         while cycle[-1].lock.owner_tid in others:
             cycle.append(others.pop(cycle[-1].lock.owner_tid))

@@ -15,8 +15,8 @@ from ynp.v1 import trigger_pb2
 from ynp.v1.episode_pb2 import Episode
 from ynp_attach.errors import AttachError, NoSuchProcess
 from ynpd.profile.errors import ProfileError
-from ynpd.sessions.errors import Refusal
-from ynpd.sessions.text import valid_text
+from ynpd.sessions.errors import Refusal, bug_report
+from ynpd.sessions.text import joined_lines, valid_text
 from ynpd.sessions.triggers.firing import Firing
 from ynpd.sessions.triggers.increments import NothingNew
 from ynpd.sessions.triggers.model import EpisodeEvent, Trigger
@@ -119,7 +119,7 @@ class Runner:
         except Exception as error:
             _log.exception("The triggers of session %s failed", self._scene.session.id)
             for slot in self._slots:
-                slot.look_failure = _bug(error)
+                slot.look_failure = bug_report(error)
         self._watching = False
         self.notice()
 
@@ -163,7 +163,7 @@ class Runner:
         except OSError as error:
             failure = f"Cannot read the process: {error.strerror}."
         if failure and failure != slot.look_failure:
-            self._scene.session.log.error(f"{self._title(slot)}: {_one_line(failure)}")
+            self._scene.session.log.error(f"{self._title(slot)}: {joined_lines(failure)}")
         slot.look_failure = failure
         return finding
 
@@ -202,7 +202,7 @@ class Runner:
                 self._report(slot, failure, serious=not isinstance(error, NothingNew))
             except Exception as error:
                 _log.exception("A trigger of session %s failed", scene.session.id)
-                failure = _bug(error)
+                failure = bug_report(error)
         with scene.changed:
             slot.action_failure, slot.acting = failure, False
             scene.changed.notify_all()
@@ -211,7 +211,7 @@ class Runner:
         """A failure that repeats is logged once."""
         if failure == slot.action_failure:
             return
-        session, text = self._scene.session, f"{self._title(slot)}: {_one_line(failure)}"
+        session, text = self._scene.session, f"{self._title(slot)}: {joined_lines(failure)}"
         if serious:
             session.log.error(text)
             _log.error("session %s: %r", session.id, text)  # its own log may be on the full disk
@@ -232,11 +232,3 @@ def _describe(slot: _Slot) -> trigger_pb2.Trigger:
     if slot.fired_ns:
         described.last_fired_time.FromNanoseconds(slot.fired_ns)
     return described
-
-
-def _one_line(failure: str) -> str:
-    return " ".join(failure.splitlines())
-
-
-def _bug(error: Exception) -> str:
-    return f"The daemon failed: {error!r}\nThis is a bug. Please report it."

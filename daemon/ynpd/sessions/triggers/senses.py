@@ -3,14 +3,14 @@
 import os
 import time
 from collections.abc import Callable, Collection
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import Protocol
 
 import psutil
 
-from ynp_attach.errors import NoSuchProcess
 from ynp_attach.process.handle import Process
 from ynp_attach.target import Target
+from ynpd.sessions.processes import open_process
 from ynpd.sessions.triggers.memory_limit import memory_limit_bytes
 
 _MAX_PROC_BYTES = 1 << 16
@@ -88,22 +88,12 @@ class Senses:
         return round((times.user + times.system) * 1e9)
 
     def _process(self) -> Process:
-        if not self._handle:
-            with ExitStack() as unless_ours:
-                handle = unless_ours.enter_context(closing(Process.open(self._pid)))
-                self._check(handle.stat().birth)
-                unless_ours.pop_all()
-            self._handle = handle
+        self._handle = self._handle or open_process(self._pid, self._birth)
         return self._handle
 
     def _target(self) -> Target:
-        self._process().stat()  # so that a stranger with the same PID is not even opened
-        with ExitStack() as unless_ours:
-            target = unless_ours.enter_context(Target.open(self._pid))
-            self._check(target.info.birth)
-            unless_ours.pop_all()
+        with ExitStack() as on_failure:
+            target = on_failure.enter_context(Target(open_process(self._pid, self._birth)))
+            target.refresh(0)
+            on_failure.pop_all()
         return target
-
-    def _check(self, birth: int) -> None:
-        if birth != self._birth:
-            raise NoSuchProcess(f"Process {self._pid} has exited.")
