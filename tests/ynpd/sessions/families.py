@@ -1,6 +1,6 @@
 """Drives prefork.py, and asks a daemon about what it started."""
 
-from tests.ynpd.sessions.unattended import until
+from tests.waiting import until
 from ynp.v1.session_pb2 import SESSION_STATE_ATTACHED
 
 

@@ -1,19 +1,20 @@
 """Automatic snapshots, retention, the CPU budget and a full disk, on real daemons."""
 
-import subprocess
 from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 import ynp
+from tests.attach.staging import as_root
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
 from tests.ynpd.sessions.unattended import (
     daemon_with,
     logged,
+    on_small_disk,
     sampling,
     snapshots_of,
-    until,
 )
 
 # Or a snapshot from before or after the sampling would count the recorder's samples as its own.
@@ -38,8 +39,9 @@ def sampled_parts(daemon, session):
 def test_periodic_snapshots_hold_each_sample_once(daemon, launch):
     options = [NO_RECORDER, "periodic_perf=200ms", "app_name=periodic"]
     session = daemon.attach(launch("obedient.py").pid, options)
-    session.start(rate=50, clock="cpu", duration="500ms")
-    session.wait()
+    session.start(rate=50, clock="cpu")
+    until(lambda: sum(bool(each.info.samples) for each in snapshots_of(daemon, session)) >= 2)
+    session.stop()
     whole = sampling(session)
     parts = sampled_parts(daemon, session)
     assert len(parts) >= 2
@@ -62,6 +64,8 @@ def test_periodic_snapshots_lose_no_sample_of_a_child(daemon, launch):
 def test_on_exit_saves_what_was_recorded_or_says_that_nothing_was(daemon, launch):
     target = launch("obedient.py")
     empty = daemon.attach(target.pid, ["on_exit=snapshot", "app_name=empty"])
+    empty.stop("telemetry")
+    empty.clear("telemetry")
     full = daemon.attach(target.pid, ["on_exit=snapshot", "app_name=full", "sampling"])
     until(lambda: sampling(full).samples)
     target.kill()
@@ -96,20 +100,10 @@ def test_the_daemons_own_triggers_file_and_retention(launch):
         assert any("deleted the snapshot" in line for line in daemon.process.stderr)
 
 
-@pytest.mark.skipif(
-    subprocess.run(["unshare", "--mount", "true"], capture_output=True).returncode != 0,
-    reason="needs a mount namespace",
-)
+@as_root
 def test_a_full_disk_keeps_the_session_and_the_older_snapshots(launch, tmp_path):
-    mounting = [
-        "unshare",
-        "--mount",
-        "sh",
-        "-c",
-        'mount -t tmpfs -o size=256k none "$0" && exec "$@"',
-    ]
     options = f"dir={tmp_path}/snapshots", f"logdir={tmp_path}/log", "keep_size=1M"
-    with daemon_with(*options, prefix=[*mounting, tmp_path]) as daemon:
+    with daemon_with(*options, prefix=on_small_disk(tmp_path)) as daemon:
         disk = Path(f"/proc/{daemon.process.pid}/root{tmp_path}")
         session = daemon.attach(launch("obedient.py").pid, ["sampling"])
         until(lambda: sampling(session).samples)

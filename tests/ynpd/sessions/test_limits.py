@@ -6,8 +6,9 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.waiting import until
+from tests.ynpd.recordings import Run, profile_of
 from tests.ynpd.sessions.families import worker
-from tests.ynpd.sessions.unattended import until
 from ynp.v1.common_pb2 import CLOCK_CPU, CLOCK_WALL
 from ynp.v1.session_pb2 import SamplingSettings
 from ynpd.sessions import keeper
@@ -113,13 +114,22 @@ def test_an_ended_session_expires_into_a_snapshot(open_host, launch):
     assert [bool(snapshot.samples) for snapshot in host.library.snapshots()] == [True]
 
 
+def test_nothing_is_remembered_of_snapshots_that_retention_has_deleted(open_host):
+    library, profile = open_host(keep_size=1).library, profile_of([Run(("a",))])
+    assert library.find(library.save(profile, "looked-at").id)
+    for number in range(3):
+        last = library.save(profile, f"unseen-{number}")
+    assert len(library._known) == 1
+    assert [library.find(last.id)] == list(library._known)
+
+
 def test_making_room_saves_many_workers_at_once(open_host, launch, monkeypatch):
     monkeypatch.setattr(keeper, "MAX_ENDED_SESSIONS", 7)
     host, master = open_host(), launch("prefork.py")
     pids = [worker(master) for _ in range(8)]
     options = {"children": True, "sampling": True, "telemetry_limit": 0.01}
     parent = host.registry.attach(master.pid, options)
-    until(lambda: all(child.holdings.extent() for child in parent.family.children))
+    until(lambda: sum(bool(child.holdings.extent()) for child in parent.family.children) == 8)
     for pid in pids:
         os.kill(pid, signal.SIGKILL)
     until(lambda: len(parent.family.children) == 5)
@@ -128,10 +138,11 @@ def test_making_room_saves_many_workers_at_once(open_host, launch, monkeypatch):
 
 
 def test_a_session_ends_when_its_watcher_has_gone(open_host, launch, monkeypatch):
-    monkeypatch.setattr(keeper, "UNWATCHED_SECONDS", 0.3)
+    monkeypatch.setattr(keeper, "UNWATCHED_SECONDS", 3600)
     registry, pid = open_host().registry, launch("obedient.py").pid
     watched = registry.attach(pid, {"sampling": True}, while_watched=True)
     with registry.keeper.watching(watched):
+        monkeypatch.setattr(keeper, "UNWATCHED_SECONDS", 0.1)
         scripts = registry.attach(pid, {"sampling": True})
         forsaken = registry.attach(pid, {"sampling": True}, while_watched=True)
         assert until(lambda: forsaken.ending).reason == "its client went away"

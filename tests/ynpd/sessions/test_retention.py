@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.ynpd.sessions.unattended import until
+from tests.waiting import until
 from ynpd.sessions import durable
 from ynpd.sessions.retention import Retention
 

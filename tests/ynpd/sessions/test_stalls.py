@@ -1,21 +1,26 @@
 """Stalls of real event loops, seen by a watcher that a real sampler tells of them."""
 
 import contextlib
+import math
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from types import SimpleNamespace
 
 import pytest
 
 from tests import interpreters, web_load
+from tests.waiting import until
 from ynp.v1 import common_pb2
 from ynp_attach.cpython.asyncio_registry import Registry
 from ynp_attach.cpython.frames import thread_states
 from ynp_attach.sampler import Sampler, SamplerSettings
 from ynp_attach.target import Target
+from ynpd.sessions import stalls as stall_watching
 from ynpd.sessions.episodes import EpisodeLog
-from ynpd.sessions.loop_watch import LoopWatch
+from ynpd.sessions.loop_watch import LONGEST_POLL, LoopWatch
 from ynpd.sessions.settings import SessionSettings
 from ynpd.sessions.stalls import StallWatcher
 
@@ -33,10 +38,19 @@ def watched(pid):
         yield log
 
 
+def is_held(log, function):
+    return any(function in [frame.function for frame in each.frames] for each in log.ongoing())
+
+
 def stalls_of(process, orders):
+    """Each stall lasts until it has been seen, however late the watcher is."""
     with watched(process.pid) as log:
         for order in orders:
+            until(lambda: not log.ongoing())
             print(order, file=process.stdin, flush=True)
+            if order not in ("idle", "saturated"):
+                until(partial(is_held, log, "sleeping" if order == "callback" else order))
+                process.send_signal(signal.SIGUSR1)
             assert process.stdout.readline() == "done\n"
     return log.episodes()
 
@@ -44,7 +58,7 @@ def stalls_of(process, orders):
 def test_each_long_callback_is_a_stall_and_nothing_else_is(launch):
     pythons = [(interpreters.require(name), "asyncio") for name in interpreters.SUPPORTED]
     pythons.append((None, "uvloop"))
-    processes = [launch("stalling.py", loop, python=python) for python, loop in pythons]
+    processes = [launch("stalling.py", loop, "held", python=python) for python, loop in pythons]
     orders = ["idle", "sleeping", "saturated", "callback", "switching"]
     with ThreadPoolExecutor(len(processes)) as pool:  # they mostly sleep
         found = list(pool.map(lambda process: stalls_of(process, orders), processes))
@@ -115,21 +129,27 @@ def test_a_stall_that_ends_as_it_is_proven_has_its_task(launch, monkeypatch):
 @pytest.mark.parametrize("loop", ["asyncio", "uvloop"])
 def test_a_stall_is_found_after_polls_have_become_rarer(launch, monkeypatch, loop):
     monkeypatch.setattr("ynpd.sessions.stalls._QUIET_SECONDS", 0.1)
-    (stall,) = stalls_of(launch("stalling.py", loop), ["idle", "callback", "idle"])
+    (stall,) = stalls_of(launch("stalling.py", loop, "held"), ["idle", "callback", "idle"])
     assert stall.frames[0].function == "sleeping"
+
+
+def test_the_rarest_polls_leave_enough_of_half_a_second_to_prove_a_stall():
+    pause = stall_watching._pause(LONGEST_POLL, [SimpleNamespace(active_at=-math.inf)])
+    assert LONGEST_POLL < pause <= (0.5 - SessionSettings().stall_after) / 2 + 1e-9
 
 
 def test_the_loop_is_found_in_each_patch_release_of_3_13(launch):
     interpreters.require("3.13")
     for python in interpreters.every("3.13"):
-        stalls = stalls_of(launch("stalling.py", "asyncio", python=python), ["idle", "sleeping"])
+        process = launch("stalling.py", "asyncio", "held", python=python)
+        stalls = stalls_of(process, ["idle", "sleeping"])
         assert [stall.task for stall in stalls] == ["sleeping"], python
 
 
 def test_a_stall_of_quick_calls_has_a_real_stack(launch, python):
-    (stall,) = stalls_of(launch("stalling.py", "asyncio", python=python), ["calling"])
+    (stall,) = stalls_of(launch("stalling.py", "asyncio", "held", python=python), ["calling"])
     calls = [frame.function for frame in stall.frames]
-    own = calls[: calls.index("in_task")][::-1]
+    own = calls[: calls.index("stall")][::-1]
     assert own[0] == "calling"
     assert own[1:] in ([], ["inner"], ["outer"], ["outer", "inner"])
 
@@ -139,19 +159,22 @@ def test_uvicorn_under_load(launch, loop):
     process = launch("web_app.py", loop)
     port = int(process.ready)
     web_load.get(port, "/")
-    with watched(process.pid) as log, web_load.load(port):
-        for path in ["/"] * 50 + ["/sleeping", "/spinning"]:
-            web_load.get(port, path)
-    stalls = log.episodes()
-    assert [stall.frames[0].function for stall in stalls] == ["sleeping", "spinning"]
-    assert all(stall.task.startswith("Task-") for stall in stalls)
+    with watched(process.pid) as log, web_load.load(port, clients=3):
+
+        def found():
+            return {stall.frames[0].function for stall in log.episodes()}
+
+        for _ in range(50):
+            web_load.get(port, "/")
+        for name in "sleeping", "spinning":  # again, if this process was too slow to see it
+            until(lambda name=name: web_load.get(port, f"/{name}") or name in found())
+    assert found() == {"sleeping", "spinning"}
+    assert all(stall.task.startswith("Task-") for stall in log.episodes())
 
 
 def test_a_stall_that_began_before_we_came_is_reported_while_it_lasts(launch):
     with watched(launch("awaits.py", "everything").pid) as log:
-        while not log.episodes():
-            time.sleep(0.02)
-        (stall,) = log.episodes()
+        (stall,) = until(log.episodes)
     assert (stall.ongoing, stall.frames[0].function) == (True, "block")
     assert not log.episodes()[0].ongoing
 

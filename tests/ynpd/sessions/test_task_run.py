@@ -1,11 +1,11 @@
 """Sampling of suspended tasks."""
 
 import contextlib
-import time
 
 import pytest
 
 from tests import web_load
+from tests.waiting import until
 from ynp.v1 import common_pb2
 from ynp_attach.target import Target
 from ynpd.profile.buffer import SampleBuffer
@@ -15,9 +15,7 @@ from ynpd.sessions.task_run import TaskRun
 def sampled(pid, rate_hz, ticks):
     buffer = SampleBuffer()
     with Target.open(pid) as target, contextlib.closing(TaskRun(target, rate_hz, buffer)) as run:
-        while buffer.summary().health.ticks < ticks:
-            time.sleep(0.05)
-            run.flush()
+        until(lambda: run.flush() or buffer.summary().health.ticks >= ticks)
     return buffer.samples()
 
 
@@ -48,6 +46,6 @@ def test_tasks_share_a_stand_in_and_a_root_and_the_running_one_is_left_out(launc
 def test_uvicorn_under_load_shows_what_requests_await(launch, loop):
     process = launch("web_app.py", loop)
     web_load.get(port := int(process.ready), "/")
-    with web_load.load(port):
+    with web_load.load(port, clients=3):
         samples = sampled(process.pid, 100, 30)
     assert ("app", "query", "sleep") in {calls(samples, stack)[-3:] for stack in samples.runs.stack}

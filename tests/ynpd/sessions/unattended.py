@@ -1,22 +1,13 @@
 """Watches a real daemon do things by itself."""
 
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import ynp
+from tests.waiting import until
 from tests.ynpd.server.harness import running
 from ynp.v1 import session_pb2
-
-
-def until(wanted):
-    """Return what it gives, once that is true."""
-    deadline = time.monotonic() + 30
-    while not (found := wanted()):
-        assert time.monotonic() < deadline, "it did not happen"
-        time.sleep(0.02)
-    return found
 
 
 @contextmanager
@@ -31,6 +22,12 @@ def daemon_with(*options, prefix=()):
         yield client
 
 
+def on_small_disk(folder):
+    """A prefix that gives the daemon, and it alone, 256 KiB at this folder."""
+    mount = 'mount -t tmpfs -o size=256k none "$0" && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", mount, folder]
+
+
 def log_of(daemon, session):
     path = daemon.state / "log" / f"{session.info.app_name}-{session.info.pid}.log"
     return path.read_text() if path.exists() else ""
@@ -42,6 +39,10 @@ def logged(daemon, session, text):
 
 def snapshots_of(daemon, session):
     return [each for each in daemon.snapshots() if each.info.app_name == session.info.app_name]
+
+
+def fired(session):
+    return [trigger.times_fired for trigger in session.triggers()]
 
 
 def sampling(session):

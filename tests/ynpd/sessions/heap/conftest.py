@@ -3,13 +3,8 @@
 import pytest
 
 from tests.ynpd.server.harness import tell
+from tests.ynpd.sessions.heap.leaking import LEAK
 from tests.ynpd.sessions.unattended import daemon_with
-
-LEAK = (
-    "import sys, types; shop = sys.modules['shop'] = types.ModuleType('shop');"
-    "shop.Order = type('Order', (), {'__module__': 'shop'});"
-    "shop.cache = {f'secret-{n}': shop.Order() for n in range(20_000)}"
-)
 
 
 @pytest.fixture(scope="session")

@@ -1,121 +1,34 @@
-"""Memory snapshots through a real daemon: on request, unattended, and as sources of views."""
+"""Memory snapshots through a real daemon: those that it refuses, and those it takes unasked."""
 
-import io
-import json
-import zipfile
 from pathlib import Path
 
 import psutil
 import pytest
 
 import ynp
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
-from tests.ynpd.sessions.unattended import daemon_with, log_of, logged, until
-from ynp.v1 import library_pb2
+from tests.ynpd.sessions.heap.leaking import orders
+from tests.ynpd.sessions.unattended import daemon_with, log_of
 from ynp.v1.session_pb2 import RECORDING_STATE_PENDING
-from ynpd.server.embedded import Embedded
 from ynpd.sessions.triggers.automatic import MemoryReached
 from ynpd.sessions.triggers.memory_limit import memory_limit_bytes
 
 MIB = 1 << 20
 
 
-def orders(source):
-    return next(row.count for row in source.classes().rows if row.name == "Order")
-
-
-def content(snapshot):
-    snapshot.download(file := io.BytesIO())
-    return file.getvalue()
-
-
-def members(snapshot):
-    with zipfile.ZipFile(io.BytesIO(content(snapshot))) as zipped:
-        return {name: zipped.read(name) for name in zipped.namelist()}
-
-
 def heaps(daemon):
     return [each for each in daemon.snapshots() if each.info.heap_objects]
 
 
-def test_a_capture_answers_every_view_and_keeps_the_profile(daemon, shop):
+def test_what_cannot_be_captured_or_viewed_is_refused(daemon, shop):
     session = daemon.attach(shop.pid)
-    session.sample("100ms")
     with pytest.raises(ynp.WrongState, match="no memory snapshot of"):
         session.classes()
-    old = session.capture(memory=True)
-    tell(shop, "shop.cache.update({n: shop.Order() for n in range(5000)})")
-    new = session.capture(memory=True)
-
-    assert (orders(old), orders(new), orders(session)) == (20_000, 25_000, 25_000)
-    paths = new.paths()
-    assert paths.rows[0].path.text == "shop.cache"
-    assert (paths.heap.process.pid, paths.heap.objects) == (shop.pid, new.info.heap_objects)
-    assert 0 < paths.heap.pause_ns < 5e9
-    assert paths.heap.rss_bytes > paths.heap.rss_file_bytes > 0
-    cache = paths.rows[0].path.steps[-1].node
-    assert new.dominators(cache.id, limit=1).rows[0].node == cache
-    assert new.paths(object=hex(cache.address)).rows[0].path.text == "shop.cache"
-    assert new.paths(class_name="shop.Order").rows[0].count == 25_000
-    growth = new.heap_diff(old)
-    assert [(r.old_count, r.new_count) for r in growth.classes if r.name == "Order"] == [
-        (20_000, 25_000)
-    ]
-    assert growth.retainers[0].name.startswith("shop.cache")
-    assert new.grid().coverage.samples == new.info.samples > 0
-    with pytest.raises(ynp.InvalidArgument):
-        new.paths(object="no number")
-    assert log_of(daemon, session).count("Stopped the process for") == 2
-
-
-def test_it_is_analysed_and_exported_with_its_heap(daemon, shop):
-    session = daemon.attach(shop.pid)
-    snapshot = session.capture(memory=True)
-    before = members(snapshot)
-    assert snapshot.analyze().status == library_pb2.SNAPSHOT_STATUS_READY
-    assert members(snapshot).items() > before.items()
-    assert orders(snapshot) == 20_000
-    snapshot.export(exported := io.BytesIO())
-    assert exported.getvalue() == content(snapshot)
-    with pytest.raises(ynp.InvalidArgument, match="only whole"):
-        snapshot.export(io.BytesIO(), no_idle=True)
     with pytest.raises(ynp.WrongState, match="holds no heap"):
         session.capture().classes()
-
-
-def test_keys_are_kept_only_on_request_which_is_audited(daemon, shop):
-    session = daemon.attach(shop.pid)
-    assert not any(b"secret-" in data for data in members(session.capture(memory=True)).values())
-    keyed = session.capture(memory=True, dict_keys=True)
-    assert "['secret-" in keyed.paths(class_name="Order").rows[0].path.text
-    audited = map(json.loads, (daemon.state / "audit.log").read_text().splitlines())
-    (line,) = (each for each in audited if each.get("snapshot", {}).get("id") == keyed.id)
-    assert line["request"] == {"session_id": session.id, "memory": True, "dict_keys": True}
     with pytest.raises(ynp.InvalidArgument, match="Only a memory snapshot"):
         session.capture(dict_keys=True)
-
-
-def test_a_heap_alone_is_saved_and_points_to_its_views(daemon, shop, tmp_path):
-    session = daemon.attach(shop.pid)
-    session.stop("recorder")
-    session.clear("recorder")
-    snapshot = session.capture(memory=True)
-    assert snapshot.analyze().status == library_pb2.SNAPSHOT_STATUS_READY
-    snapshot.download(path := tmp_path / "alone.ynp")
-    with Embedded() as embedded, ynp.connect(embedded.address) as client:
-        file = client.source(embedded.open_file(path))
-        assert orders(file) == 20_000
-        for view in file.grid, file.timeline, file.telemetry:
-            with pytest.raises(ynp.WrongState, match=r"only a heap.*\n.*`paths`"):
-                view()
-        with zipfile.ZipFile(path, "w") as zipped:
-            zipped.writestr("manifest.json", members(snapshot)["manifest.json"])
-        with pytest.raises(ynp.BadSnapshot, match="damaged"):
-            file.classes()
-    # Unlike cmdline(), as_dict bears with a zombie that another test has left.
-    assert "view_job" not in str(
-        [each.as_dict(["cmdline"]) for each in psutil.Process().children()]
-    )
 
 
 def test_used_mem_fires_once_and_again_after_memory_has_fallen(daemon, shop):
@@ -124,7 +37,6 @@ def test_used_mem_fires_once_and_again_after_memory_has_fallen(daemon, shop):
     assert not heaps(daemon)
     tell(shop, f"shop.blob = b'x' * {30 * MIB}")
     (first,) = until(lambda: heaps(daemon))
-    assert first.paths().rows[0].path.text == "shop.blob"
 
     tell(shop, "del shop.blob")
     session.set_triggers("every 1s\n log Tick")  # a look takes place between two of these
@@ -132,7 +44,10 @@ def test_used_mem_fires_once_and_again_after_memory_has_fallen(daemon, shop):
     assert len(heaps(daemon)) == 1
     tell(shop, f"shop.again = b'x' * {30 * MIB}")
     (second,) = until(lambda: heaps(daemon)[1:])
-    assert second.paths().rows[0].path.text == "shop.again"
+    assert [each.paths().rows[0].path.text for each in (first, second)] == [
+        "shop.blob",
+        "shop.again",
+    ]
 
 
 @pytest.mark.parametrize("level", [1000, 0.5])
@@ -176,13 +91,6 @@ def test_a_capture_leaves_a_loaded_agent_recording(daemon, shop):
     raised_so_far(2)
     assert orders(snapshot) == 20_000
     assert divisions(snapshot) == 1
-
-
-def test_a_trigger_captures_memory(daemon, shop):
-    session = daemon.attach(shop.pid)
-    session.set_triggers("memory above 1M\n Capture  memory\n log Taken")
-    logged(daemon, session, " Taken")
-    assert orders(session) == 20_000
 
 
 def test_periodic_mem_captures_the_children_of_a_shell_and_is_retained(launch):

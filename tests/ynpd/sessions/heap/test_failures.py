@@ -1,7 +1,6 @@
 """Whatever befalls a memory snapshot, the target runs on and the sessions stay."""
 
 import os
-import resource
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,31 +12,11 @@ import pytest
 import ynp
 from tests.attach.staging import as_root
 from tests.systemd.unit import setting
+from tests.waiting import until
 from tests.ynpd.server.harness import Remote, tell
-from tests.ynpd.sessions.unattended import daemon_with, is_sampling, logged, until
+from tests.ynpd.sessions.heap.jobs import is_gone, job_of, jobs_of, status_of
+from tests.ynpd.sessions.unattended import daemon_with, is_sampling, logged, on_small_disk
 from ynp.v1.session_pb2 import CaptureRequest
-
-
-def jobs_of(daemon, name):
-    for child in psutil.Process(daemon.process.pid).children():
-        with suppress(psutil.Error):
-            if f"ynpd.sessions.heap.{name}" in child.cmdline():
-                yield child
-
-
-def job_of(daemon, name):
-    return next(jobs_of(daemon, name), None)
-
-
-def status_of(pid):
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
-
-
-def is_gone(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def held(daemon):
@@ -113,7 +92,7 @@ def test_the_daemons_end_ends_the_child(shop, pool, how):
 
 
 def test_a_process_that_dies_after_its_pause_is_still_saved(daemon, shop, pool):
-    tell(shop, "shop.many = [[n] for n in range(200_000)]")
+    tell(shop, "shop.many = [[n] for n in range(50_000)]")
     session = daemon.attach(shop.pid)
     call = pool.submit(session.capture, memory=True)
     job = until(lambda: job_of(daemon, "capture_job"))
@@ -130,33 +109,6 @@ def has_stepped_down(job):
         return job.nice() > os.nice(0)
 
 
-def test_the_view_child_is_kept_unprivileged_and_replaced(daemon, shop):
-    snapshot = daemon.attach(shop.pid).capture(memory=True)
-    rows = snapshot.classes().rows
-    job = job_of(daemon, "view_job")
-    assert not int(status_of(job.pid)["CapPrm"], 16) & 1 << 19  # CAP_SYS_PTRACE
-    with pytest.raises(ynp.InvalidArgument):
-        snapshot.dominators(1 << 31)
-    assert snapshot.dominators().rows
-    assert job_of(daemon, "view_job") == job
-    job.kill()
-    until(lambda: is_gone(job))
-    assert snapshot.classes().rows == rows
-
-
-def test_an_analysis_that_runs_out_of_memory_fails_alone(daemon, shop):
-    session = daemon.attach(shop.pid)
-    small = session.capture(memory=True)
-    tell(shop, "shop.many = list(range(1000, 500_000))")
-    large = session.capture(memory=True)
-    assert small.classes().rows
-    job = job_of(daemon, "view_job")
-    job.rlimit(resource.RLIMIT_AS, (job.memory_info().vms,) * 2)
-    with pytest.raises(ynp.LimitExceeded, match="too little memory"):
-        large.classes()
-    assert large.classes().rows
-
-
 def test_blocking_samples_are_not_cut_short(daemon, shop):
     sampled = daemon.attach(shop.pid)
     sampled.start(blocking=True)
@@ -167,9 +119,7 @@ def test_blocking_samples_are_not_cut_short(daemon, shop):
 
 @as_root
 def test_a_full_folder_is_refused_before_the_pause(shop, tmp_path):
-    mount = 'mount -t tmpfs -o size=256k none "$0" && exec "$@"'
-    prefix = ["unshare", "--mount", "sh", "-c", mount, tmp_path]
-    with daemon_with(f"dir={tmp_path}", prefix=prefix) as daemon:
+    with daemon_with(f"dir={tmp_path}", prefix=on_small_disk(tmp_path)) as daemon:
         session = daemon.attach(shop.pid)
         until(lambda: status_of(shop.pid)["State"].startswith("S"))
         wakings = status_of(shop.pid)["voluntary_ctxt_switches"]

@@ -3,8 +3,8 @@
 import time
 from contextlib import closing, contextmanager
 
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
-from tests.ynpd.sessions.unattended import until
 from ynp.v1 import common_pb2
 from ynp_attach.cpython.asyncio_registry import Registry
 from ynp_attach.cpython.frames import thread_states

@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.ynpd.sessions.unattended import daemon_with, logged, until
+from tests.waiting import until
+from tests.ynpd.sessions.unattended import daemon_with, fired, logged
 
 
 @pytest.fixture(scope="module")
@@ -21,10 +22,6 @@ def attach(daemon, launch):
         return session, lambda statement: print(statement, file=target.stdin, flush=True)
 
     return begin
-
-
-def fired(session):
-    return [trigger.times_fired for trigger in session.triggers()]
 
 
 def test_frozen_fires_for_each_thread_and_deadlock_for_the_cycle(daemon, attach):
@@ -51,5 +48,7 @@ def test_stall(attach):
     session, run = attach("stall")
     run("loop = asyncio.new_event_loop(); start('loop', loop.run_forever)")
     for count in (1, 2):
-        run("loop.call_soon_threadsafe(lambda: time.sleep(1))")
+        run("seen = threading.Event(); loop.call_soon_threadsafe(seen.wait)")
         until(lambda: fired(session) == [count])  # noqa: B023
+        run("seen.set()")
+        until(lambda: not any(stall.ongoing for stall in session.stalls().rows))

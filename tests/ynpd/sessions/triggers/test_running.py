@@ -9,15 +9,16 @@ from pathlib import Path
 import pytest
 
 import ynp
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
 from tests.ynpd.sessions.unattended import (
     daemon_with,
+    fired,
     is_sampling,
     log_of,
     logged,
     sampling,
     snapshots_of,
-    until,
 )
 from ynpd.cli import application
 from ynpd.server.embedded import Embedded
@@ -42,10 +43,6 @@ def attach(daemon, launch):
     return begin
 
 
-def fired(session):
-    return [trigger.times_fired for trigger in session.triggers()]
-
-
 def test_cpu_and_memory(daemon, attach):
     limit = memory_limit_bytes(Path("/proc/self/cgroup").read_bytes())
     events = ["cpu above 5%", "memory above 60M", f"memory above {6e9 / limit:.4f}%"]
@@ -54,7 +51,8 @@ def test_cpu_and_memory(daemon, attach):
     quiet, _ = attach(text)
     session, target = attach(text)
     tell(target, "held = b'x' * (80 << 20)")
-    print("while True: pass", file=target.stdin, flush=True)
+    tell(target, "import time")
+    print("while True: sum(range(500_000)); time.sleep(0.02)", file=target.stdin, flush=True)
     until(lambda: fired(session) == [1, 1, 1, 0, 0, 0, 0])
     log = logged(daemon, session, "INFO It is cpu above 5%")
     assert "Trigger `cpu above 5%` fired: CPU is at " in log
@@ -154,7 +152,9 @@ def test_only_setting_triggers_resets_them(daemon, attach):
         session.set_triggers("exit\n explode", name="mine.txt")
     daemon.attach(target.pid, ["share_cpu=off"], shared=True)
     assert fired(session) == [1]
-    assert session.set_triggers(text)[0].times_fired == 0
+    session.set_triggers(text)
+    until(lambda: log_of(daemon, session).count("INFO Once") == 2)
+    assert fired(session) == [1]
     assert session.set_triggers("") == []
 
 
@@ -223,4 +223,4 @@ def test_nothing_is_left_to_wake_once_triggers_are_spent_or_removed(launch):
         until(lambda: held() > idle)
         session.set_triggers("every 100ms max 1\n log Once")
         until(lambda: "triggers" not in thread_names())
-        assert held() == idle
+        until(lambda: held() <= idle)  # the recorder opens some for a moment

@@ -3,6 +3,7 @@
 import psutil
 import pytest
 
+from tests.waiting import until
 from tests.ynpd.server.harness import tell
 from ynp_attach.errors import NoSuchProcess
 from ynp_attach.target import Target
@@ -61,7 +62,6 @@ def test_a_name_matches_whole_parts_from_the_end(launch):
     there = {"checkout", "Cart.checkout", "shop.cart.Cart.checkout", "__main__.<module>"}
     absent = {"out", "Cart", "art.checkout", "Checkout", "shop.Cart.checkout"}
     watch = lookout(lambda: Target.open(target.pid), there | absent)
-    while not (seen := watch.seen()):
-        pass
+    seen = until(watch.seen)
     watch.close()
     assert seen == there
