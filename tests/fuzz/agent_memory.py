@@ -12,6 +12,7 @@ from ynp.v1.common_pb2 import Process
 from ynp_attach.agent import events, harvest, link, records, threads
 from ynp_attach.agent.records import Kind
 from ynp_attach.agent.region import constants
+from ynp_attach.probe_names import PROBES
 from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
 from ynpd.profile.errors import BadRequest
@@ -83,7 +84,7 @@ class FakeAgent:
         rng = self._rng
         subject = damage.text(rng, rng.choice(_SUBJECTS))
         body = self._record(events._FRAME, rng.randrange(7), 9)
-        body += self._texts(rng.choice(records.PROBES), "open", subject, "ok")
+        body += self._texts(rng.choice(PROBES), "open", subject, "ok")
         facts = _NO_TID, 1, _START_NS + self._events, 1000, 5, self._stacks - 1, self._stacks, 1
         head = self._record(events._HEAD, events._HEAD.size + len(body), *facts)
         self._events = self._append("events", self._events, head + body)

@@ -4,9 +4,11 @@ import struct
 from collections.abc import Callable
 
 from ynp_attach.agent.harvest import Names
-from ynp_attach.agent.records import PROBES, ProbeEvent
+from ynp_attach.agent.records import ProbeEvent
 from ynp_attach.agent.redaction import redact
 from ynp_attach.agent.region import Region, constants
+from ynp_attach.agent.text import decode
+from ynp_attach.probe_names import PROBES
 from ynp_attach.records import NO_PARENT
 
 _HEAD = struct.Struct("<IiQqqqiII4x")  # struct ynp_event
@@ -30,8 +32,8 @@ class Events:
         written = self._region.header.events_written
         size, start = written - self._read, self._read % _RING
         ring = self._region.part("events")
-        sound = 0 <= size <= _RING
-        data = b"".join((ring[start : start + size], ring[: max(start + size - _RING, 0)]) * sound)
+        sound, wrapped = 0 <= size <= _RING, max(start + size - _RING, 0)
+        data = b"".join((ring[start : start + size], ring[:wrapped])) if sound else b""
         self._region.header.events_read = self._read = written
         self._names.read()  # now, so that every event has its names
         events: list[ProbeEvent] = []
@@ -50,7 +52,7 @@ class Events:
     def _event(self, record: bytes) -> ProbeEvent | None:
         _, tid, pthread, start, duration, amount, known, before, count = _HEAD.unpack_from(record)
         texts_at = _HEAD.size + count * _FRAME.size
-        texts = record[texts_at:].decode(errors="backslashreplace").split("\0")
+        texts = decode(record[texts_at:]).split("\0")
         del self._stacks[before:]  # the agent starts afresh when its table is full
         if len(texts) != 5 or before != len(self._stacks) or not NO_PARENT <= known < before:
             return None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from ynp_attach.agent.records import AMOUNTS, Kind, Rows
 from ynp_attach.agent.region import Region, constants
+from ynp_attach.agent.text import decode
 from ynp_attach.records import NO_PARENT, FrameKind, Function
 
 MAX_STACKS = 4_000_000
@@ -55,7 +56,7 @@ class Names:
         at = 0
         while at + _NAME.size <= len(data) and self.count < MAX_NAMES:
             size, kind, line = _NAME.unpack_from(data, at)
-            text = str(data[at + _NAME.size : at + size], "utf-8", "surrogateescape")
+            text = decode(data[at + _NAME.size : at + size])
             name, module, file, *_ = *text.split("\0", 3), "", ""
             kind = _KINDS.get(kind, FrameKind.MARKER)
             self._functions.append(Function(name, module, file, line, kind))

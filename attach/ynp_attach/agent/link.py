@@ -23,11 +23,8 @@ _MARSHAL_VERSION = 2  # which every supported Python reads
 _BEAT_SECONDS = 0.2
 _ANSWER_POLL_SECONDS = 0.002
 _MAX_ANSWER_BYTES = 1 << 16
-_LOSSES = (
-    "no room",
-    "not followed to their free",
-    "gaps with no hook on a thread",
-)  # in the order of enum ynp_loss
+# In the order of enum ynp_loss.
+_LOSSES = ("no room", "not followed to their free", "gaps with no hook on a thread")
 _ENDINGS = {
     constants.YNP_BUSY: ("Another session is using the agent in {}.", "Stop its recordings first."),
     constants.YNP_ABANDONED: ("The agent in {} heard nothing for 5 s, and left.", "Start again."),

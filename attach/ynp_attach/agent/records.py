@@ -7,7 +7,6 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from ynp_attach.probe_names import PROBES as PROBES
 from ynp_attach.records import Function, Thread
 
 
@@ -36,7 +35,7 @@ AMOUNTS = {
 class TracingPlan:
     full: bool = False
     cpu_time: bool = False
-    filters: tuple[tuple[bool, str], ...] = ()  # for `dynamic`: whether it includes, and a pattern
+    filters: tuple[tuple[bool, str], ...] = ()  # for `dynamic`: include?, and one bare pattern
     adaptive: bool = True
     adaptive_min_calls: int = 10_000
     adaptive_max_average_ns: int = 2_000
@@ -64,7 +63,7 @@ class ExceptionsPlan:
 
 @dataclass(frozen=True, slots=True)
 class ProbesPlan:
-    names: tuple[str, ...]  # those that record, from PROBES
+    names: tuple[str, ...]  # those that record, from probe_names.PROBES
 
 
 Plan = TracingPlan | AllocationsPlan | ExceptionsPlan | ProbesPlan

@@ -34,6 +34,8 @@ class Region:
         header.layout = {name: getattr(runtime.layout, name) for name, _ in fields}
         try:
             os.ftruncate(fd, _SIZE)
+            # The header and the mailbox: a page that cannot be had later would be a SIGBUS.
+            os.posix_fallocate(fd, 0, ffi.offsetof("struct ynp_region", "names"))
             os.pwrite(fd, ffi.buffer(header), 0)
             fcntl.fcntl(fd, fcntl.F_ADD_SEALS, _SEALS)
             # This checks the size, which can no longer change.

@@ -5,19 +5,19 @@ import os
 import struct
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from ynp_attach.agent.region import Region, constants
+from ynp_attach.agent.text import decode
 from ynp_attach.cpython.frames import host_tids
 from ynp_attach.cpython.runtime import interpreters
 from ynp_attach.cpython.thread_names import ThreadNames
 from ynp_attach.errors import BadMemory
+from ynp_attach.process.procfs import read_stat
 from ynp_attach.records import Thread
 from ynp_attach.target import Target
 
 SEVERAL = Thread(0, 0, "<Other threads>")
 
-_START_TIME = 19  # in /proc/PID/stat, counted after the name
 _TOLD = struct.Struct("<Qi116s")  # struct ynp_thread_name
 _REMEMBERED = constants.YNP_THREAD_NAMES
 _MAX_LIVE = 1 << 16
@@ -89,7 +89,7 @@ class Threads:
         for at in range(max(self._told_read, written - _REMEMBERED), written):
             pthread, tid, name = _TOLD.unpack_from(ring, at % _REMEMBERED * _TOLD.size)
             if self._region.header.thread_names_written < at + _REMEMBERED:  # not overwritten
-                self._told[tid, pthread] = name.partition(b"\0")[0].decode(errors="surrogateescape")
+                self._told[tid, pthread] = decode(name.partition(b"\0")[0])
         self._told_read = written
 
     def _host_tids(self) -> dict[int, int]:
@@ -104,7 +104,6 @@ class Threads:
         if not self._exists(tid):
             return 0
         try:
-            stat = Path(f"/proc/{self._pid}/task/{tid}/stat").read_bytes()
+            return read_stat(f"/proc/{self._pid}/task/{tid}").birth
         except OSError:
             return 0
-        return int(stat.rpartition(b")")[2].split()[_START_TIME])

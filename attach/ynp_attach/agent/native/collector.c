@@ -9,9 +9,7 @@
 #define NEVER (INT_MAX - 7)
 
 API object *PyObject_CallObject(object *callable, object *arguments);
-API object *PyTuple_GetItem(object *, ssize_t);
 API int PyObject_IsTrue(object *);
-MAYBE void _Py_MergeZeroLocalRefcount(object *); /* free-threaded builds only */
 
 enum function { IS_ENABLED, DISABLE, ENABLE, GET_THRESHOLD, SET_THRESHOLD, FUNCTIONS };
 static object *functions[FUNCTIONS];

@@ -3,7 +3,6 @@
 #include "frames.h"
 #include "trace.h"
 
-API object *PyTuple_GetItem(object *, ssize_t);
 API void *PyInterpreterState_Head(void);
 API void *PyInterpreterState_Next(void *interpreter);
 API char _PyRuntime[];
@@ -13,6 +12,7 @@ API char _PyRuntime[];
 enum { TRACERS_38 = 588, TRACERS_39 = 68 };
 
 static bool hooked;
+static bool in_gap; /* one that has been counted */
 static const uint64_t *newest_id; /* counts the thread states ever made */
 static uint64_t hooked_id;
 
@@ -77,7 +77,6 @@ bool exception_hook_is_on(void) { return LOAD(hooked); }
 /* A thread that has frames and lacks our hook has run unheard. */
 void exception_hook_tend(void)
 {
-    static bool in_gap;
     bool gap = false;
     if (!hooked || !tstates_lock(false))
         return;
@@ -96,6 +95,7 @@ NATIVE(exception_hook)
 {
     if (any_has_another(true))
         return PyBool_FromLong(false);
+    in_gap = false;
     STORE(hooked, true);
     spread(true);
     return PyBool_FromLong(true);

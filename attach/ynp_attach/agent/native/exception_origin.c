@@ -1,7 +1,7 @@
 /* Tells an exception's raising from its passage through a frame. CPython reports both alike. */
 #include "exceptions.h"
+#include "objects.h"
 
-API object *PyObject_GetAttr(object *, object *name);
 API void PyErr_GetExcInfo(object **type, object **value, object **traceback);
 MAYBE object *PyFrame_GetCode(object *frame);
 
@@ -25,7 +25,7 @@ static __thread struct sighting {
 static struct entry *entry_of(object *traceback)
 {
     bool present = traceback && traceback != None;
-    return present ? &AT(struct entry, traceback, layout.object_type + 8) : NULL;
+    return present ? body_of(traceback) : NULL;
 }
 
 /* `size`, unless it is 0, is how long the code must be. */
@@ -74,7 +74,7 @@ static bool is_being_handled(object *exception)
 
 bool exception_is_new(object *exception, object *traceback, object *code, int32_t offset)
 {
-    struct sighting now = {exception, AT(object *, exception, layout.object_type)};
+    struct sighting now = {exception, type_of(exception)};
     struct sighting before = leaving_import;
     leaving_import = code == importers[0] || code == importers[1] ? now : (struct sighting){0};
     if (is_being_handled(exception))

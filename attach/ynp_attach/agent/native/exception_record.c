@@ -4,8 +4,6 @@
 #include "names.h"
 
 API object *PyExc_StopIteration, *PyExc_StopAsyncIteration, *PyExc_GeneratorExit;
-API int PyType_IsSubtype(object *type, object *base);
-API object *PyObject_GenericGetAttr(object *, object *name);
 API object *PyException_GetTraceback(object *);
 
 #define EXCEPTION_SUBCLASS (1UL << 30)
@@ -13,7 +11,7 @@ API object *PyException_GetTraceback(object *);
 
 static bool is_exception(object *any)
 {
-    return PyType_GetFlags(AT(object *, any, layout.object_type)) & EXCEPTION_SUBCLASS;
+    return PyType_GetFlags(type_of(any)) & EXCEPTION_SUBCLASS;
 }
 
 /* Whether these are raised at all depends on the version and on how hot the code is. */
@@ -42,7 +40,8 @@ static uint32_t name_of_class(object *type)
         return name;
     struct naming naming = {
         .kind = KIND_EXCEPTION,
-        .name = {attribute(type, "__qualname__"), AT(const char *, type, layout.type_name)},
+        .name.str = attribute(type, "__qualname__"),
+        .name.utf8 = AT(const char *, type, layout.type_name),
         .module.str = attribute(type, "__module__"),
     };
     name = name_add((struct name_key){type, &as_exception, .hold_first = true}, &naming);
@@ -70,7 +69,7 @@ static void add(struct thread *thread, object *type)
 void exception_sighted(object *exception, object *traceback, object *code, int32_t offset)
 {
     struct thread *thread = recording(YNP_EXCEPTIONS) ? this_thread() : NULL;
-    object *type = AT(object *, exception, layout.object_type);
+    object *type = type_of(exception);
     if (!thread || thread->inside || !is_exception(exception) || ends_iteration(type))
         return;
     thread->inside = true;

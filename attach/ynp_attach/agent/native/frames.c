@@ -40,15 +40,15 @@ static int32_t byte_offset(void *frame, object *code)
 /* False for a shim, a frame that is still being built, and the agent's own code. */
 static bool describe(void *frame, struct captured *out)
 {
-    int owner = layout.frame_owner < 0 ? 0 : AT(char, frame, layout.frame_owner);
-    if (layout.owner_first_shim >= 0 && owner >= layout.owner_first_shim)
+    if (is_shim(frame))
         return false;
-    out->code = (object *)(AT(uintptr_t, frame, layout.frame_code) & ~TAG_BITS);
+    int owner = layout.frame_owner < 0 ? 0 : AT(char, frame, layout.frame_owner);
+    out->code = code_of(frame);
     out->offset = byte_offset(frame, out->code);
     if (layout.code_first_traceable >= 0 && owner != layout.owner_generator &&
         out->offset < 2 * AT(int32_t, out->code, layout.code_first_traceable))
         return false;
-    out->name = name_of_code(out->code, AT(object *, frame, layout.frame_globals));
+    out->name = name_of_code(out->code, globals_of(frame));
     return out->name != NAME_HIDDEN;
 }
 
@@ -58,7 +58,7 @@ void frames_capture(struct thread *thread)
     uint32_t depth = 0;
     if (!thread->named)
         thread_name_tell(thread);
-    for (; frame && depth < DEPTH_MAX; frame = AT(void *, frame, layout.frame_previous))
+    for (; frame && depth < DEPTH_MAX; frame = previous_of(frame))
         depth += describe(frame, &thread->stack[depth]);
     if (frame || !depth)
         thread->stack[depth++] =

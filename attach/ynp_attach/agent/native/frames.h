@@ -1,9 +1,7 @@
 /* Reads the calling thread's own frames, with no Python object made for them. */
 #pragma once
+#include "objects.h"
 #include "thread.h"
-
-/* From 3.14 a frame's references carry tags in the low bits. */
-#define TAG_BITS ((uintptr_t)3)
 
 /* The caller's thread state, if that is of the main interpreter. The caller must be attached. */
 void *own_tstate(void);

@@ -18,7 +18,6 @@ MAYBE int Py_IsFinalizing(void);
 API int PyGILState_Check(void);
 API int Py_AddPendingCall(int (*)(void *), void *);
 API object *PyCapsule_New(void *, const char *name, void (*destructor)(object *));
-API object *PyObject_Call(object *callable, object *arguments, object *keywords);
 API object *Py_BuildValue(const char *format, ...);
 /* glibc exports the first, and musl the second. */
 MAYBE int __register_atfork(void (*)(void), void (*)(void), void (*)(void), void *library);

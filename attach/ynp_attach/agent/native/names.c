@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "objects.h"
 #include "thread_name.h"
 
 #define SLOTS (1 << 17)
@@ -63,8 +64,7 @@ uint32_t name_find(const void *first, const void *second)
 
 static size_t encode(unsigned char *out, uint32_t c)
 {
-    /* A lone surrogate that stands for a byte of a file name becomes that byte again. */
-    if (c < 0x80 || (c >= 0xDC80 && c <= 0xDCFF))
+    if (c < 0x80)
         return *out = c ? (unsigned char)c : ' ', 1;
     size_t size = c < 0x800 ? 2 : c < 0x10000 ? 3 : 4;
     for (size_t i = size - 1; i; i--, c >>= 6)
@@ -80,7 +80,7 @@ size_t text_write(char *out, size_t room, struct text text)
         memcpy(out, text.utf8 ?: "", size);
         return size;
     }
-    if (!(PyType_GetFlags(AT(object *, text.str, layout.object_type)) & UNICODE_SUBCLASS))
+    if (!(PyType_GetFlags(type_of(text.str)) & UNICODE_SUBCLASS))
         return 0;
     uint32_t state = AT(uint32_t, text.str, layout.str_state);
     uint32_t width = state >> layout.str_kind_shift & 7;
@@ -94,7 +94,10 @@ size_t text_write(char *out, size_t room, struct text text)
     for (; done < length && size + 7 <= room; done++) {
         uint32_t c = 0;
         memcpy(&c, data + done * width, width);
-        size += encode((unsigned char *)out + size, c);
+        if (text.as_os_bytes && c >= 0xDC80 && c <= 0xDCFF)
+            out[size++] = (char)c;
+        else
+            size += encode((unsigned char *)out + size, c);
     }
     if (done < length && size + 3 <= room)
         size += encode((unsigned char *)out + size, 0x2026);

@@ -12,6 +12,7 @@ enum frame_kind { KIND_PYTHON = 1, KIND_MARKER = 2, KIND_BUILTIN = 7, KIND_EXCEP
 struct text {
     object *str;
     const char *utf8;
+    bool as_os_bytes; /* U+DC80 to U+DCFF become the bytes that they stand for in a path */
 };
 
 /* A name is "PREFIX.NAME", or with no prefix "NAME". */
@@ -35,5 +36,6 @@ uint32_t name_find(const void *first, const void *second);
 uint32_t name_add(struct name_key, const struct naming *);
 struct naming naming_of_code(object *code, object *globals);
 uint32_t name_of_code(object *code, object *globals);
-/* Write at most `room` bytes of UTF-8, and return how many. What does not fit ends in "…". */
+/* Write at most `room` bytes of UTF-8, and return how many. What does not fit ends in "…". A lone
+ * surrogate is encoded like any other character. */
 size_t text_write(char *out, size_t room, struct text);

@@ -2,23 +2,17 @@
  * for that, so there is no frame to see, and no signal handler can raise in the middle of it. */
 #pragma once
 #include "events.h"
+#include "objects.h"
 
 API char PyUnicode_Type[], PyBytes_Type[], PyLong_Type[], PyTuple_Type[], PyList_Type[],
     PyDict_Type[];
-API char PyModule_Type[], PyCFunction_Type[], PyMethodDescr_Type[];
-MAYBE char PyCMethod_Type[];
+API char PyModule_Type[];
 API object *PyExc_TypeError, *PyExc_StopIteration, *PyExc_RecursionError, *PyExc_MemoryError;
-API int PyType_IsSubtype(void *type, void *base);
 API ssize_t PyTuple_Size(object *);
-API object *PyTuple_GetItem(object *, ssize_t);
 API ssize_t PyList_Size(object *);
 API object *PyList_GetItem(object *, ssize_t);
 API char *PyBytes_AsString(object *);
 API object *PyLong_FromLongLong(long long);
-API object *PyObject_GetAttr(object *, object *name);
-API object *PyObject_GetAttrString(object *, const char *name);
-API object *PyObject_GenericGetAttr(object *, object *name);
-API object *PyObject_Call(object *callable, object *arguments, object *keywords);
 API object *PyObject_CallFunctionObjArgs(object *callable, ...);
 API object *PyObject_CallMethod(object *, const char *name, const char *format, ...);
 API int PyUnicode_Compare(object *, object *);
@@ -61,17 +55,11 @@ struct span {
     struct event event;
 };
 
-static inline void *type_of(object *value) { return AT(void *, value, layout.object_type); }
 static inline bool is_a(object *value, void *type)
 {
     return PyType_IsSubtype(type_of(value), type);
 }
 static inline object *held(object *value) { return Py_IncRef(value), value; }
-/* What follows the header of an object, whose size depends on the build. */
-static inline void *body_of(object *value)
-{
-    return (char *)value + layout.object_type + sizeof(void *);
-}
 static inline enum role role_of(object *rule)
 {
     return (enum role)PyLong_AsLongLong(PyTuple_GetItem(rule, RULE_ROLE));

@@ -123,8 +123,8 @@ static struct method *definition_of(object *callable)
 {
     struct method **body = body_of(callable);
     if (type_of(callable) == PyMethodDescr_Type)
-        return body[3]; /* after d_type, d_name and d_qualname */
-    return is_a(callable, PyCFunction_Type) ? body[0] : NULL;
+        return body[DESCRIPTOR_DEFINITION];
+    return is_a(callable, PyCFunction_Type) ? body[FUNCTION_DEFINITION] : NULL;
 }
 
 /* probe_detour(callable, rule): 1 if it is now watched, and 0 if it is not written in C. */

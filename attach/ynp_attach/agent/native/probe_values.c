@@ -14,7 +14,6 @@ API object *PySequence_GetItem(object *, ssize_t);
 API ssize_t PyObject_Size(object *);
 
 API char PyMemberDescr_Type[], PyGetSetDescr_Type[];
-API object *_PyType_Lookup(void *type, object *name);
 MAYBE object *_PyType_LookupRef(void *type, object *name);
 
 #define BASE_AFTER_NAME (29 * sizeof(void *))   /* from tp_name to tp_base */
@@ -84,7 +83,7 @@ static ssize_t write_value(char *out, size_t room, object *value)
     char *data, digits[24];
     ssize_t size;
     if (is_a(value, PyUnicode_Type))
-        return (ssize_t)text_write(out, room, (struct text){.str = value});
+        return (ssize_t)text_write(out, room, (struct text){.str = value, .as_os_bytes = true});
     if (is_a(value, PyLong_Type))
         size = snprintf(data = digits, sizeof digits, "%lld", PyLong_AsLongLong(value));
     else if (!is_a(value, PyBytes_Type) || PyBytes_AsStringAndSize(value, &data, &size))

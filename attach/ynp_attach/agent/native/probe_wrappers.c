@@ -43,7 +43,6 @@ API object *PyObject_Repr(object *);
 API ssize_t PyObject_Hash(object *);
 API object *PyObject_RichCompare(object *, object *, int operation);
 API int PyObject_SetAttr(object *, object *name, object *value);
-API int PyUnicode_CompareWithASCIIString(object *, const char *);
 
 /* A function's stand-in uses the first two. A generator's holds the rest until it ends. */
 struct stand_in {

@@ -65,6 +65,18 @@ API int PyBytes_AsStringAndSize(object *, char **data, ssize_t *size);
 API long long PyLong_AsLongLong(object *);
 API int PyCode_Addr2Line(object *code, int offset);
 API unsigned long PyType_GetFlags(object *type);
+API object *PyObject_Call(object *callable, object *arguments, object *keywords);
+API object *PyObject_GetAttr(object *, object *name);
+API object *PyObject_GenericGetAttr(object *, object *name);
+API object *PyTuple_GetItem(object *, ssize_t);
+API int PyType_IsSubtype(void *type, void *base);
+API object *_PyType_Lookup(void *type, object *name);
+API int PyUnicode_CompareWithASCIIString(object *, const char *);
+API char PyCFunction_Type[], PyMethodDescr_Type[];
+MAYBE char PyCMethod_Type[];
+MAYBE void _Py_MergeZeroLocalRefcount(object *); /* free-threaded builds only */
+MAYBE void _PyEval_StopTheWorld(void *interpreter);
+MAYBE void _PyEval_StartTheWorld(void *interpreter);
 
 #define Py_file_input 257
 

@@ -5,10 +5,6 @@
 #include "names.h"
 #include "thread.h"
 
-MAYBE void _Py_MergeZeroLocalRefcount(object *); /* free-threaded builds only */
-MAYBE void _PyEval_StopTheWorld(void *interpreter);
-MAYBE void _PyEval_StartTheWorld(void *interpreter);
-
 extern struct method __start_ynp_natives[], __stop_ynp_natives[];
 
 static object *globals;

@@ -6,8 +6,6 @@
 #include "frames.h"
 #include "names.h"
 
-API object *PyObject_GenericGetAttr(object *, object *name);
-API object *_PyType_Lookup(object *type, object *name);
 API ssize_t PyUnicode_Tailmatch(object *, object *part, ssize_t start, ssize_t end, int direction);
 
 static object *attribute, *function, *file;
@@ -36,9 +34,8 @@ static bool ends_with(object *text, object *end)
 static void *root_frame(void *tstate)
 {
     void *root = NULL, *frame = top_frame(tstate);
-    for (; frame; frame = AT(void *, frame, layout.frame_previous))
-        if (layout.owner_first_shim < 0 ||
-            AT(char, frame, layout.frame_owner) < layout.owner_first_shim)
+    for (; frame; frame = previous_of(frame))
+        if (!is_shim(frame))
             root = frame;
     return root;
 }
@@ -46,12 +43,12 @@ static void *root_frame(void *tstate)
 /* The root frame is Thread._bootstrap(self). No code of a subclass may run, nor any allocation. */
 static object *name_in(void *root)
 {
-    object *code = (object *)(AT(uintptr_t, root, layout.frame_code) & ~TAG_BITS);
+    object *code = code_of(root);
     if (!ends_with(AT(object *, code, layout.code_name), function) ||
         !ends_with(AT(object *, code, layout.code_filename), file))
         return NULL;
-    object *self = (object *)(AT(uintptr_t, root, layout.frame_locals) & ~TAG_BITS);
-    if (!self || _PyType_Lookup(AT(object *, self, layout.object_type), attribute))
+    object *self = untagged(AT(uintptr_t, root, layout.frame_locals));
+    if (!self || _PyType_Lookup(type_of(self), attribute))
         return NULL;
     return PyObject_GenericGetAttr(self, attribute);
 }

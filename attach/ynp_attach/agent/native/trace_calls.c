@@ -368,7 +368,7 @@ SLOW static void enter_builtin(struct thread *thread, void *frame, object *calla
 void trace_enter_builtin(object *callable, object *first_argument)
 {
     const struct method *definition = builtin_definition(callable);
-    bool lacks_self = !first_argument && (void *)type_of(callable) == PyMethodDescr_Type;
+    bool lacks_self = !first_argument && type_of(callable) == PyMethodDescr_Type;
     struct thread *thread = definition && !trace_plan.awaiting_main ? listener() : NULL;
     void *frame = thread && !lacks_self ? event_frame() : NULL;
     if (frame && !take_shortcut(thread, frame, frame, definition, definition->name))

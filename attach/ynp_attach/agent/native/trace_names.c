@@ -24,7 +24,7 @@ static object *definer(object *type, const struct method *definition)
 
 static object *owner_of(object *callable, const struct method *definition)
 {
-    if ((void *)type_of(callable) == PyMethodDescr_Type)
+    if (type_of(callable) == PyMethodDescr_Type)
         return fields_of(callable)[DESCRIPTOR_TYPE];
     object *self = fields_of(callable)[FUNCTION_SELF];
     if (!self)
@@ -35,7 +35,7 @@ static object *owner_of(object *callable, const struct method *definition)
 uint32_t name_of_builtin(object *callable)
 {
     const struct method *definition = builtin_definition(callable);
-    bool unbound = (void *)type_of(callable) == PyMethodDescr_Type;
+    bool unbound = type_of(callable) == PyMethodDescr_Type;
     if (definition >= __start_ynp_natives && definition < __stop_ynp_natives)
         return NAME_HIDDEN;
     /* Every type's __new__ has one definition. One made at run time can be freed and reused. */
@@ -79,7 +79,7 @@ static object *first_argument_of(void *frame, object *code, object *names)
     for (ssize_t i = 0; cells && i < length(cells); i++)
         if (item(cells, i) == item(names, 0))
             value = untagged(locals[length(names) + i]);
-    return value && (void *)type_of(value) == PyCell_Type ? fields_of(value)[0] : value;
+    return value && type_of(value) == PyCell_Type ? fields_of(value)[0] : value;
 }
 
 static object *class_called_on(void *frame)

@@ -1,20 +1,15 @@
-/* The part of CPython's API, and of its objects, that only tracing uses. */
+/* The part of CPython's API, and of its objects, that the trace and profile hooks use. */
 #pragma once
 #include "frames.h"
 
-API char PyCFunction_Type[], PyMethodDescr_Type[], PyCell_Type[];
-MAYBE char PyCMethod_Type[];
+API char PyCell_Type[];
 
-API object *PyObject_GetAttr(object *, object *name);
-API int PyUnicode_CompareWithASCIIString(object *, const char *);
 API void *PyInterpreterState_ThreadHead(void *interpreter);
 API void *PyThreadState_Next(void *tstate);
 API int PyThread_acquire_lock(void *, int wait);
 API void PyThread_release_lock(void *);
 MAYBE void PyMutex_Lock(void *);
 MAYBE void PyMutex_Unlock(void *);
-MAYBE void _PyEval_StopTheWorld(void *interpreter);
-MAYBE void _PyEval_StartTheWorld(void *interpreter);
 MAYBE object *PyType_GetQualName(object *type);
 MAYBE int PyUnstable_InterpreterFrame_GetLasti(void *frame);
 
@@ -22,15 +17,7 @@ MAYBE int PyUnstable_InterpreterFrame_GetLasti(void *frame);
 #define HEAP_TYPE (1UL << 9)
 #define TYPE_SUBCLASS (1UL << 31)
 
-static inline object *type_of(object *any) { return AT(object *, any, layout.object_type); }
 static inline bool is_type(object *any) { return PyType_GetFlags(type_of(any)) & TYPE_SUBCLASS; }
-
-/* The pointers that follow an object's header, which ends with its type. */
-static inline void **fields_of(object *any) { return &AT(void *, any, layout.object_type) + 1; }
-
-/* Among the fields of a PyCFunctionObject, and of a PyMethodDescrObject. */
-enum { FUNCTION_DEFINITION, FUNCTION_SELF, FUNCTION_MODULE };
-enum { DESCRIPTOR_TYPE, DESCRIPTOR_DEFINITION = 3 };
 
 /* NULL for a callable that is no C function. */
 static inline const struct method *builtin_definition(object *callable)
@@ -40,16 +27,6 @@ static inline const struct method *builtin_definition(object *callable)
         return fields_of(callable)[FUNCTION_DEFINITION];
     return type == PyMethodDescr_Type ? fields_of(callable)[DESCRIPTOR_DEFINITION] : NULL;
 }
-
-static inline object *untagged(uintptr_t reference) { return (object *)(reference & ~TAG_BITS); }
-
-static inline object *code_of(void *frame)
-{
-    return untagged(AT(uintptr_t, frame, layout.frame_code));
-}
-
-static inline object *globals_of(void *frame) { return AT(object *, frame, layout.frame_globals); }
-static inline void *previous_of(void *frame) { return AT(void *, frame, layout.frame_previous); }
 
 /* Of the instruction that the frame is at, in bytes. */
 static inline int32_t offset_of(void *frame)
@@ -67,9 +44,8 @@ static inline bool has_begun(void *frame)
 {
     if (layout.frame_owner < 0)
         return true;
-    int owner = AT(char, frame, layout.frame_owner);
-    if (layout.owner_first_shim >= 0 && owner >= layout.owner_first_shim)
+    if (is_shim(frame))
         return false;
-    return owner == layout.owner_generator ||
+    return AT(char, frame, layout.frame_owner) == layout.owner_generator ||
            offset_of(frame) >= 2 * AT(int32_t, code_of(frame), layout.code_first_traceable);
 }

@@ -11,7 +11,7 @@ from ynp_attach.agent.resident.refusal import Refusal
 if TYPE_CHECKING:
     from typing import Any
 
-_KIND = 1
+_KIND = 1  # YNP_ALLOCATIONS
 _NUMPY_CORES = ("numpy._core._multiarray_umath", "numpy.core._multiarray_umath")
 _LARGEST = 2**63 - 1
 

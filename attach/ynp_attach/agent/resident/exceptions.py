@@ -5,7 +5,7 @@ import sys
 from ynp_attach.agent.resident import monitoring, native
 from ynp_attach.agent.resident.refusal import Refusal
 
-_KIND = 2
+_KIND = 2  # YNP_EXCEPTIONS
 _tool = monitoring.Tool("exceptions")
 
 

@@ -72,14 +72,7 @@ def _profiler_in_use() -> Refusal:
 
 
 def _rules(filters: "list[tuple[bool, str]]") -> bytes:
-    rules = []
-    for include, patterns in filters:
-        for part in patterns.split(","):
-            pattern = part.strip()
-            for ending in (".*", "."):
-                pattern = pattern[: -len(ending)] if pattern.endswith(ending) else pattern
-            if pattern:
-                rules.append("-+"[include] + (pattern.lower() if pattern[0] == "@" else pattern))
+    rules = (("+" if include else "-") + pattern for include, pattern in filters)
     return "\0".join(rules).encode("utf-8", "surrogatepass")
 
 

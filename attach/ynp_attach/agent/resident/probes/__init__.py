@@ -48,4 +48,4 @@ def _watches(probe: str) -> list[rules.Watch]:
         module = __import__(f"{__name__}.{probe}", None, None, ["WATCHES"], 0)
         return list(module.WATCHES)
     except (KeyError, AttributeError):
-        raise Refusal(f"There is no probe {probe!r}.", "See docs/probes.md for them.") from None
+        raise Refusal(f"There is no probe {probe!r}.", "`ynpd --help` lists them.") from None
