@@ -12,11 +12,12 @@ import threading
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from ynp_attach.agent.link import Link, sources
 from ynp_attach.agent.loading import library, refusals, seccomp
 from ynp_attach.agent.loading.errand import Errand, Outcome, Wake
-from ynp_attach.agent.loading.handover import LOADED, Handover, find_handover
+from ynp_attach.agent.loading.handover import LOADED, Handover, file_size, find_handover
 from ynp_attach.agent.loading.queue import Queue
 from ynp_attach.agent.loading.stub import make_stub
 from ynp_attach.agent.loading.waiting import (
@@ -30,6 +31,7 @@ from ynp_attach.cpython.runtime import interpreters
 from ynp_attach.errors import AttachError, BadMemory, NotRunning, UnsupportedPython
 from ynp_attach.process.access import denial
 from ynp_attach.process.memory import read_int
+from ynp_attach.process.procfs import namespace_ids
 from ynp_attach.target import Target
 
 HELPER = (sys.executable, "-P", "-m", "ynp_attach.agent.loading.helper")
@@ -44,7 +46,7 @@ _DENIALS = 3
 _DELAYS = {
     Outcome.BUSY: "the interpreter's queue of pending calls is in use",
     Outcome.UNSTOPPABLE: "a thread does not stop, as in uninterruptible sleep",
-    Outcome.DENIED: "another tracer holds a thread",
+    Outcome.DENIED: "another tracer holds a thread, or we may not stop it",
 }
 
 
@@ -72,7 +74,7 @@ class Loading:
             interpreter = interpreters(target.memory, runtime)[-1]
             self._queue = Queue(target.memory, runtime.layout, runtime.address, interpreter)
             self._queue.validate()
-            refusals.check_loadable(target, interpreter)
+            refusals.check_loadable(target, interpreter, file_size(self._library))
             refusals.has_filters_to_read(self._pid, trust_seccomp)
             self._stub = make_stub(target, self._library.bootstrap)
         except (BadMemory, IndexError):
@@ -172,7 +174,7 @@ class Loading:
             if answer != LOADED:
                 raise AttachError(
                     f"Process {self._pid} cannot open the agent's library: {answer}.",
-                    "It needs its own /proc, libpython's symbols in the global scope, "
+                    "It needs libpython's symbols in the global scope, "
                     "and leave to map a memfd as code.",
                 )
             unless_loaded.pop_all()
@@ -267,8 +269,7 @@ class Loading:
 
         Only a lone thread is held: the child of another would find a pending call that never ends.
         """
-        status = self._target.process.read("status", 1 << 20)
-        own_pid = int(status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()[-1])
+        own_pid = namespace_ids(Path(f"/proc/{self._pid}"))[-1]
         left = self._deadline - time.monotonic()
         deadline = math.ceil(min(time.time() + left, (1 << 32) - 1))
         return deadline << 32 | (_HOLD if hold else 0) | secrets.randbits(9) << 22 | own_pid

@@ -99,6 +99,12 @@ def read_status(folder: Path) -> Status:
     )
 
 
+def namespace_ids(folder: Path) -> list[int]:
+    """A thread's id in our PID namespace, and in each one within that, down to its own."""
+    line = (folder / "status").read_bytes().partition(b"\nNSpid:")[2].partition(b"\n")[0]
+    return [int(word) for word in line.split()]
+
+
 def epoch_ns(ticks: int) -> int:
     """Convert clock ticks since boot to nanoseconds since the Unix epoch."""
     return time.time_ns() - time.clock_gettime_ns(time.CLOCK_BOOTTIME) + ticks * TICK_NS

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ynp_attach.agent.loading.library import MEMFD, Library
+from ynp_attach.agent.loading.own_proc import descriptor_path
 from ynp_attach.process.maps import images
 from ynp_attach.target import Target
 
@@ -24,17 +25,17 @@ _SEAL_EXEC = 0x20  # there from the start under vm.memfd_noexec
 class Handover:
     """It owns its descriptors until `close`."""
 
-    def __init__(self, library_fd: int, agent_fd: int, their_path: str) -> None:
+    def __init__(self, library_fd: int, agent_fd: int, their_tid: int, their_fd: int) -> None:
         self.agent_fd = agent_fd
         self._library_fd = library_fd
-        self._their_path = their_path
+        self._their_tid, self._their_fd = their_tid, their_fd
         self._answer_at = 0
 
     def send(self, target: Target, library: Library) -> None:
         copies = [image for image in images(target.process) if image.path == MEMFD]
         entry = next(filter(None, (library.entry_in(target.memory, copy) for copy in copies)), 0)
         # dlopen knows a library by its name, so that of each build must be new.
-        path = "/" * len(copies) + self._their_path
+        path = "/" * len(copies) + descriptor_path(target.process, self._their_tid, self._their_fd)
         content = b"" if entry else library.content
         order = _ORDER.pack(entry, b"ynp_agent_main", path.encode())
         with open(self._library_fd, "wb", closefd=False) as file:
@@ -50,13 +51,18 @@ class Handover:
     def is_held_in(self, folder: Path) -> bool:
         """False once the bootstrap's thread has answered, or has given up waiting for us."""
         with contextlib.suppress(FileNotFoundError):
-            theirs = (folder / "fd" / self._their_path.rpartition("/")[2]).stat()
+            theirs = (folder / "fd" / str(self._their_fd)).stat()
             return os.path.samestat(theirs, os.fstat(self._library_fd))
         return False
 
     def close(self) -> None:
         os.close(self._library_fd)
         os.close(self.agent_fd)
+
+
+def file_size(library: Library) -> int:
+    """The bootstrap writes its answer near the end of a file this long."""
+    return len(library.content) + _TRAILER_BYTES
 
 
 def find_handover(folder: Path, ticket: int) -> Handover | None:
@@ -69,9 +75,7 @@ def find_handover(folder: Path, ticket: int) -> Handover | None:
             if theirs == ticket:
                 agent_fd = _open_unsealed(link.with_name(str(number)), _AGENT_MEMFD)
                 stack.pop_all()
-                # Not /proc/self/fd/N: the application may use that name, and a debugger would
-                # open its own descriptor N.
-                return Handover(library_fd, agent_fd, f"/proc/self/task/{tid}/fd/{link.name}")
+                return Handover(library_fd, agent_fd, tid, int(link.name))
     return None
 
 

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from ynp_attach.agent.loading import seccomp
+from ynp_attach.agent.loading.own_proc import proc_level
 from ynp_attach.cpython.layout import ABSENT
 from ynp_attach.errors import AccessDenied, AttachError
 from ynp_attach.process.access import check_can_stop
@@ -19,9 +20,10 @@ _TRACER_LOOKS = 5
 _CAP_SYS_ADMIN = 1 << 21
 _OPT_OUT = re.compile(rb"(?:^|\0)PYTHON_DISABLE_REMOTE_DEBUG=[^\0]")
 _OPEN_FILES = re.compile(rb"^Max open files +(\d+)", re.MULTILINE)
+_FILE_SIZE = re.compile(rb"^Max file size +(\d+)", re.MULTILINE)
 
 
-def check_loadable(target: Target, interpreter: int) -> None:
+def check_loadable(target: Target, interpreter: int, file_size: int) -> None:
     process, pid = target.process, target.process.pid
     if _has_opted_out(target, interpreter):
         raise AccessDenied(
@@ -29,19 +31,24 @@ def check_loadable(target: Target, interpreter: int) -> None:
             "Start it without PYTHON_DISABLE_REMOTE_DEBUG and -X disable-remote-debug.",
         )
     check_untraced(pid)
-    limit = _OPEN_FILES.search(process.read("limits", 4096))
+    limits = process.read("limits", 4096)
+    limit = _OPEN_FILES.search(limits)
     with process.folder() as folder:
-        has_proc = (folder / "root/proc/self").is_symlink()
         crowded = limit and _free_descriptors(folder, int(limit[1])) < _DESCRIPTORS_NEEDED
-    if not has_proc:
+    if proc_level(process) is None:
         raise AttachError(
-            f"Process {pid} has no /proc, through which it would open the agent.",
+            f"Process {pid} has no /proc that shows it, through which it would open the agent.",
             "Mount /proc in its container or chroot.",
         )
     if crowded:
         raise AttachError(
             f"Process {pid} has too few free file descriptors to load the agent.",
             f"Raise its limit, as with `prlimit --pid {pid} --nofile=N`.",
+        )
+    if (largest := _FILE_SIZE.search(limits)) and int(largest[1]) < file_size:
+        raise AttachError(
+            f"Process {pid} has too low a limit on the size of files to load the agent.",
+            f"Raise it, as with `prlimit --pid {pid} --fsize={file_size}`.",
         )
 
 
@@ -53,9 +60,8 @@ def has_filters_to_read(pid: int, trusted: bool) -> bool:
     if not modes:
         return False
     # The kernel shows filters only to a process that has this, and no filter of its own.
-    if read_status(Path("/proc/self")).effective & _CAP_SYS_ADMIN and not seccomp.modes(
-        os.getpid()
-    ):
+    is_administrator = read_status(Path("/proc/self")).effective & _CAP_SYS_ADMIN
+    if is_administrator and not seccomp.modes(os.getpid()):
         return True
     if not trusted:
         raise unknown_policy(pid)
