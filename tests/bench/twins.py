@@ -15,8 +15,8 @@ from pathlib import Path
 from statistics import fmean, median, stdev
 
 from tests.attach.agent.hosting import load_while_reading
-from tests.attach.agent.loading.subject import until
 from tests.bench import rig
+from tests.waiting import until
 from ynp_attach.agent.loader import Loading
 from ynp_attach.target import Target
 

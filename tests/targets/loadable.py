@@ -99,6 +99,25 @@ def interrupted():
     finish()
 
 
+def awaiting_alarm():
+    signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+    try:
+        ready()
+        os.read(0, 1)
+        while True:
+            time.sleep(0.002)
+    except SystemExit as error:
+        print("exit", error.code, flush=True)
+    while True:
+        time.sleep(0.002)
+
+
+def leaderless():
+    import ctypes
+
+    beside_worker(lambda: ctypes.CDLL(None).syscall(60, 0))  # exit, of this thread alone
+
+
 def churning():
     ready()
     while True:

@@ -192,6 +192,7 @@ def start_covering():
     import coverage
 
     covering = coverage.Coverage(data_file=None, config_file=False, include=[__file__])
+    covering.set_option("run:disable_warnings", ["no-ctracer"])  # it was built for another Python
     covering.start()
     return covering
 

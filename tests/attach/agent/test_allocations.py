@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests import interpreters
+from tests.attach.agent.hosting import OWN
 from tests.attach.agent.totals import Totals
 from tests.conftest import TARGETS
 from ynp_attach.agent.records import AllocationsPlan, Kind
@@ -15,27 +16,18 @@ LARGE_ONLY = AllocationsPlan(each=0, size_limit=100_000)
 HOOKED = "(not allocator_name())"
 
 
-@pytest.fixture
-def open_target(launch):
-    opened = []
-
-    def start(python):
-        opened.append(Totals(launch, python, Kind.ALLOCATIONS, "allocating"))
-        return opened[-1]
-
-    yield start
-    for each in opened:
-        each.finish()
+def allocating(host):
+    return Totals(host, Kind.ALLOCATIONS, "allocating")
 
 
 @pytest.fixture
-def target(open_target, python):
-    return open_target(python)
+def target(shared_host, python):
+    return allocating(shared_host(python))
 
 
 @pytest.fixture(params=["3.8", "3.13", "3.14t"])
-def some_target(open_target, request):
-    return open_target(interpreters.require(request.param))
+def some_target(shared_host, request):
+    return allocating(shared_host(interpreters.require(request.param)))
 
 
 def near(value, share=0.1):
@@ -43,7 +35,7 @@ def near(value, share=0.1):
 
 
 def test_blocks_are_exact_and_live_until_freed_on_any_thread(target):
-    size = sys.getsizeof(b"") + 200_000 + (16 if target.free_threaded else 0)
+    size = sys.getsizeof(b"") + 200_000 + (16 if target.host.python.free_threaded else 0)
     target.start(LARGE_ONLY)
     target.run("on_threads(3, keep, 10, 200_000); churn(7, 200_000); churn(1000, 50_000)")
     assert target.of("keep") == {
@@ -81,7 +73,7 @@ def test_every_allocation_counts_once_with_each_1(target):
 def test_estimates_hold_for_periodic_code_and_a_few_huge_blocks(some_target):
     some_target.start(AllocationsPlan(each=100))
     some_target.run("alternate(300_000); keep(3, 10**7); churn(20_000, 5000)")
-    head = sys.getsizeof(b"") + (16 if some_target.free_threaded else 0)
+    head = sys.getsizeof(b"") + (16 if some_target.host.python.free_threaded else 0)
     for name, size in ("small", 40), ("large", 400):
         assert some_target.of(name)["count"] == near(300_000)
         assert some_target.of(name)["bytes"] == near(300_000 * (head + size))
@@ -166,17 +158,19 @@ def test_tracemalloc_that_came_later_works_through_stops_and_starts(target):
 
 
 @pytest.mark.parametrize("allocator", ["debug", "malloc"])
-def test_other_builtin_allocators_count_once(open_target, monkeypatch, allocator):
+def test_other_builtin_allocators_count_once(new_host, recent, monkeypatch, allocator):
     monkeypatch.setenv("PYTHONMALLOC", allocator)
-    target = open_target(interpreters.require("3.13"))
+    target = allocating(new_host(recent))
     target.start(AllocationsPlan(each=10))
     target.run("sys.modules['allocating'].LARGE = 470; alternate(50_000)")
     assert target.of("small")["count"] == near(50_000)
     assert target.of("large")["count"] == near(50_000)
+    target.host.finish()
 
 
-def test_numpy_arrays_are_seen(open_target):
-    target = open_target(interpreters.Interpreter("own", sys.executable))
+def test_numpy_arrays_are_seen(shared_host, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    target = allocating(shared_host(OWN))
     target.run("import numpy")
     for _ in range(2):
         target.start(LARGE_ONLY)
@@ -188,8 +182,8 @@ def test_numpy_arrays_are_seen(open_target):
     target.run("del b; assert numpy.ones(10**6).sum() == 10**6")
 
 
-def test_blocks_past_the_limit_are_counted_as_not_followed(open_target):
-    target = open_target(interpreters.require("3.13"))
+def test_blocks_past_the_limit_are_counted_as_not_followed(shared_host, recent):
+    target = allocating(shared_host(recent))
     target.start(EXACT)
     target.run("keep(1_600_000, 2)")
     assert target.of("keep")["count"] > 1_600_000

@@ -1,26 +1,24 @@
 """Exceptions, recorded inside real interpreters."""
 
-import sys
-import time
 from collections import Counter
 
 import pytest
 
-from tests import interpreters
+from tests.attach.agent.hosting import OWN
 from tests.attach.agent.totals import Totals
 from tests.conftest import TARGETS
+from tests.waiting import until
 from ynp_attach.agent.records import ExceptionsPlan, Kind, TracingPlan
 from ynp_attach.errors import AttachError
 from ynp_attach.records import FrameKind
 
+GAPS = "gaps with no hook on a thread"
 ONE_OF_EACH_HOOK = pytest.mark.parametrize("python", ["3.9", "3.11", "3.14t"], indirect=True)
 
 
 @pytest.fixture
-def idle(launch, python):
-    totals = Totals(launch, python, Kind.EXCEPTIONS, "raising")
-    yield totals
-    totals.finish()
+def idle(shared_host, python):
+    return Totals(shared_host(python), Kind.EXCEPTIONS, "raising")
 
 
 @pytest.fixture
@@ -73,6 +71,19 @@ def test_each_way_of_raising_counts_once(target):
     assert not raised(target, "for _ in range(50): iterate()")
 
 
+@pytest.mark.parametrize("python", ["3.11", "3.12", "3.14t", "3.15"], indirect=True)
+def test_a_group_that_is_split_on_its_way_counts_once(target):
+    target.host.script("""
+        def sift():
+            try:
+                fail(ExceptionGroup("both", [Passed(), Stored()]), 2)
+            except* Passed:
+                pass
+    """)
+    line = "assert len(catch(lambda: sift()).exceptions) == 1"
+    assert raised(target, line) == {("ExceptionGroup", "fail"): 1}
+
+
 def test_the_exception_is_neither_changed_nor_kept(target):
     target.run("assert is_let_go(); error = Stored(1); assert catch(fail, error) is error")
     target.run("assert (error.args, vars(error), error.__context__) == ((1,), {}, None)")
@@ -87,6 +98,22 @@ def test_threads_from_before_and_after_the_start(idle):
     counts = raised(idle, "go_on(); [waiting_thread(catch, fail, Passed)() for _ in range(3)]")
     assert counts["Passed", "fail"] == 4
     assert len({thread for thread, stack in idle.rows if stack[0][0].name == "Passed"}) == 4
+
+
+def test_starting_and_stopping_while_threads_come_and_go(idle):
+    idle.host.script("""
+        sys.setswitchinterval(1e-4)
+        over = threading.Event()
+        def churn():
+            while not over.is_set():
+                waiting_thread(catch, fail, Passed, 2)()
+        for _ in range(3):
+            threading.Thread(target=churn).start()
+    """)
+    for _ in range(10):
+        idle.start(ExceptionsPlan())  # which stops it first
+    until(lambda: idle.of("Passed")["count"])
+    idle.run("over.set()")
 
 
 @ONE_OF_EACH_HOOK
@@ -105,14 +132,23 @@ def test_a_trace_function_that_came_first_keeps_working(idle, python):
 
 def test_a_trace_function_that_comes_later_keeps_working(target, python):
     target.run("assert {'line', 'exception'} < set(lines_traced(catch, fail, Passed))")
-    deadline = time.monotonic() + 30
-    while not raised(target, "catch(fail, Stored)"):  # until the thread has our hook again
-        assert time.monotonic() < deadline
-    assert target.lost == ({} if python.minor >= 12 else {"gaps with no hook on a thread": 1})
+    until(lambda: raised(target, "catch(fail, Stored)"))  # the thread has our hook again
+    assert target.lost == ({} if python.minor >= 12 else {GAPS: 1})
     target.run("trace = lambda *_: None; sys.settrace(trace)")
     target.stop()
     target.run("assert sys.gettrace() is trace; sys.settrace(None)")
     target.run("assert 'line' in lines_traced(catch, fail, Passed)")
+
+
+@pytest.mark.parametrize("python", ["3.11"], indirect=True)
+def test_a_gap_that_ends_one_recording_does_not_hide_one_in_the_next(idle):
+    for _ in range(2):
+        idle.start(ExceptionsPlan())
+        idle.run("sys.settrace(lambda *_: None)")
+        idle.stop()
+        idle.run("sys.settrace(None)")
+    idle.drain()
+    assert idle.lost == {GAPS: 2}
 
 
 @ONE_OF_EACH_HOOK
@@ -133,16 +169,15 @@ def test_a_forked_child_goes_on_without_hooks(target):
 @ONE_OF_EACH_HOOK
 def test_it_runs_beside_tracing(target):
     line = "waiting_thread(catch, fail, Passed, 3)(); catch(fail, Passed)"
-    target.link.start(Kind.TRACING, TracingPlan(full=True)).result(30)
+    target.host.start(Kind.TRACING, TracingPlan(full=True))
     assert raised(target, line)["Passed", "fail"] == 2
-    target.link.stop(Kind.TRACING).result(30)
+    target.host.stop(Kind.TRACING)
     assert raised(target, line)["Passed", "fail"] == 2
 
 
-def test_one_from_cython_counts_once(launch):
-    own = interpreters.Interpreter("own", sys.executable)
-    target = Totals(launch, own, Kind.EXCEPTIONS, "raising")
+def test_one_from_cython_counts_once(shared_host, monkeypatch):
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    target = Totals(shared_host(OWN), Kind.EXCEPTIONS, "raising")
     target.run("import numpy.random; draw = numpy.random.default_rng().integers")
     target.start(ExceptionsPlan())
     assert of_class("ValueError", raised(target, "catch(lambda: draw(5, 1))")) == 1
-    target.finish()

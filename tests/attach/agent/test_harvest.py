@@ -17,7 +17,7 @@ from ynp_attach.target import Target
 
 @pytest.fixture
 def target(launch):
-    with Target.open(launch("agent_rounds.py", "idle").pid) as opened:
+    with Target.open(launch("obedient.py").pid) as opened:
         yield opened
 
 
@@ -86,6 +86,10 @@ def test_the_memory_cannot_be_truncated(link, memfd):
     with pytest.raises(PermissionError):
         os.ftruncate(memfd, 0)
     assert not link.drain().rows
+
+
+def test_the_mailbox_is_backed_before_we_write_to_it(link, memfd):
+    assert os.fstat(memfd).st_blocks * 512 > constants.YNP_MAILBOX_BYTES
 
 
 def test_memory_that_the_target_has_sealed_small_is_refused(target, memfd):

@@ -2,7 +2,6 @@
 
 import json
 import re
-import sys
 import time
 from collections import Counter
 from pathlib import Path
@@ -11,30 +10,20 @@ import coverage
 import pytest
 
 from tests import interpreters
+from tests.attach.agent.hosting import OWN
 from tests.attach.agent.totals import Totals
+from tests.waiting import until
 from ynp_attach.agent.records import Kind, TracingPlan
 from ynp_attach.errors import AttachError
 from ynp_attach.records import FrameKind
 
 FULL = TracingPlan(full=True)
 CALLS, WALL, CPU = range(3)
-OWN = interpreters.Interpreter(f"3.{sys.version_info.minor}", sys.executable)
 
 
 class Traced(Totals):
-    def __init__(self, launch, python):
-        super().__init__(launch, python, Kind.TRACING, "traced")
-        self.minor = python.minor
-        self.dropped = set()
-        drain = self.link.drain
-
-        def noting():
-            batch = drain()
-            functions = self._functions + batch.functions
-            self.dropped |= {functions[number].name for number in batch.dropped}
-            return batch
-
-        self.link.drain = noting
+    def __init__(self, host):
+        super().__init__(host, Kind.TRACING, "traced")
 
     def trace(self, plan, line):
         self.drain().clear()
@@ -52,22 +41,16 @@ class Traced(Totals):
     def sum(self, ending, column=CALLS):
         return sum(n for path, n in self.paths(column).items() if path.endswith(ending))
 
-    def wait_for(self, condition):
-        deadline = time.monotonic() + 20
-        while not condition():
-            assert time.monotonic() < deadline
-            time.sleep(0.02)
-
 
 @pytest.fixture
-def traced(launch, python):
-    return Traced(launch, python)
+def traced(shared_host, python):
+    return Traced(shared_host(python))
 
 
 @pytest.fixture(params=["3.11", "3.13"])
-def either(launch, request):
+def either(shared_host, request):
     """One interpreter for each way of getting events."""
-    return Traced(launch, interpreters.require(request.param))
+    return Traced(shared_host(interpreters.require(request.param)))
 
 
 def test_full_counts_equal_cprofile(traced, tmp_path):
@@ -93,22 +76,21 @@ def test_full_counts_equal_cprofile(traced, tmp_path):
     assert traced.sum(" mixed list.append") == 4
     assert traced.sum(" mixed dict.fromkeys") == 1
     assert not any(f.file.startswith("<ynp>") for _, stack in traced.rows for f, _ in stack)
-    traced.finish()
 
 
 def test_threads_that_wait_and_threads_that_start_later(traced):
     traced.run("thread = block_a_thread()")
     began = time.monotonic_ns()
     traced.start(FULL)
-    traced.wait_for(lambda: traced.sum("run blocked", WALL) > 0)
+    started = time.monotonic_ns()
+    until(lambda: traced.sum("run blocked", WALL) > 0)
     traced.run("in_thread(hot, 7); import _thread; _thread.start_new_thread(descend, (1,))")
-    traced.wait_for(lambda: traced.paths()["descend descend leaf"] == 1)
+    until(lambda: traced.paths()["descend descend leaf"] == 1)
     seen = time.monotonic_ns()
     traced.run("gate.release(); thread.join()")
     traced.stop()
     waited = traced.sum("run blocked", WALL)
-    assert 0 < waited < time.monotonic_ns() - began
-    assert waited > (seen - began) / 10
+    assert seen - started <= waited < time.monotonic_ns() - began
     assert (traced.sum("run blocked"), traced.sum("run blocked leaf")) == (0, 1)
     assert traced.sum("run hot leaf") == 7
     assert len({thread for thread, _ in traced.rows}) == 4
@@ -150,10 +132,10 @@ def test_short_hot_functions_are_dropped_until_the_next_start(traced):
 @pytest.mark.parametrize(
     ("filters", "shown"),
     [
-        (((False, "@StdLib"),), {"through_library", "<lambda>", "leaf"}),
-        (((False, "json., traced.lea"),), {"through_library", "<lambda>", "leaf"}),
+        (((False, "@stdlib"),), {"through_library", "<lambda>", "leaf"}),
+        (((False, "json"), (False, "traced.lea")), {"through_library", "<lambda>", "leaf"}),
         (((True, "traced"), (False, "traced.leaf")), {"through_library", "<lambda>"}),
-        (((False, "json,traced"), (True, "json.dumps")), {"dumps"}),
+        (((False, "json"), (False, "traced"), (True, "json.dumps")), {"dumps"}),
     ],
 )
 def test_filters(either, filters, shown):
@@ -174,25 +156,25 @@ def test_deep_recursion(either):
     either.start(TracingPlan(adaptive=False))
     either.run("sys.setrecursionlimit(11000); descend(10000)")
     either.stop()
-    batch = either.link.drain()
+    either.host.drain()
     depths = []
-    for parent, _, _ in batch.stacks:
+    for parent, _, _ in either.host.stacks:
         depths.append(depths[parent] + 1 if parent >= 0 else 1)
     assert max(depths) == 10_004
 
 
-def test_a_full_region_counts_what_it_loses(launch):
-    traced = Traced(launch, interpreters.require("3.13"))
+def test_a_full_region_counts_what_it_loses(new_host, recent):
+    traced = Traced(new_host(recent))
     traced.start(TracingPlan(adaptive=False))
-    traced.run("branch(20)")
+    traced.run("for _ in range(350): in_thread(branch, 11)")  # each has 8,189 calls, all different
     traced.stop()
-    traced.finish()
-    header = traced.link._region.header
-    assert 2**22 - 3 - 32768 * 84 < sum(header.lost[Kind.TRACING]) < 2**22 - 32768 * 80
+    traced.host.finish()
+    lost = sum(traced.host.link._region.header.lost[Kind.TRACING])
+    assert 350 * 8189 - 32768 * 84 < lost < 350 * 8189 - 32768 * 82
 
 
-def test_each_greenlet_has_its_own_stack(launch):
-    traced = Traced(launch, OWN)
+def test_each_greenlet_has_its_own_stack(shared_host):
+    traced = Traced(shared_host(OWN))
     traced.run("import greenlet")
     for plan in (FULL, TracingPlan()):
         traced.trace(plan, "switch_greenlets()")
@@ -221,20 +203,18 @@ def test_a_wrapper_of_the_agent_is_seen_through(traced):
 def test_starting_and_stopping_while_threads_come_and_go(traced):
     traced.run("stop = threading.Event(); sys.setswitchinterval(1e-4)")
     traced.run("for _ in range(3): threading.Thread(target=churn, args=[stop]).start()")
-    for round in range(20):
+    for round in range(20):  # a start stops it first
         traced.start(TracingPlan(full=round % 2, adaptive_min_calls=10))
-        traced.stop()
     traced.start(FULL)
-    traced.wait_for(lambda: traced.sum("run hot leaf"))
+    until(lambda: traced.sum("run hot leaf"))
     traced.run("stop.set()")
-    traced.finish()
 
 
 def test_a_fork_gives_no_warning_and_a_child_without_hooks(traced):
     traced.start(FULL)
     traced.run("fork_quietly()")
     before = traced.sum("", WALL)
-    traced.wait_for(lambda: traced.sum("", WALL) > before + 2e8)
+    until(lambda: traced.sum("", WALL) > before + 2e8)
     assert not traced.sum(" hot")
 
 
@@ -250,7 +230,7 @@ def test_the_applications_own_hooks_keep_working(traced):
     traced.run("sys.setprofile(note); hot(1); assert seen.count('leaf') == 2")
     traced.stop()
     traced.run("assert sys.getprofile() is note")
-    if traced.minor >= 12:
+    if traced.host.python.minor >= 12:
         assert traced.sum(" hot leaf") == 3
     else:
         assert traced.paths(WALL)["<profile function replaced>"] > 0
@@ -268,9 +248,9 @@ def test_pdb_steps_and_quits(traced, plan):
 
 @pytest.mark.parametrize("version", ["3.11", "3.13", "3.14"])
 @pytest.mark.parametrize("plan", [FULL, TracingPlan(filters=((False, "traced.fib"),))])
-def test_coverage_measures_the_same(launch, version, plan):
+def test_coverage_measures_the_same(shared_host, version, plan):
     """Its cores are C and Python trace functions and, from 3.14, sys.monitoring."""
-    traced = Traced(launch, interpreters.require(version))
+    traced = Traced(shared_host(interpreters.require(version)))
     traced.run(f"sys.path.append({str(Path(coverage.__file__).parents[1])!r})")
     traced.run("expected = cover(start_covering())")
     traced.start(plan)
@@ -283,8 +263,8 @@ def test_coverage_measures_the_same(launch, version, plan):
     assert traced.sum(" cover hot leaf") == 3
 
 
-def test_no_free_monitoring_id(launch):
-    traced = Traced(launch, interpreters.require("3.13"))
+def test_no_free_monitoring_id(new_host, recent):
+    traced = Traced(new_host(recent))
     traced.run("for tool in (3, 4): sys.monitoring.use_tool_id(tool, 'other')")
     with pytest.raises(AttachError, match="'other' hold both"):
         traced.start(FULL)

@@ -1,23 +1,16 @@
 """A process to load the agent into, and what can be seen of that from outside."""
 
 import os
+import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 from tests.attach.agent.hosting import load_while_reading
+from tests.waiting import until
 from ynp_attach.agent.loader import Loading
 from ynp_attach.hangs.kernel import blocked_in
 from ynp_attach.target import Target
-
-
-def until(condition):
-    deadline = time.monotonic() + 30
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.003)
-    return result
 
 
 class Subject:
@@ -38,8 +31,8 @@ class Subject:
         link.ready.result(30)
         return link
 
-    def pending(self, words, patience=30):
-        loading = Loading(self.target, patience)
+    def pending(self, words):
+        loading = Loading(self.target, 30)
         until(lambda: loading.poll() or words in loading.reason)
         assert not loading.poll()
         return loading
@@ -59,8 +52,16 @@ class Subject:
         until(lambda: (self.count("task"), self.count("fd")) == (1, 3))
 
     def copies(self):
-        lines = (self.folder / "maps").read_text().splitlines()
+        lines = self._maps().splitlines()
         return len({line.split()[4] for line in lines if "ynp-library" in line})
+
+    def has_had_a_thread(self):
+        """The C library keeps the stack of one that has ended, and the bootstrap's has 8 MiB."""
+        spans = re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *$", self._maps(), re.MULTILINE)
+        return any(int(end, 16) - int(start, 16) >= 8 << 20 for start, end in spans)
+
+    def _maps(self):
+        return (self.folder / "maps").read_text()
 
     def stops(self):
         """This stands still while a blocked process is not touched."""

@@ -4,16 +4,18 @@ import os
 import signal
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from tests import interpreters
-from tests.attach.agent.loading.subject import Subject, until
+from tests.attach.agent.loading.subject import Subject
+from tests.waiting import until
 from ynp_attach.agent.loader import _HOLD, Loading
 from ynp_attach.agent.loading import library
 from ynp_attach.agent.loading.waiting import is_lone
 from ynp_attach.errors import AttachError
-from ynp_attach.process.procfs import read_page
+from ynp_attach.process.procfs import read_page, read_stat
 
 QUEUES = ["3.8", "3.11", "3.12", "3.14t"]  # one of each design
 
@@ -23,14 +25,22 @@ def each_queue(request):
     return interpreters.require(request.param)
 
 
-@pytest.fixture
-def recent():
-    return interpreters.require("3.13")
-
-
 def test_a_signal_handler_that_raises_loses_nothing(launch, python):
     subject = Subject(launch, "interrupted", python)
     subject.load().close()
+    subject.assert_unharmed()
+
+
+def test_a_signal_that_comes_while_the_bootstrap_holds_the_thread_raises_after_it(
+    launch, each_queue
+):
+    subject = Subject(launch, "awaiting_alarm", each_queue).blocked()
+    loading = subject.pending("waiting to read")
+    print(file=subject.process.stdin, flush=True)
+    until(subject.has_had_a_thread)
+    subject.process.send_signal(signal.SIGALRM)
+    until(loading.poll).close()
+    assert subject.process.stdout.readline() == "exit 7\n"
     subject.assert_unharmed()
 
 
@@ -55,6 +65,12 @@ def test_any_thread_will_do_from_3_12(launch, name):
     subject.assert_unharmed()
 
 
+def test_a_process_whose_first_thread_has_ended(launch, recent):
+    subject = Subject(launch, "leaderless", recent)
+    until(lambda: read_stat(subject.folder).exiting)
+    subject.load().close()
+
+
 @pytest.mark.parametrize(("mode", "words"), [("sleeping", "is sleeping"), ("selecting", "I/O")])
 def test_before_3_12_the_main_thread_is_needed(launch, mode, words):
     subject = Subject(launch, mode, interpreters.require("3.11")).blocked()
@@ -64,22 +80,18 @@ def test_before_3_12_the_main_thread_is_needed(launch, mode, words):
     subject.assert_unharmed()
 
 
-def test_an_idle_target_is_pending_until_it_runs(launch, each_queue):
-    subject = Subject(launch, "reading", each_queue).blocked()
-    loading = subject.pending("waiting to read")
-    subject.wake_for(loading).close()
-    subject.assert_unharmed()
-
-
 def test_the_deadline_names_the_reason(launch, recent):
     subject = Subject(launch, "reading", recent).blocked()
-    loading = Loading(subject.target, 1)
-    with pytest.raises(AttachError, match=r"within 1 s: .* waiting to read"):
+    loading = subject.pending("waiting to read")
+    loading._deadline = time.monotonic()
+    with pytest.raises(AttachError, match=r"within 30 s: .* waiting to read"):
         until(loading.poll)
     subject.assert_unharmed()
 
 
-def test_a_cancelled_bootstrap_does_nothing(launch, each_queue):
+def test_an_idle_target_is_pending_until_it_runs_and_a_cancelled_load_does_nothing(
+    launch, each_queue
+):
     subject = Subject(launch, "reading", each_queue).blocked()
     loading = subject.pending("waiting to read")
     loading.cancel()
@@ -93,13 +105,18 @@ def test_a_cancelled_bootstrap_does_nothing(launch, each_queue):
     subject.assert_unharmed()
 
 
-def test_a_late_bootstrap_does_nothing_though_nobody_withdrew_it(launch, recent):
+@pytest.mark.parametrize("late", [False, True])
+def test_a_bootstrap_that_nobody_withdrew_does_nothing_once_it_is_late(
+    launch, recent, monkeypatch, late
+):
+    an_hour_ago = SimpleNamespace(time=lambda: time.time() - 3600, monotonic=time.monotonic)
+    monkeypatch.setattr("ynp_attach.agent.loader.time", an_hour_ago if late else time)
     subject = Subject(launch, "reading", recent).blocked()
-    loading = subject.pending("waiting to read", patience=1.5)
-    until(lambda: time.time() > (loading._errand.ticket >> 32))
+    loading = subject.pending("waiting to read")
     subject.run()
     assert not loading._queue._calls()
-    assert (subject.count("task"), subject.count("fd")) == (1, 3)
+    assert subject.has_had_a_thread() != late
+    subject.await_agent_gone()
     loading.cancel()
     subject.assert_unharmed()
 

@@ -23,7 +23,8 @@ from tests.attach.agent.loading.policies import (
     policy,
     program,
 )
-from tests.attach.agent.loading.subject import Subject, until
+from tests.attach.agent.loading.subject import Subject
+from tests.waiting import until
 from tests.ynpd.sessions.unattended import daemon_with
 from ynp_attach.agent.loader import Loading
 from ynp_attach.agent.loading import refusals, seccomp

@@ -5,12 +5,11 @@ import signal
 import time
 
 import psutil
-import pytest
 
 from tests import interpreters
-from tests.attach.agent.loading.subject import Subject, until
+from tests.attach.agent.loading.subject import Subject
+from tests.waiting import until
 from ynp_attach.agent.loader import Loading
-from ynp_attach.errors import AttachError
 from ynp_attach.target import Target
 
 PIPE_BYTES = 65536  # the target notes each signal in a pipe
@@ -38,8 +37,7 @@ def test_a_thread_in_uninterruptible_sleep_is_not_left_frozen(launch, tmp_path):
     line = f"import os; os.posix_spawnp('true', ['true'], {{}}, file_actions={opening})"
     print(line, file=subject.process.stdin, flush=True)
     until(psutil.Process(subject.pid).children)
-    with pytest.raises(AttachError, match="within 1 s"):
-        until(Loading(subject.target, 1).poll)
+    subject.pending("a thread does not stop").cancel()
     fifo.write_bytes(b"")
     assert subject.process.stdout.readline() == "done\n"
     subject.run()

@@ -1,6 +1,7 @@
 """Other users, namespaces and limits: the agent loads, or is refused with the target untouched."""
 
 import os
+import re
 import resource
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 from tests import interpreters
 from tests.attach.agent.loading.subject import Subject
 from ynp_attach.agent.loader import Loading
+from ynp_attach.agent.loading import library
 from ynp_attach.agent.loading.handover import find_handover
 from ynp_attach.errors import AttachError
 
@@ -21,11 +23,6 @@ SERVICE = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", "--no-
 SERVICE += [f"--inh-caps={CAPABILITIES}", f"--ambient-caps={CAPABILITIES}", "env"]
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc", "--net", "--ipc"]
 DRIVER = Path(__file__).with_name("driver.py")
-
-
-@pytest.fixture
-def recent():
-    return interpreters.require("3.13")
 
 
 @pytest.fixture
@@ -40,9 +37,10 @@ def after(script):
 
 def assert_refused(subject, words):
     stops = subject.blocked().stops()
-    with pytest.raises(AttachError, match=words):
+    with pytest.raises(AttachError, match=words) as refusal:
         Loading(subject.target, 30)
     assert subject.stops() == stops
+    return str(refusal.value)
 
 
 @pytest.mark.usefixtures("root")
@@ -68,18 +66,31 @@ def test_memfd_noexec(launch, recent, level):
 
 
 @pytest.mark.usefixtures("root")
-def test_no_proc(launch, recent):
-    prefix = ["unshare", "--mount", *after("mount -t tmpfs none /proc")]
-    subject = Subject(launch, "reading", recent, prefix=prefix)
-    assert_refused(subject, "has no /proc")
+def test_a_pid_namespace_that_has_kept_the_outer_proc(launch, recent):
+    prefix = ["unshare", "--pid", "--fork"]
+    subject = Subject(launch, "ticking", recent, prefix=prefix, in_child=True)
+    subject.load().close()
     subject.assert_unharmed()
 
 
 @pytest.mark.usefixtures("root")
-def test_what_dlopen_says_is_passed_on(launch, recent):
-    script = "mount -t tmpfs none /proc; ln -s nowhere /proc/self"
-    subject = Subject(launch, "ticking", recent, prefix=["unshare", "--mount", *after(script)])
-    with pytest.raises(AttachError, match=r"cannot open the agent's library: .*No such file"):
+@pytest.mark.parametrize(
+    "script",
+    ["mount -t tmpfs none /proc", "unshare --pid --fork mount -t proc none /proc"],
+    ids=["none", "foreign"],
+)
+def test_no_proc_that_shows_it(launch, recent, script):
+    subject = Subject(launch, "reading", recent, prefix=["unshare", "--mount", *after(script)])
+    assert_refused(subject, "has no /proc")
+    subject.assert_unharmed()
+
+
+def test_what_dlopen_says_is_passed_on(launch, recent, tmp_path, monkeypatch):
+    content = library.PATH.read_bytes().replace(b"PyErr_Clear\0", b"PyErr_Cleer\0")
+    (unfit := tmp_path / "agent.so").write_bytes(content)
+    monkeypatch.setattr(library, "PATH", unfit)
+    subject = Subject(launch, "ticking", recent)
+    with pytest.raises(AttachError, match=r"cannot open the agent's library: .*PyErr_Cleer"):
         subject.load()
     subject.await_agent_gone()
     subject.assert_unharmed()
@@ -102,6 +113,15 @@ def test_no_free_descriptors(launch, recent):
     subject = Subject(launch, "reading", recent)
     resource.prlimit(subject.pid, resource.RLIMIT_NOFILE, (4, 4))
     assert_refused(subject, "too few free file descriptors")
+
+
+def test_a_limit_on_the_size_of_files(launch, recent):
+    subject = Subject(launch, "reading", recent)
+    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
+    enough = int(re.search(r"--fsize=(\d+)", assert_refused(subject, "size of files"))[1])
+    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (enough, enough))
+    subject.wake_for(Loading(subject.target, 30)).close()
+    subject.assert_unharmed()
 
 
 def test_no_room_for_a_thread(launch, recent, monkeypatch):

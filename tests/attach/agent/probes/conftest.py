@@ -9,25 +9,22 @@ from pathlib import Path
 import pytest
 
 from tests import interpreters
-from tests.attach.agent.hosting import hosted
+from tests.attach.agent.hosting import OWN
 from tests.attach.agent.probes.probed import Probed
 
 
 @pytest.fixture
-def probed(launch):
+def probed(new_host):
     """Call it with an interpreter, or with none for this one and its packages."""
-    made = []
-
-    def make(python=None):
-        made.append(Probed(*hosted(launch, python)))
-        return made[-1]
-
-    yield make
-    for each in made:
-        each.link.close()
+    return lambda python=OWN: Probed(new_host(python))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
+def shared_probed(shared_host):
+    return lambda python=OWN: Probed(shared_host(python))
+
+
+@pytest.fixture(scope="module")
 def postgres():
     """The connection string of a cluster that listens only on a Unix socket of its own."""
     programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)

@@ -1,59 +1,42 @@
-"""A process that runs the code it is sent, with probes that can be started in it."""
+"""Collects the events of the probes in a process."""
 
-import textwrap
-import time
-
-from ynp_attach.agent.records import PROBES, Kind, ProbesPlan
-from ynp_attach.records import NO_PARENT
+from tests.waiting import until
+from ynp_attach.agent.records import Kind, ProbesPlan
+from ynp_attach.probe_names import PROBES
 
 
 class Probed:
-    def __init__(self, process, link):
-        self.process, self.link = process, link
-        self.events, self.functions, self.stacks, self.threads = [], [], [], {}
-        self.lost = 0
+    def __init__(self, host):
+        self.host, self.events, self.lost = host, [], 0
 
     def run(self, source):
-        """Return what it printed. A failed assertion there fails the test."""
-        code = f"exec(compile({textwrap.dedent(source)!r}, 'app.py', 'exec'))"
-        print(code, file=self.process.stdin, flush=True)
-        lines = []
-        while (line := self.process.stdout.readline()) != "done\n":
-            assert line, "the target has ended"
-            lines.append(line)
-        return "".join(lines).strip()
+        return self.host.script(source)
 
     def start(self, *names):
-        self.link.start(Kind.PROBES, ProbesPlan(names or PROBES)).result(30)
+        self.host.start(Kind.PROBES, ProbesPlan(names or PROBES))
 
     def stop(self):
-        self.link.stop(Kind.PROBES).result(30)
+        self.host.stop(Kind.PROBES)
 
     def drain(self):
-        batch = self.link.drain()
-        self.functions += batch.functions
-        self.stacks += batch.stacks
-        self.threads |= batch.threads
+        batch = self.host.drain()
         self.events += batch.events
         self.lost += sum(batch.lost[Kind.PROBES].values())
         return batch.events
 
     def wait_for(self, count):
         """A server finishes a request a moment after its client has the answer."""
-        deadline = time.monotonic() + 30
-        while len(self.events) < count:
-            assert time.monotonic() < deadline, self.events
-            time.sleep(0.01)
+
+        def arrived():
             self.drain()
+            return len(self.events) >= count
+
+        until(arrived)
         return self.events
 
     def stack(self, event):
         """Names and lines, innermost first."""
-        frames, at = [], event.stack
-        while at != NO_PARENT:
-            at, function, line = self.stacks[at]
-            frames.append((self.functions[function].name, line))
-        return frames
+        return [(function.name, line) for function, line in self.host.stack(event.stack)]
 
 
 def told(events):

@@ -7,13 +7,13 @@ import struct
 from tests.attach.agent.probes.probed import told
 from ynp_attach.agent.events import Events
 from ynp_attach.agent.harvest import Names
-from ynp_attach.agent.records import PROBES
 from ynp_attach.agent.region import Region, constants
+from ynp_attach.probe_names import PROBES
 from ynp_attach.target import Target
 
 
-def test_a_full_ring_counts_what_it_drops_and_goes_on(probed):
-    target = probed()
+def test_a_full_ring_counts_what_it_drops_and_goes_on(shared_probed):
+    target = shared_probed()
     target.run("import sqlite3; execute = sqlite3.connect(':memory:').cursor().execute")
     target.start("sql")
     for _ in range(2):
@@ -28,8 +28,8 @@ def test_a_full_ring_counts_what_it_drops_and_goes_on(probed):
     assert told(target.drain()) == [("execute", "select ?", "", None)]
 
 
-def test_stacks_stay_right_when_their_table_starts_afresh(probed):
-    target = probed()
+def test_stacks_stay_right_when_their_table_starts_afresh(shared_probed):
+    target = shared_probed()
     target.run("""
         import os
         def down(depth):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
+from tests.attach.agent.hosting import Recorded
 from tests.attach.agent.probes.probed import Probed, told
 from tests.conftest import TARGETS
 from tests.ynpd.server.pki import Issued
@@ -98,7 +99,7 @@ def test_a_gunicorn_worker(spawn, worker, tmp_path):
         port, fd = listener.getsockname()[1], listener.fileno()
         options = ["--bind", f"fd://{fd}", "--worker-class", worker, "--pythonpath", TARGETS]
         command = sys.executable, "-m", "gunicorn", *options, "served_shop:app"
-        master = spawn(*command, pass_fds=[fd], cwd=tmp_path, env={"HOME": tmp_path})
+        spawn(*command, pass_fds=[fd], cwd=tmp_path, env={"HOME": tmp_path})
     loading = Loading(Target.open(int(get(port, "/pid"))), 30)
     with ThreadPoolExecutor(1) as pool:
         request = pool.submit(get, port, "/pid")  # an idle worker reaches no safe point
@@ -106,7 +107,7 @@ def test_a_gunicorn_worker(spawn, worker, tmp_path):
             if wait([request], 0.005).done:
                 request = pool.submit(get, port, "/pid")
     try:
-        check_requests(Probed(master, link), port)
+        check_requests(Probed(Recorded(link)), port)
     finally:
         link.close()
 
@@ -135,10 +136,10 @@ def test_outgoing_requests(probed):
     assert "fetch" in dict(target.stack(events[2]))
 
 
-def test_tls_counts_plain_bytes(probed, tmp_path):
+def test_tls_counts_plain_bytes(shared_probed, tmp_path):
     issued, chain = Issued("test", hosts=["localhost"]), tmp_path / "chain.pem"
     chain.write_bytes(issued.key_pem() + issued.pem)
-    target = probed()
+    target = shared_probed()
     server = target.run(f"""
         import socket, ssl, threading
         serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
@@ -160,8 +161,8 @@ def test_tls_counts_plain_bytes(probed, tmp_path):
     ]
 
 
-def test_psycopg(probed, postgres):
-    target = probed()
+def test_psycopg(shared_probed, postgres):
+    target = shared_probed()
     target.run(f"""
         import asyncio, psycopg, psycopg.sql
         db = psycopg.connect({postgres!r})
@@ -202,8 +203,8 @@ def test_psycopg(probed, postgres):
     assert "nap" in dict(target.stack(events[-1]))
 
 
-def test_tracing_sees_psycopgs_own_calls_through_the_probe(probed, postgres):
-    target = probed()
+def test_tracing_sees_psycopgs_own_calls_through_the_probe(shared_probed, postgres):
+    target = shared_probed()
     target.run(f"""
         import asyncio, psycopg
         async def nap():
@@ -212,10 +213,10 @@ def test_tracing_sees_psycopgs_own_calls_through_the_probe(probed, postgres):
                 await db.cursor().executemany('select %s', [[1], [2]])
     """)
     target.start("sql")
-    target.link.start(Kind.TRACING, TracingPlan(full=True)).result(30)
+    target.host.start(Kind.TRACING, TracingPlan(full=True))
     target.run("asyncio.run(nap())")
     assert target.drain()
-    names = {function.name for function in target.functions}
+    names = {function.name for function in target.host.functions}
     assert {"generator.send", "BaseCursor._execute_gen", "AsyncCursor.executemany"} <= names
     assert not [name for name in names if "probe" in name]
 

@@ -49,7 +49,7 @@ def files(target, folder):
         ("read", path, "", 5),
     ]
     assert target.stack(events[0])[:2] == [("save", 7), ("<module>", 2)]
-    assert target.threads[events[0].thread].tid == target.process.pid
+    assert target.host.threads[events[0].thread].tid == target.host.process.pid
     assert before < events[0].start_ns < events[0].start_ns + events[0].duration_ns < time.time_ns()
 
 
@@ -111,7 +111,7 @@ def threads(target, _):
     events = {e.operation: e for e in target.drain() if e.subject == "worker"}
     assert set(events) == {"start", "run", "join"}
     assert events["run"].duration_ns >= 20e6
-    assert target.threads[events["run"].thread].tid == int(tid)
+    assert target.host.threads[events["run"].thread].tid == int(tid)
 
 
 def sqlite(target, _):

@@ -22,7 +22,7 @@ LIBRARIES = """
 OBSERVATIONS = """
     import copy, gc, inspect, io, os, pickle, socket, sqlite3, subprocess, threading, traceback
     import warnings, weakref
-    thread, file = threading.Thread(), open(os.devnull, 'wb', buffering=0)
+    thread, file = threading.Thread(name='idle'), open(os.devnull, 'wb', buffering=0)
     early_join, early_write = thread.join, {file.write: 'found'}
     class Loud(io.FileIO):
         name = property(lambda self: print('asked'), lambda self, name: None)
@@ -74,8 +74,8 @@ NAMESPACES = """
 """
 
 
-def test_calls_behave_as_they_did(probed, python):
-    target = probed(python)
+def test_calls_behave_as_they_did(shared_probed, python):
+    target = shared_probed(python)
     target.run(LIBRARIES + OBSERVATIONS)
     plain = target.run("print(*observe(), sep='\\n')")
     target.start()
@@ -83,7 +83,7 @@ def test_calls_behave_as_they_did(probed, python):
     events = told(target.drain())
     assert ("commit", "", "", None) in events
     assert ("commit", "", "ZeroDivisionError", None) in events
-    assert ("join", "Thread-1", "RuntimeError", None) in events
+    assert ("join", "idle", "RuntimeError", None) in events
 
     failing = "print(failure(asyncio.run, AsyncClient()._send_single_request(0)))"
     probed_failure = target.run(failing)
@@ -94,8 +94,8 @@ def test_calls_behave_as_they_did(probed, python):
     assert target.run("print(*observe(), sep='\\n')") == plain
 
 
-def test_stopping_restores_everything_however_often_it_started(probed):
-    target = probed()
+def test_stopping_restores_everything_however_often_it_started(shared_probed):
+    target = shared_probed()
     target.run(NAMESPACES)
     for _ in range(1000):
         target.start()
@@ -122,8 +122,8 @@ def test_a_probe_that_was_wrapped_since_goes_inert(probed):
     assert told(target.drain()) == [("join", "t", "", None)]
 
 
-def test_probes_come_and_go_under_busy_threads(probed, python):
-    target = probed(python)
+def test_probes_come_and_go_under_busy_threads(shared_probed, python):
+    target = shared_probed(python)
     target.run("""
         import os, socket, sqlite3, sys, threading
         sys.setswitchinterval(1e-4)
@@ -148,8 +148,8 @@ def test_probes_come_and_go_under_busy_threads(probed, python):
     assert not target.lost
 
 
-def test_a_weak_reference_to_a_watched_method_outlasts_the_probes(probed, python):
-    target = probed(python)
+def test_a_weak_reference_to_a_watched_method_outlasts_the_probes(shared_probed, python):
+    target = shared_probed(python)
     target.run("import gc, threading, weakref; thread = threading.Thread(daemon=True)")
     target.start("threads")
     target.run("weak = weakref.WeakMethod(thread.start); weakref.ref(threading.Thread.join)")
@@ -157,8 +157,8 @@ def test_a_weak_reference_to_a_watched_method_outlasts_the_probes(probed, python
     target.run("gc.collect(); weak()(); thread.join(); del weak; gc.collect()")
 
 
-def test_a_forked_child_has_no_probes(probed):
-    target = probed()
+def test_a_forked_child_has_no_probes(shared_probed):
+    target = shared_probed()
     target.run(NAMESPACES)
     target.start("files", "threads")
     target.run("""
@@ -171,6 +171,28 @@ def test_a_forked_child_has_no_probes(probed):
     assert "/dev/zero" not in [event.subject for event in target.drain()]
 
 
-def test_an_unknown_probe_is_refused(probed):
+def test_a_signal_handler_that_raises_while_a_probe_is_put_in_reaches_the_import(probed):
+    target = probed()
+    target.start("sql")
+    target.run("""
+        import signal, sys
+        def interrupt(frame, event, _):
+            if frame.f_code.co_filename.startswith('<ynp>'):
+                sys.setprofile(None)
+                signal.raise_signal(signal.SIGALRM)
+        signal.signal(signal.SIGALRM, lambda *_: sys.exit(7))
+        sys.setprofile(interrupt)
+        try:
+            import _sqlite3
+        except SystemExit as error:
+            status = error.code
+        assert status == 7
+        import sqlite3
+        assert sqlite3.connect(':memory:').execute('select 1').fetchall() == [(1,)]
+    """)
+    target.host.finish()
+
+
+def test_an_unknown_probe_is_refused(shared_probed):
     with pytest.raises(AttachError, match="no probe 'mail'"):
-        probed().start("mail")
+        shared_probed().start("mail")
