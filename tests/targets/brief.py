@@ -11,7 +11,7 @@ from pathlib import Path
 
 
 def work():
-    while not select.select([sys.stdin], [], [], 0)[0]:
+    while not select.select([sys.stdin], [], [], 0.005)[0]:
         sum(range(10000))
 
 

@@ -1,29 +1,40 @@
 """Where a command saves a profile, and what it then says about the file."""
 
 import os
-from collections.abc import Generator, Iterator
+import tempfile
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from io import BytesIO
 from itertools import count
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, TypeVar
 
 import typer
 
 import ynp
-from ynp.output import Output
+from ynp.output import File, Output
 from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_TRACING, Clock
 from ynp.v1.view_pb2 import MEASURE_BYTES, MEASURE_COUNT, MEASURE_LIVE_BYTES, Coverage
 from ynpd.cli import formats, terminal, wording
 from ynpd.cli.context import wants_json
 from ynpd.cli.views.coverage import counted
 
+Result = TypeVar("Result")
+
 _MEASURES = {
     MEASURE_BYTES: "bytes allocated",
     MEASURE_COUNT: "allocations",
     MEASURE_LIVE_BYTES: "live bytes",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    name: str
+    format: str
+    coverage: Coverage
 
 
 class Destination:
@@ -73,6 +84,25 @@ def named_or_new(
     with new_file(Path(), "ynp", format) as trial:
         trial.unlink()
     return nullcontext()
+
+
+def save(
+    write: Callable[[File], Result], destination: Destination | None, app_name: str, format: str
+) -> tuple[str, Result]:
+    """Write to what `named_or_new` gave. Returns where it went, and what `write` returned."""
+    if destination is None:
+        with new_file(Path(), app_name, format) as path:
+            return str(path), write(path)
+    with destination.writing() as file:
+        return destination.name, write(file)
+
+
+def rescue(write: Callable[[File], object], app_name: str) -> Path:
+    """Put a snapshot that could not be saved where only this user can read it."""
+    with new_file(Path(tempfile.gettempdir()), app_name, "ynp") as path:
+        path.chmod(0o600)
+        write(path)
+    return path
 
 
 @contextmanager

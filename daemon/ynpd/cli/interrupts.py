@@ -1,5 +1,6 @@
 """Lets Ctrl-C and its kin end a wait, and nothing else."""
 
+import atexit
 import signal
 from collections.abc import Callable, Container
 
@@ -20,6 +21,8 @@ class Interrupts:
             # Shells ignore SIGINT for every background job, but only nohup ignores SIGHUP.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, self._receive)
+                # As it exits, Python gives a signal that has a handler its default action back.
+                atexit.register(signal.signal, number, signal.SIG_IGN)
 
     def wait(self, wait: Callable[[], object], ending: Container[int] = _ALL) -> None:
         """Call `wait` until it returns or one of the `ending` signals has come, now or earlier."""

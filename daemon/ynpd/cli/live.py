@@ -5,8 +5,7 @@ import math
 import os
 import threading
 import time
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import partial
 
 import typer
@@ -17,6 +16,7 @@ from ynpd.cli import parameters, terminal
 from ynpd.cli.context import any_daemon, as_json, wants_json
 from ynpd.cli.dashboard import Look, has_stacks, picture
 from ynpd.cli.interrupts import Interrupts
+from ynpd.cli.own_session import own_session
 from ynpd.cli.screen import Screen
 
 _REFRESH_SECONDS = 1
@@ -36,7 +36,7 @@ def watch(context: typer.Context, pid: int, seconds: float, rate: float, idle: b
     """For this many seconds; with 0, until the user quits or, off a terminal, for a moment."""
     options = parameters.session_options([_OPTIONS, f"recorder_rate={rate:g}"])
     is_live = os.isatty(1) and os.environ.get("TERM") != "dumb" and not wants_json(context)
-    with any_daemon(context) as client, _watched(client, pid, *options) as (session, ended):
+    with any_daemon(context) as client, own_session(client, pid, *options) as (session, ended):
         interrupts = Interrupts()
         if is_live:
             with Screen() as screen, suppress(EOFError):
@@ -49,27 +49,6 @@ def watch(context: typer.Context, pid: int, seconds: float, rate: float, idle: b
             _print(context, session, _look(session, idle, _WINDOW if is_live else None))
         if has_ended:
             terminal.note(f"The view has ended: {session.info.end_reason}.")
-
-
-@contextmanager
-def _watched(
-    client: ynp.Client, pid: int, options: list[str], files: dict[str, str]
-) -> Generator[tuple[ynp.Session, threading.Event], None, None]:
-    """A session that does not outlive this command, and an event that is set when it ends."""
-    session = client.attach(pid, options, files=files, while_watched=True)
-    ended = threading.Event()
-
-    def wait() -> None:
-        with suppress(ynp.Error, ValueError):  # the latter is gRPC's for a closed channel
-            session.wait("telemetry")
-        ended.set()
-
-    threading.Thread(target=wait, daemon=True).start()
-    try:
-        yield session, ended
-    finally:
-        with suppress(ynp.Error):
-            session.detach(discard=True)
 
 
 def _look(session: ynp.Session, idle: bool, start: str | None) -> Look:

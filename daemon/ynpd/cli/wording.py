@@ -71,19 +71,22 @@ def fine_span(nanoseconds: int) -> str:
 
 
 def size(number: int) -> str:
-    from rich.filesize import decimal
+    """In powers of 1024, as options and the page have them, with three significant digits."""
+    if number < 1024:
+        return f"{number} B"
+    power = min((number.bit_length() - 1) // 10, 4)
+    scaled = number / 1024**power
+    return f"{scaled:.{(scaled < 99.95) + (scaled < 9.995)}f} {'KMGT'[power - 1]}iB"
 
-    return decimal(number)
 
-
-def brief(number: float | None) -> str:
-    """In at most four characters, with powers of 1000; `-` if unknown."""
+def brief(number: float | None, *, of_bytes: bool = False) -> str:
+    """In at most four characters, with powers of 1000, or of 1024 for bytes; `-` if unknown."""
     if number is None:
         return "-"
-    for unit in "", "k", "M", "G", "T":  # noqa: B007
+    for unit in "", "K" if of_bytes else "k", "M", "G", "T":  # noqa: B007
         if number < 999.5:
             break
-        number /= 1000
+        number /= 1024 if of_bytes else 1000
     return f"{number:.{1 if number < 9.95 and (unit or number % 1) else 0}f}{unit}"
 
 

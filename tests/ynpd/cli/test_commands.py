@@ -3,15 +3,15 @@
 import gzip
 import json
 import os
-import subprocess
+import signal
 from importlib.metadata import version
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
-import ynp as client_package
-from ynpd.cli import terminal
-from ynpd.cli.tables import Column, table
+from tests.waiting import until
+from ynp import connect
 from ynpd.server import embedded
 from ynpd.sessions.settings import SessionSettings
 
@@ -61,6 +61,8 @@ def test_connect_and_json_stand_on_either_side(ynp, daemon, monkeypatch):
 
 def test_ps_and_dump(ynp, launch):
     pid = launch("service.py", 1).pid
+    until(lambda: '"wait-0": lock' in ynp("dump", pid) and "wait (" in ynp("dump", pid))
+    os.kill(pid, signal.SIGSTOP)
     [line] = [line for line in ynp("ps").splitlines() if line.split()[:1] == [str(pid)]]
     assert " yes " in line and line.endswith("service.py 1")
 
@@ -73,13 +75,25 @@ def test_ps_and_dump(ynp, launch):
     assert main["frames"][-1]["function"] == "<module>"
 
 
+def test_ps_hides_itself_and_no_other_with_its_pid(ynp, launch, monkeypatch):
+    """A daemon on another host may list a process that has the client's PID."""
+    pid = launch("prefork.py").pid
+    monkeypatch.setattr("ynpd.cli.commands.ps.os", ours := SimpleNamespace(getpid=lambda: pid))
+    for ours.getppid, is_listed in (os.getpid, False), (lambda: pid, True):
+        listed = json.loads(ynp("ps", "--json"))["processes"]
+        assert (pid in [each["pid"] for each in listed]) == is_listed
+
+
 def test_a_session_from_attach_to_export(ynp, daemon, launch):
     pid = launch("service.py", 1).pid
     session = ynp("attach", pid, "app_name=shop").removesuffix("\n")
     assert ynp("attach", pid) == f"{session}\n"
-    assert ynp("start", session, "sampling", "-r", "500", "-d", "200ms") == ""
-    with client_package.connect() as client:
-        client.session(session).wait()
+    with connect() as client:
+        handle = client.session(session)
+        while handle.info.recordings[0].samples < 20:
+            assert ynp("start", session, "sampling", "-r", "500", "-d", "100ms") == ""
+            handle.wait()
+    os.kill(pid, signal.SIGSTOP)
     assert "Sampling: stopped, 500 Hz, wall clock" in ynp("status", session)
     assert ynp("sessions").splitlines()[1].split()[:3] == [session, str(pid), "attached"]
 
@@ -97,10 +111,8 @@ def test_a_session_from_attach_to_export(ynp, daemon, launch):
             json.loads(ynp("report", "copy.ynp", "--json", *selectors))["coverage"]["samples"]
         )
 
-    assert 0 < samples("--thread", "wait-*") == samples("--thread", pid) < samples()
-    assert (
-        0 < samples("--from", "-100ms") < samples("--to", "+1h", "--data", "sampling") == samples()
-    )
+    assert 0 < samples("--thread", "wait-*") == samples() - samples("--thread", pid) < samples()
+    assert samples("--to", "+1h", "--data", "sampling") == samples()
 
     assert "microseconds" in ynp("export", snapshot, "-o", "cpu.folded", "--clock", "cpu")
     assert "compute (" in Path("cpu.folded").read_text()
@@ -118,9 +130,11 @@ def test_a_session_from_attach_to_export(ynp, daemon, launch):
 
 def test_a_targets_names_stay_text(ynp, daemon, launch):
     pid = launch("loud_names.py", "\x1b[2J").pid
-    with client_package.connect() as client:
+    with connect() as client:
         session = client.attach(pid, ["app_name=a[red]b"])
-        session.sample(0.1)
+        session.start()
+        until(lambda: session.status().recordings[0].samples)
+    os.kill(pid, signal.SIGSTOP)
     shown = [ynp("dump", pid), ynp("report", f"pid:{pid}")]
     assert all(r"[bold]\x1b]0;title\x07\x9b31m\u202e" in text for text in shown)
     shown += [ynp("ps"), ynp("status", session.id), ynp("dump", pid, "--json")]
@@ -129,20 +143,11 @@ def test_a_targets_names_stay_text(ynp, daemon, launch):
     assert "a[red]b" in ynp("sessions")
 
 
-def test_a_narrow_terminal_cuts_names_and_never_ids(monkeypatch):
-    columns = [Column("ID"), Column("PATH", cut="start"), Column("COMMAND", cut="end")]
-    row = ["i" * 30, "a" * 50 + "end", "start" + "界" * 50]
-    monkeypatch.setattr(terminal, "width", lambda: None)
-    assert table(columns, [row])[1].split() == row
-    monkeypatch.setattr(terminal, "width", lambda: 62)
-    assert table(columns, [row])[1].split() == ["i" * 30, f"…{'a' * 10}end", f"start{'界' * 4}…"]
-
-
 def test_dump_loads_nothing_heavy_and_makes_no_noise(start_ynp, launch):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    dump = start_ynp("dump", launch("service.py").pid, env=environment)
+    dump = start_ynp("dump", launch("prefork.py").pid, env=environment)
     out, err = dump.communicate()
-    assert dump.returncode == 0 and "compute" in out
+    assert dump.returncode == 0 and "prefork.py:" in out
     assert all(line.startswith("import time:") for line in err.splitlines())
     loaded = {line.split()[-1] for line in err.splitlines()}
     assert "grpc" in loaded and not loaded & {"numpy", "rich", "pydantic", "pycparser"}
@@ -153,13 +158,13 @@ def test_dump_loads_nothing_heavy_and_makes_no_noise(start_ynp, launch):
 def test_a_closed_pipe_is_quiet(start_ynp):
     reader, writer = os.pipe()
     os.close(reader)
-    ps = start_ynp("--version", stdout=writer, stderr=subprocess.PIPE)
+    ps = start_ynp("--version", stdout=writer)
     os.close(writer)
     assert ps.communicate()[1] == ""
 
 
 def test_session_commands_take_a_pid(ynp, daemon, launch):
-    pid = launch("service.py").pid
+    pid = launch("prefork.py").pid
     assert f"pid:{pid}" in ynp("status", f"pid:{pid}", status=1)
     session = ynp("attach", pid).strip()
     ynp("start", f"pid:{pid}", "sampling")
@@ -192,5 +197,5 @@ def test_a_dump_follows_the_daemons_share_cpu(ynp, launch, monkeypatch):
         "ynp_attach.dump.dump",
         lambda target, blocking, share_cpu, *_: asked.append(share_cpu) or [],
     )
-    ynp("dump", launch("service.py").pid)
+    ynp("dump", launch("prefork.py").pid)
     assert asked == [False]

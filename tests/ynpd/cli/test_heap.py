@@ -45,7 +45,7 @@ def test_heap_names_what_holds_the_leaks_and_saves_no_values(taken):
     _, first, first_holds, second, second_holds, *_ = taken.printed.splitlines()
     assert first.endswith("  __main__.cache") and " x str (8." in first_holds
     assert second.endswith("  __main__.service -> Service.orders")
-    assert " x bytes (3." in second_holds
+    assert " x bytes (2.9" in second_holds
     assert "more paths" in taken.printed and "importer_cache" not in taken.printed
     assert "also held by __main__.by_number" in taken.printed
     assert "It was paused for" in taken.printed and "% of the RSS of" in taken.printed
@@ -95,7 +95,7 @@ def test_dominators_open_at_an_id_or_an_address(ynp, taken):
 
 def test_diff_shows_growth_by_retainer_and_by_class(ynp, taken):
     retainers, classes, _ = ynp("diff", taken.old, taken.new).split("\n\n")
-    assert re.fullmatch(r" *\+8\.\d MB .* __main__.cache", retainers.splitlines()[1])
+    assert re.fullmatch(r" *\+8\.\d\d MiB .* __main__.cache", retainers.splitlines()[1])
     assert "+3,000  __main__.Order" in classes
     assert re.search(r"^and \d+ more row", ynp("diff", taken.old, taken.new, "--limit", 1), re.M)
     assert "No class has changed." in ynp("diff", taken.old, taken.old, "--fail-above", 0)
@@ -120,7 +120,7 @@ def test_heap_names_a_bounded_cache_whose_entries_have_an_unready_type(ynp, laun
     target = launch("memoizing.py", python=python)
     out = ynp("heap", target.pid, "--connect", "embedded")
     assert out.splitlines()[1].endswith("__main__.render -> _lru_cache_wrapper.cache")
-    assert " x bytes (5." in out and "Not read" not in out
+    assert " x bytes (4." in out and "Not read" not in out
 
 
 def test_a_captured_heap_is_reported_and_compared_by_its_id(ynp, daemon, launch):

@@ -53,12 +53,6 @@ def app(fleet, launch):
     return name
 
 
-def finished(process, status=0):
-    out, err = process.communicate(timeout=120)
-    assert process.returncode == status, err
-    return out, err
-
-
 def rows(ynp, *arguments):
     reply = json.loads(ynp("report", "all.ynp", "--json", *arguments))
     return {row["name"]: row for row in reply["rows"]}
@@ -98,12 +92,11 @@ def test_the_only_host_to_answer_gets_a_token_only_if_no_other_could(fleet, ynp,
     assert "?" not in ynp("hosts")
 
 
-def test_one_snapshot_splits_by_host_and_sessions_are_left_as_found(fleet, app, start_ynp, ynp):
+def test_one_snapshot_splits_by_host_and_sessions_are_left_as_found(fleet, app, ynp):
     before = [{each.id: each.options for each in fleet.sessions(name)} for name in WEB]
     arguments = "--hosts", "web-*,gone", "--app", app, "-d", "1s", "-o", "all.ynp"
-    out, err = finished(start_ynp("record", *arguments))
-    assert "Hosts: 2, with 2 processes." in out
-    assert "gone: It is not on the broker." in err
+    assert "Hosts: 2, with 2 processes." in ynp("record", *arguments)
+    assert "gone: It is not on the broker." in ynp.err
     assert [{each.id: each.options for each in fleet.sessions(name)} for name in WEB] == before
 
     hosts = rows(ynp, "--view", "hosts")
@@ -137,13 +130,33 @@ def test_a_broker_outage_loses_nothing_and_new_workers_are_taken_in(fleet, spawn
     for name in WEB:
         until(lambda name=name: second.pid in [s.pid for s in fleet.sampling(name)])
     recording.send_signal(signal.SIGINT)
-    assert not finished(recording)[1]
+    assert (recording.communicate(timeout=120)[1], recording.returncode) == ("", 0)
 
     hosts = rows(ynp, "--view", "hosts")
     assert [(hosts[name]["processes"], hosts[name]["problem"]) for name in WEB] == [(2, "")] * 2
     threads = json.loads(ynp("report", "all.ynp", "--view", "threads", "--json"))["rows"]
     assert len({row["tid"] for row in threads}) == 2
     assert len({(row["host"], row["tid"]) for row in threads}) == len(threads) == 4
+
+
+def test_a_killed_recording_leaves_no_folder(fleet, app, start_ynp, tmp_path):
+    environment = os.environ | {"TMPDIR": str(tmp_path)}
+    recording = start_ynp("record", "--hosts", "web-1", "--app", app, env=environment)
+    (session,) = until(lambda: [each for each in fleet.sampling("web-1") if each.app_name == app])
+    assert list(tmp_path.iterdir())
+    os.killpg(recording.pid, signal.SIGKILL)
+    with connect(fleet.daemons["web-1"].local) as client:
+        client.session(session.id).detach(discard=True)
+    until(lambda: not list(tmp_path.iterdir()))
+
+
+def test_parts_that_cannot_be_joined_are_kept(fleet, app, ynp, tmp_path, monkeypatch):
+    monkeypatch.setattr("ynp.broker.host_names", lambda _: [*WEB])
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("ynpd.cli.many.joining._MOST_BYTES", 1)
+    error = ynp("record", "--hosts", "web-1", "--app", app, "-d", "0.1", status=1)
+    [part] = tmp_path.glob("ynp-hosts-*/parts/web-1/*.ynp")
+    assert f"safe in {part.parents[1]}" in error and read_snapshot(part).processes
 
 
 def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path, monkeypatch):
@@ -162,9 +175,9 @@ def test_a_host_that_dies_is_given_up_and_named(fleet, launch, tmp_path, monkeyp
         join(crew.outcomes, tmp_path / "all.ynp")
 
 
-def test_a_viewer_is_told_that_recording_needs_an_operator(fleet, app, start_ynp, monkeypatch):
+def test_a_viewer_is_told_that_recording_needs_an_operator(fleet, app, ynp, monkeypatch):
     monkeypatch.setenv("YNP_CERTIFICATE", str(fleet.client("vera", Role.VIEWER)))
-    _, err = finished(start_ynp("record", "--hosts", "web-*", "--app", app, "-d", "1s"), 1)
+    err = ynp("record", "--hosts", "web-*", "--app", app, "-d", "1s", status=1)
     assert "None of the 2 hosts was recorded" in err and "operator" in err
     assert len(err.splitlines()) == 2 and not list(Path().iterdir())
 

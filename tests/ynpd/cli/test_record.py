@@ -12,18 +12,11 @@ from pathlib import Path
 
 import pytest
 
-import ynp as client_package
 from tests import interpreters
 from tests.conftest import TARGETS
+from tests.ynpd.cli.conftest import YNP
+from ynp import connect
 from ynpd.cli.destination import new_file
-
-
-def await_samples(record):
-    """Return once the test's daemon has recorded something."""
-    with client_package.connect() as client:
-        while not any(each.grid().coverage.samples for each in client.sessions()):
-            with pytest.raises(subprocess.TimeoutExpired):
-                record.wait(0.02)
 
 
 def total(collapsed):
@@ -78,7 +71,7 @@ def test_no_permission_is_said_before_recording(spawn, tmp_path):
     target = spawn(sys.executable, "-uc", undumpable)
     target.stdout.readline()
     powerless = ["setpriv", "--bounding-set=-all", "--inh-caps=-all"] if os.geteuid() == 0 else []
-    command = [*powerless, Path(sys.executable).with_name("ynp"), "record", str(target.pid)]
+    command = [*powerless, YNP, "record", str(target.pid)]
     record = subprocess.run(command, capture_output=True, text=True, timeout=30)
     cause, remedy = record.stderr.splitlines()
     assert (record.returncode, record.stdout) == (1, "")
@@ -87,7 +80,7 @@ def test_no_permission_is_said_before_recording(spawn, tmp_path):
 
 
 def test_the_gil_clock_is_refused_where_there_is_no_gil(ynp, launch, tmp_path):
-    pid = launch("service.py", python=interpreters.require("3.14t")).pid
+    pid = launch("prefork.py", python=interpreters.require("3.14t")).pid
     assert "no GIL" in ynp("record", pid, "--clock", "gil", "-d", "1s", status=2)
     assert not list(tmp_path.iterdir())
 
@@ -97,44 +90,47 @@ def test_a_new_name_overwrites_nothing(tmp_path):
         assert one != two and one.parent == two.parent == tmp_path
 
 
-def test_it_ends_at_the_duration_and_names_its_file(start_ynp, launch, tmp_path):
-    record = start_ynp("record", launch("service.py", 2).pid, "-d", "300ms")
-    out, err = record.communicate()
+def test_it_ends_at_the_duration_and_names_its_file(ynp, launch, tmp_path):
+    out = ynp("record", launch("service.py", 2).pid, "-d", "300ms")
     [saved] = tmp_path.iterdir()
-    assert (record.returncode, err) == (0, "")
+    assert not ynp.err
     assert zipfile.is_zipfile(saved) and saved.name in out
     assert "unit" in out.splitlines()[1] and "Condition.wait" not in out
     assert "Idle waits are left out" in out and "Hz achieved" in out
 
 
-def test_standard_output_holds_the_profile_alone(start_ynp, launch):
-    target = launch("service.py", 2)
-    record = start_ynp("record", target.pid, "-d", ".2", "-f", "collapsed", "-o", "/dev/stdout")
-    out, err = record.communicate()
-    assert f"Saved {total(out):,} samples" in err and "counts samples" in err
+def test_standard_output_holds_the_profile_alone(ynp, record_until, launch):
+    def has_waited(session):
+        return session.grid(data="sampling", functions="Condition.wait").rows
+
+    pid = launch("doings.py", "lock").pid
+    out = record_until(has_waited, pid, "-f", "collapsed", "-o", "/dev/stdout")
+    assert f"Saved {total(out):,} sample" in ynp.err and "counts samples" in ynp.err
     assert "Condition.wait" in out
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_no_number_of_signals_loses_the_recording(start_ynp, launch, daemon, number):
-    target = launch("service.py")
+def test_no_number_of_signals_loses_the_recording(start_ynp, launch, await_sampling, number):
+    target = launch("prefork.py")
     record = start_ynp("record", target.pid, "-o", "out.txt", "--json")
-    await_samples(record)
-    while not Path("out.txt").exists() and record.poll() is None:
+    await_sampling()
+    while record.poll() is None:
         record.send_signal(number)
         with contextlib.suppress(subprocess.TimeoutExpired):
             record.wait(0.002)
     out, _ = record.communicate()
     assert record.returncode == 0 and target.poll() is None
-    assert total(Path("out.txt").read_text()) == int(json.loads(out)["coverage"]["samples"]) > 0
-    with client_package.connect() as client:
+    coverage = json.loads(out)["coverage"]
+    samples = int(coverage["samples"]) + int(coverage["idle_samples"])
+    assert total(Path("out.txt").read_text()) == samples > 0
+    with connect() as client:
         assert (client.sessions(), client.snapshots()) == ([], [])
 
 
-def test_a_recording_that_cannot_be_written_is_rescued(start_ynp, launch, daemon, tmp_path):
-    target = launch("service.py")
+def test_a_recording_that_cannot_be_written_is_rescued(start_ynp, launch, await_sampling, tmp_path):
+    target = launch("prefork.py")
     record = start_ynp("record", target.pid, "-o", "/dev/full", env=os.environ | {"TMPDIR": "."})
-    await_samples(record)
+    await_sampling()
     target.kill()
     _, err = record.communicate()
     [rescued] = tmp_path.glob("*.ynp")
@@ -142,13 +138,13 @@ def test_a_recording_that_cannot_be_written_is_rescued(start_ynp, launch, daemon
     assert zipfile.is_zipfile(rescued)
 
 
-def test_a_command_runs_as_it_would_alone(start_ynp, spawn, daemon):
+def test_a_command_runs_as_it_would_alone(start_ynp, spawn, await_sampling):
     command = [sys.executable, TARGETS / "brief.py", "3"]
     alone = json.loads(spawn(*command).stdout.readline())
     record = start_ynp("record", "-o", "out.txt", "--", *command)
     launched = json.loads(record.stdout.readline())
     assert (launched["env"], launched["fds"]) == (alone["env"], alone["fds"])
-    await_samples(record)
+    await_sampling()
     out, err = record.communicate("its input")
     assert out.startswith("read its input\n")
     assert record.returncode == 0 and "exited with status 3" in err
@@ -165,7 +161,7 @@ def test_a_command_outlives_the_duration(start_ynp):
 
 def test_on_a_terminal_it_stays_until_ctrl_c_ends_the_command(start_ynp):
     ours, theirs = pty.openpty()
-    command = [sys.executable, TARGETS / "service.py"]
+    command = [sys.executable, TARGETS / "clerk.py", "price"]
     record = start_ynp("record", "-d", ".1", "--", *command, stdin=theirs, stderr=theirs)
     os.close(theirs)
     with os.fdopen(ours) as screen:

@@ -3,25 +3,22 @@
 import json
 import re
 import signal
-import time
 
 import pytest
 
-import ynp as client_package
+from tests.waiting import until
+from ynp import connect
+
+QUICK = "frozen_after=300ms,telemetry_period=100ms,recorder_rate=50"
 
 
 def eventually(run, *arguments, showing):
-    deadline = time.monotonic() + 30
-    while not re.search(showing, text := run(*arguments)):
-        assert time.monotonic() < deadline, text
-        time.sleep(0.1)
-    return text
+    return until(lambda: re.search(showing, run(*arguments))).string
 
 
 @pytest.fixture
 def session(ynp, daemon, launch):
-    options = "frozen_after=500ms,telemetry_period=100ms,recorder_rate=50"
-    return ynp("attach", launch("incident.py").pid, options).strip()
+    return ynp("attach", launch("doings.py").pid, QUICK).strip()
 
 
 @pytest.mark.parametrize(
@@ -40,23 +37,35 @@ def test_wrong_usage(ynp, line, named):
     assert named in ynp(*line.split(), status=2)
 
 
-def test_every_view_of_a_session_and_its_snapshot(ynp, session):
+def test_every_view_of_a_session_and_its_snapshot(ynp, daemon, launch):
+    target = launch("incident.py")
+    eventually(ynp, "dump", target.pid, showing=r'"auditor": lock\n  audit ')
+    session = ynp("attach", target.pid, QUICK).strip()
     eventually(ynp, "report", session, "--view", "frozen", showing="2 in a deadlock")
     eventually(ynp, "report", session, "--view", "stalls", showing='(?s)task "handle".*render')
-    ynp("capture", session, "-o", "incident.ynp")
 
     def view(name, *flags):
         return ynp("report", "incident.ynp", "--view", name, *flags)
 
+    def timeline():
+        ynp("export", session, "-o", "incident.ynp")
+        return view("timeline")
+
+    # On a busy machine it may be a while before the thread gets a fifth of a core.
+    eventually(timeline, showing=r"cruncher .* R+.*\n +in crunch +\^+")
+    target.kill()
     frozen = view("frozen")
     waiters = re.search(r'held by thread \d+ "payer":\n((?: .*\n|\n)*)', frozen)[1]
     assert '"payee"' in waiters and '"auditor"' in waiters and "first.acquire()" in waiters
     assert re.search(r'Deadlock: thread \d+ "payee" waits for thread \d+ "payer"', frozen)
     assert 'task "handle"' in view("stalls")
+    for name, summary in ("frozen", "frozen threads, 2 in"), ("stalls", "of an event loop, the"):
+        [whole] = (line for line in view(name).splitlines() if summary in line)
+        assert whole in view(name, "--limit", 1).splitlines()
+        assert len(json.loads(view(name, "--limit", 1, "--json"))["rows"]) == 1
     assert "frozen_after" in view("frozen", "--thread", "nobody")
     assert "stall_after" in view("stalls", "--thread", "nobody")
     assert re.search(r"auditor .* lock 100%", view("threads"))
-    assert re.search(r"cruncher .* R+.*\n +in crunch +\^+", view("timeline"))
     assert "cruncher" not in view("timeline", "--function", "transfer")
     assert "No thread" in view("timeline", "--finished")
     assert re.search(r"  crunch \(incident.py:", view("tree", "--data", "recorder"))
@@ -88,7 +97,7 @@ def test_follow_ends_at_ctrl_c_or_with_the_session(session, daemon, start_ynp):
     assert text.wait(30) == 0
 
     assert json.loads(as_json.stdout.readline())["points"][0]["mean"]["rss_bytes"] > 0
-    with client_package.connect(daemon.address) as client:
+    with connect(daemon.address) as client:
         client.session(session).detach()
     assert "has ended" in as_json.communicate(timeout=30)[1]
 
@@ -100,9 +109,11 @@ def test_dump_with_locals_and_tasks(ynp, launch):
     assert "arg " not in ynp("dump", pid)
 
 
-def test_record_counts_awaiting_and_mentions_what_it_caught(launch, start_ynp):
-    pid = launch("incident.py").pid
-    record = start_ynp("record", pid, "-d", "2", "--tasks", "-O", "frozen_after=500ms")
-    text = record.communicate(timeout=30)[0]
+def test_record_counts_awaiting_and_mentions_what_it_caught(launch, record_until):
+    def has_caught_all(session):
+        deadlocked = {row.tid for row in session.frozen().rows if row.lock.deadlock}
+        return len(deadlocked) == 2 and session.stalls().rows
+
+    text = record_until(has_caught_all, launch("incident.py").pid, "--tasks", "-O", QUICK)
     assert "tasks.py" in text
     assert "--view stalls" in text and "2 in a deadlock" in text

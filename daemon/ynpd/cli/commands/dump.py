@@ -8,10 +8,10 @@ from typing import Annotated
 import typer
 
 from ynp.v1.process_pb2 import DumpResponse, Task
-from ynpd.cli import parameters, wording
+from ynpd.cli import leads, parameters, wording
 from ynpd.cli.context import any_daemon, show
 from ynpd.cli.stacks import stack_lines, thread_lines
-from ynpd.cli.terminal import plain, styled
+from ynpd.cli.terminal import note, plain, styled
 
 
 def dump(
@@ -34,7 +34,10 @@ def dump(
         reply = client.dump(
             number, blocking=blocking, children=children, locals=locals, tasks=tasks
         )
+        left_out = "" if children else leads.workers(client, number)
     show(context, reply, partial(_lines, tasks=tasks))
+    if left_out:
+        note(f"{left_out} Add --children to dump them too.")
 
 
 def _lines(reply: DumpResponse, tasks: bool) -> Iterator[str]:

@@ -1,17 +1,14 @@
 """`ynp heap`: take a memory snapshot, save it and show the biggest retainers, in one go."""
 
-import tempfile
-import threading
-from collections.abc import Generator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+from contextlib import suppress
 
 import typer
 
 import ynp
 from ynpd.cli import formats, leads, parameters, terminal
 from ynpd.cli.context import any_daemon, show, wants_json
-from ynpd.cli.destination import Destination, named_or_new, new_file
+from ynpd.cli.destination import Destination, named_or_new, rescue, save
+from ynpd.cli.own_session import own_session
 from ynpd.cli.views import paths
 from ynpd.cli.views.query import Query
 
@@ -36,7 +33,7 @@ def heap(
         )
     items, files = parameters.session_options(options)
     with named_or_new(context, output, "ynp") as destination, any_daemon(context) as client:
-        with _own_session(client, number, items, files) as session:
+        with own_session(client, number, items, files) as (session, _):
             terminal.progress(f"Reading the heap of {session.info.app_name}, PID {number}.")
             snapshot = session.capture(memory=True, dict_keys=dict_keys)
         name = _save(client, snapshot, destination)
@@ -58,44 +55,17 @@ def heap(
         terminal.note(f"{left_out} Each has a heap of its own.")
 
 
-@contextmanager
-def _own_session(
-    client: ynp.Client, pid: int, options: list[str], files: dict[str, str]
-) -> Generator[ynp.Session, None, None]:
-    """A session that leaves nothing in the daemon, even if this command is killed."""
-    session = client.attach(pid, options, files=files, while_watched=True)
-
-    def watch() -> None:
-        with suppress(ynp.Error, ValueError):  # gRPC's error for a channel that is closed
-            session.wait("telemetry")
-
-    threading.Thread(target=watch, daemon=True).start()
-    try:
-        yield session
-    finally:
-        with suppress(ynp.Error):
-            session.detach(discard=True)
-
-
 def _save(client: ynp.Client, snapshot: ynp.Snapshot, destination: Destination | None) -> str:
     """Return where it went. If that fails, put it somewhere safe, since it cost a pause."""
     app_name = snapshot.info.app_name
     try:
-        if destination is None:
-            with new_file(Path(), app_name, "ynp") as path:
-                snapshot.download(path)
-            return str(path)
-        with destination.writing() as file:
-            snapshot.download(file)
-        return destination.name
+        return save(snapshot.download, destination, app_name, "ynp")[0]
     except BrokenPipeError:
         _forget(client, snapshot)
         raise
     except ynp.StorageError as error:
         cause = error.cause
-    with new_file(Path(tempfile.gettempdir()), app_name, "ynp") as path:
-        path.chmod(0o600)
-        snapshot.download(path)
+    path = rescue(snapshot.download, app_name)
     _forget(client, snapshot)
     raise ynp.StorageError(cause, f"The snapshot is safe in {path}.")
 

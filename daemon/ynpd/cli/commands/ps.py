@@ -26,8 +26,13 @@ _COLUMNS = (
 def ps(context: typer.Context) -> None:
     """List the Python processes."""
     with any_daemon(context) as client:
-        others = [process for process in client.processes() if process.pid != os.getpid()]
+        others = [process for process in client.processes() if not _is_this(process)]
     show(context, ListProcessesResponse(processes=others), _lines)
+
+
+def _is_this(process: ProcessEntry) -> bool:
+    """A process on another host may have our PID. An older daemon gives no parent."""
+    return process.pid == os.getpid() and process.parent_pid in (0, os.getppid())
 
 
 def _lines(reply: ListProcessesResponse) -> Iterator[str]:

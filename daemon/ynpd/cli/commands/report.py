@@ -19,6 +19,7 @@ from ynpd.cli.context import (
     wants_json,
 )
 from ynpd.cli.interrupts import Interrupts
+from ynpd.cli.views import VIEW_OF_DATA
 from ynpd.cli.views.query import ROWS, Query
 
 _HEAP_VIEWS = ("paths", "classes", "dominators")
@@ -40,8 +41,8 @@ _VIEWS = (
     "probes",
     *_HEAP_VIEWS,
 )
-# The recordings that have a view of their own. Its `lines` also takes the query.
-_VIEW_OF_DATA = {"alloc": "allocations", "exceptions": "exceptions", "probes": "probes"}
+# The `lines` of these also takes the query.
+_WORDED_BY_QUERY = ("frozen", "stalls", *VIEW_OF_DATA.values())
 _VIEWS_OF = {
     "--at": ["stacks"],
     "--follow": ["telemetry"],
@@ -145,10 +146,14 @@ def report(
         "--follow": follow or None,
         "--probe": probes or None,
         "--stacks": stacks or None,
+        "--sort": sort,
+        "--by": by,
+        "--of": of,
+        "--class": class_name,
+        "--object": object,
     }
-    given |= {"--sort": sort, "--by": by, "--of": of, "--class": class_name, "--object": object}
     if view is None:
-        view = _VIEW_OF_DATA.get((flags.data or "").strip().lower())
+        view = VIEW_OF_DATA.get((flags.data or "").strip().lower())
     name = _view(view, given)
     if name in _HEAP_VIEWS:
         _check_heap_flags(name, flags, class_name, object)
@@ -184,7 +189,7 @@ def report(
     if follow:
         _follow(context, source, query)
         return
-    lines = partial(module.lines, query=query) if name in _VIEW_OF_DATA.values() else module.lines
+    lines = partial(module.lines, query=query) if name in _WORDED_BY_QUERY else module.lines
     with open_source(context, source) as opened:
         show(context, module.fetch(opened, query), lines)
 

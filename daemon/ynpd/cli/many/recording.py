@@ -1,7 +1,5 @@
 """Sees a recording of many hosts through, from the roll call to one snapshot file."""
 
-import shutil
-import tempfile
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +11,7 @@ from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.many.crew import Crew, Outcome
 from ynpd.cli.many.joining import join
 from ynpd.cli.many.plan import Plan
+from ynpd.cli.many.scratch import Scratch
 
 _MOST_NAMES = 20
 
@@ -22,7 +21,7 @@ def recorded(
     url: str, patterns: Sequence[str], plan: Plan
 ) -> Generator[tuple[Path, Interrupts], None, None]:
     """Give a temporary snapshot. The hosts forget their parts only if the block succeeds."""
-    with Hosts(url, patterns) as hosts:
+    with Hosts(url, patterns) as hosts, Scratch() as scratch:
         if not hosts.names:
             raise ynp.NotFound(
                 f"No host on {hosts.broker} matches '{','.join(patterns)}'.",
@@ -31,25 +30,24 @@ def recorded(
                 else "Start ynpd with broker_url= on each host.",
             )
         hosts.check_credentials(hosts.names)
-        folder = Path(tempfile.mkdtemp(prefix="ynp-hosts-"))
-        (parts := folder / "parts").mkdir()
+        parts, joined = scratch.path / "parts", scratch.path / "all.ynp"
+        parts.mkdir()
         crew, interrupts = Crew(hosts, plan, parts), Interrupts()
-        saved = kept = False
+        saved = False
         try:
             _run(crew, interrupts, f"{plan.app} on {wording.count(len(hosts.names), 'host')}")
             try:
-                join(crew.outcomes, folder / "all.ynp")
+                join(crew.outcomes, joined)
             except (ynp.LimitExceeded, ynp.StorageError) as error:
-                saved = kept = True
+                saved = True
+                scratch.keep()
                 remedy = f"{error.remedy} Each process's own snapshot is safe in {parts}."
                 raise type(error)(error.cause, remedy) from error
-            yield folder / "all.ynp", interrupts
+            yield joined, interrupts
             saved = True
             _name_failures(crew.outcomes)
         finally:
             crew.tidy_up(saved)
-            if not kept:
-                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _run(crew: Crew, interrupts: Interrupts, what: str) -> None:

@@ -6,21 +6,22 @@ from ynp.v1.common_pb2 import RECORDING_TRACING, Clock, Recording
 from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import wording
 from ynpd.cli.terminal import plain
+from ynpd.profile.remedies import ways_to_record
 
 _MOST_HOSTS = 5
 
-# For each of the agent's recordings: what it counts, and a session option that starts it.
-_BY_AGENT = {
-    "tracing": ("call", "tracing"),
-    "alloc": ("recorded allocation", "alloc_each=1000"),
-    "exceptions": ("exception", "exceptions=on"),
-    "probes": ("event", "'probe_on=*'"),
+# What each of the agent's recordings counts.
+_NOUNS = {
+    "tracing": "call",
+    "alloc": "recorded allocation",
+    "exceptions": "exception",
+    "probes": "event",
 }
 
 
 def counted(coverage: Coverage) -> str:
     """Its samples, or what the agent's recording has in their place."""
-    noun, _ = _BY_AGENT.get(wording.enum_word(Recording, coverage.data), ("sample", ""))
+    noun = _NOUNS.get(wording.enum_word(Recording, coverage.data), "sample")
     return wording.count(coverage.samples, noun)
 
 
@@ -50,7 +51,7 @@ def agent_lines(coverage: Coverage, recording: int) -> Iterator[str]:
     else:
         name = wording.enum_word(Recording, recording)
         yield f"There is no {name} recording in that range. To make one, which loads the agent:"
-        yield f"`ynp start SESSION {name}`, or `ynp record PID -O {_BY_AGENT[name][1]}`."
+        yield f"{ways_to_record(name)}."
     lost = dict(coverage.lost)
     gaps = lost.pop(wording.GAPS, 0)
     yield from wording.losses("Not kept", lost)

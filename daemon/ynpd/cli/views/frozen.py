@@ -15,17 +15,18 @@ from ynpd.cli.views.query import Query
 
 def fetch(source: ynp.Source, query: Query) -> GetFrozenResponse:
     reply = source.frozen(**query.selectors)
-    if query.limit:
+    if query.limit and query.json:  # the text's summary is of them all
         del reply.rows[query.limit :]
     return reply
 
 
-def lines(reply: GetFrozenResponse) -> Iterator[str]:
+def lines(reply: GetFrozenResponse, query: Query) -> Iterator[str]:
     with_pid = len(reply.coverage.processes) > 1
-    rows = sorted(reply.rows, key=lambda row: not row.lock.id)
+    rows = sorted(reply.rows[: query.limit or None], key=lambda row: not row.lock.id)
     for (_, lock), group in groupby(rows, _awaited):
         yield styled(plain(_title(lock)), bold=True)
         yield from (line and f"  {line}" for line in episode_lines(group, with_pid))
+    yield from wording.more(len(reply.rows) - len(rows), "row")
     for row in rows:
         if row.lock.deadlock:
             waiter = wording.thread(row.tid, row.name, host=row.host)

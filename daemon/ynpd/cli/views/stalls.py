@@ -12,14 +12,16 @@ from ynpd.cli.views.query import Query
 
 def fetch(source: ynp.Source, query: Query) -> GetStallsResponse:
     reply = source.stalls(**query.selectors)
-    if query.limit:
+    if query.limit and query.json:  # the text's summary is of them all
         del reply.rows[: -query.limit]
     return reply
 
 
-def lines(reply: GetStallsResponse) -> Iterator[str]:
+def lines(reply: GetStallsResponse, query: Query) -> Iterator[str]:
     if reply.rows:
-        yield from episode_lines(reply.rows, with_pid=len(reply.coverage.processes) > 1)
+        latest = reply.rows[-(query.limit or 0) :]
+        yield from episode_lines(latest, with_pid=len(reply.coverage.processes) > 1)
+        yield from wording.more(len(reply.rows) - len(latest), "stall")
         yield f"{summary(reply)}."
         yield "A length runs from the first sample of a stall to its last, so is a lower bound."
     else:
