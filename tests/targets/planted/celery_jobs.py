@@ -1,12 +1,17 @@
-"""A Celery app whose broker is the current folder. Its worker sends itself the task in $FAULT."""
+"""A Celery app whose broker is the current folder. Each line of input names a fault to run."""
 
-import os
+import sys
+import threading
 
 import faults
 from celery import Celery, signals
 
 app = Celery(broker="filesystem://")
-app.conf.broker_transport_options = {"data_folder_in": "queue", "data_folder_out": "queue"}
+app.conf.broker_transport_options = {
+    "data_folder_in": "queue",
+    "data_folder_out": "queue",
+    "polling_interval": 0.1,
+}
 app.conf.worker_enable_remote_control = False
 
 
@@ -15,6 +20,11 @@ def job(fault):
     faults.plant(fault)
 
 
+def send():
+    for line in sys.stdin:
+        job.delay(line.strip())
+
+
 @signals.worker_ready.connect
-def send(**_):
-    job.delay(os.environ["FAULT"])
+def start_sending(**_):
+    threading.Thread(target=send, daemon=True).start()

@@ -1,4 +1,8 @@
-"""Five faults, for any framework to run. Each writes its PID to `planted` once it is in place."""
+"""Five faults, for any framework to run.
+
+Each writes its PID to `planted` once it is in place. All but the deadlock end once that file has
+been removed, and `mended` says that they have.
+"""
 
 import os
 import sqlite3
@@ -7,9 +11,10 @@ import time
 from pathlib import Path
 
 REPORT = """
-WITH RECURSIVE days(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM days WHERE n < 500000)
+WITH RECURSIVE days(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM days WHERE n < 200000)
 SELECT sum(n) FROM days
 """
+PLANTED = Path("planted")
 receipts = []
 stock, ledger = threading.RLock(), threading.RLock()
 
@@ -20,18 +25,23 @@ class Receipt:
 
 
 def announce():
-    Path("planted").write_text(f"{os.getpid()}\n")
+    PLANTED.write_text(f"{os.getpid()}\n")
 
 
 def checksum():
     total = 0
-    while True:
+    for _ in range(500_000):
         total = (total * 31 + 7) % 1_000_003
+
+
+def index():
+    while PLANTED.exists():
+        checksum()
 
 
 def hot_spot():
     announce()
-    checksum()
+    index()
 
 
 def transfer(first, second, both_hold_one):
@@ -48,23 +58,26 @@ def deadlock():
 
 
 def contention():
-    threading.Thread(target=checksum, name="indexer").start()
+    indexer = threading.Thread(target=index, name="indexer")
+    indexer.start()
     hot_spot()
+    indexer.join()
 
 
 def slow_query():
     database = sqlite3.connect(":memory:")
     announce()
-    while True:
+    while PLANTED.exists():
         database.execute("SELECT 1").fetchall()
         database.execute(REPORT).fetchall()
         time.sleep(0.01)
 
 
 def leak():
-    receipts.extend(Receipt() for _ in range(2000))
+    receipts[:] = (Receipt() for _ in range(2000))
     announce()
 
 
 def plant(name):
     globals()[name]()
+    Path("mended").touch()

@@ -1,12 +1,11 @@
-"""A multiprocessing pool, one of whose workers runs the fault in $FAULT."""
+"""A multiprocessing pool, one of whose workers runs the fault named in each line of input."""
 
 import multiprocessing
-import os
-import signal
+import sys
 
 import faults
 
 if __name__ == "__main__":
     with multiprocessing.Pool(2) as pool:
-        pool.apply(faults.plant, [os.environ["FAULT"]])
-        signal.pause()
+        for line in sys.stdin:
+            pool.apply(faults.plant, [line.strip()])
