@@ -24,7 +24,8 @@ def test_the_first_script_in_the_manual(client, launch, monkeypatch, capsys):
 
 def test_leaving_the_block_saves_what_no_capture_holds(client, launch, tmp_path):
     with client.attach(launch("service.py", 2).pid, ["app_name=shop"]) as session:
-        session.sample(0.1, rate=200)
+        while not session.info.recordings[0].samples:
+            session.sample(0.1, rate=200)
         text = io.BytesIO()
         coverage = session.export(text, "collapsed", threads="wait-*")
     counts = [int(line.rpartition(b" ")[2]) for line in text.getvalue().splitlines()]
@@ -76,9 +77,9 @@ def test_a_wait_outlasts_the_deadline_but_not_a_daemon_that_hangs(launch, spawn,
     )
     assert "listening" in daemon.stderr.readline()
     address = f"unix:{state}/ynpd.sock"
-    with ynp.connect(address) as patient, ynp.connect(address, timeout=1) as hasty:
-        attached = patient.attach(launch("service.py").pid)
-        attached.start(duration=1.3)
+    with ynp.connect(address) as patient, ynp.connect(address, timeout=2) as hasty:
+        attached = patient.attach(launch("doings.py").pid)
+        attached.start(duration=2.3)
         session = hasty.session(attached.id)
         session.wait()
         assert session.info.recordings[0].samples
@@ -93,6 +94,8 @@ def test_a_wait_outlasts_the_deadline_but_not_a_daemon_that_hangs(launch, spawn,
 
 
 def test_the_client_imports_nothing_else_of_ours():
-    program = "import sys, ynp; print(*{name.partition('.')[0] for name in sys.modules})"
+    program = (
+        "import sys; from ynp import *; print(*{name.partition('.')[0] for name in sys.modules})"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
-    assert not {"ynpd", "ynp_attach", "numpy"} & set(loaded)
+    assert "grpc" in loaded and not {"ynpd", "ynp_attach", "numpy"} & set(loaded)

@@ -1,9 +1,23 @@
 """Joining a dump that arrives in pieces."""
 
+from contextlib import contextmanager
+
 import ynp
 from ynp.v1 import process_pb2, service_pb2_grpc
 from ynpd.server.gate import Gate
 from ynpd.server.rpc_server import create_server
+
+
+@contextmanager
+def client_of(service, folder):
+    server = create_server(service, Gate())
+    server.add_insecure_port(address := f"unix:{folder}/s")
+    server.start()
+    try:
+        with ynp.connect(address, timeout=30) as client:
+            yield client
+    finally:
+        server.stop(None)
 
 
 def thread(tid, line, continued=False):
@@ -23,15 +37,8 @@ class Piecemeal(service_pb2_grpc.ProfilerServiceServicer):
 
 
 def test_a_child_in_several_pieces_is_one_child(tmp_path_factory):
-    address = f"unix:{tmp_path_factory.mktemp('s')}/s"
-    server = create_server(Piecemeal(), Gate())
-    server.add_insecure_port(address)
-    server.start()
-    try:
-        with ynp.connect(address) as client:
-            worker, gone = client.dump(1, children=True).children
-    finally:
-        server.stop(None)
+    with client_of(Piecemeal(), tmp_path_factory.mktemp("s")) as client:
+        worker, gone = client.dump(1, children=True).children
     assert [[frame.line for frame in each.frames] for each in worker.threads] == [[20, 21], [50]]
     assert (worker.pid, worker.command, gone.pid, gone.problem) == (2, ["worker"], 3, "gone")
 
@@ -42,13 +49,6 @@ class Deadline(service_pb2_grpc.ProfilerServiceServicer):
 
 
 def test_tasks_and_locals_get_the_longer_deadline(tmp_path_factory):
-    address = f"unix:{tmp_path_factory.mktemp('s')}/s"
-    server = create_server(Deadline(), Gate())
-    server.add_insecure_port(address)
-    server.start()
-    try:
-        with ynp.connect(address, timeout=30) as client:
-            dumps = [client.dump(1), client.dump(1, tasks=True), client.dump(1, locals=True)]
-    finally:
-        server.stop(None)
+    with client_of(Deadline(), tmp_path_factory.mktemp("s")) as client:
+        dumps = [client.dump(1), client.dump(1, tasks=True), client.dump(1, locals=True)]
     assert [dump.pid > 60 for dump in dumps] == [False, True, True]

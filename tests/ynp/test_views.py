@@ -41,8 +41,8 @@ def test_every_view_answers_though_nobody_profiled_and_again_from_a_file(launch,
 
 def test_following_telemetry_resumes_at_each_deadline_without_gaps(client, launch):
     session = client.attach(launch("doings.py", "sleep").pid, QUICK)
-    with ynp.connect(client.address, timeout=0.5) as hasty:
-        points = follow(hasty.session(session.id), 25)
+    with ynp.connect(client.address, timeout=2) as hasty:
+        points = follow(hasty.session(session.id), 50)
     assert all(a.time.ToNanoseconds() < b.time.ToNanoseconds() for a, b in pairwise(points))
     assert points == list(session.telemetry().points)[: len(points)]
 

@@ -14,8 +14,7 @@ from ynpd.server.tls import read_identity
 
 
 @pytest.fixture(autouse=True)
-def authority(tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
+def authority(_isolated, capfd):
     assert certs("init pki --days 400") == 0
     capfd.readouterr()
 

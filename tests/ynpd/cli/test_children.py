@@ -3,10 +3,11 @@
 import json
 import sys
 
-import ynp as client_package
 from tests.conftest import TARGETS
+from tests.waiting import until
 from tests.ynpd.sessions.families import worker
-from tests.ynpd.sessions.unattended import until
+from ynp import connect
+from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING
 from ynpd.sessions import keeper
 
 PREFORK = TARGETS / "prefork.py"
@@ -30,29 +31,34 @@ def test_attach_shows_who_began_a_session(ynp, daemon, launch):
     assert f"Child of session {parent}" in ynp("status", f"pid:{pid}")
 
 
-def test_record_of_a_script_sees_short_workers_and_orphans(start_ynp, tmp_path):
-    script = '"$0" "$1" --worker short 1; (setsid "$0" "$1" --worker orphan 1.5 &); sleep 0.5'
+def test_record_of_a_script_sees_short_workers_and_orphans(start_ynp, daemon, tmp_path):
+    script = 'read go; "$0" "$1" --worker short 1;'
+    script += '(setsid "$0" "$1" --worker orphan 1.5 &); sleep 0.5'
     command = ["sh", "-c", script, sys.executable, PREFORK]
     record = start_ynp("record", "--children", "-o", "out.txt", "--", *command)
-    assert record.wait(60) == 0, record.stderr.read()
+    with connect() as client:
+        (session,) = until(client.sessions)
+        until(lambda: session.status().recordings[0].state == RECORDING_STATE_RUNNING)
+    _, err = record.communicate("\n", timeout=60)
+    assert record.returncode == 0, err
     stacks = (tmp_path / "out.txt").read_text()
     assert "short_work" in stacks and "orphan_work" in stacks
 
 
-def test_record_says_that_the_command_left_python(start_ynp):
-    program = "import os, time\nend = time.time() + 0.7\nwhile time.time() < end: pass\n"
-    program += "os.execvp('sleep', ['sleep', '0.5'])"
-    record = start_ynp("record", "-o", "out.ynp", "--", sys.executable, "-c", program)
-    out, err = record.communicate(timeout=60)
-    assert "called exec, and 'sleep' is not Python" in err
+def test_record_says_that_the_command_left_python(start_ynp, await_sampling):
+    program = "import os, select\nwhile not select.select([0], [], [], 0)[0]: pass\n"
+    record = start_ynp("record", "--", sys.executable, "-c", program + "os.execvp('cat', ['cat'])")
+    await_sampling()
+    print(file=record.stdin, flush=True)
+    record.wait(60)
+    out, err = record.communicate()
+    assert "called exec, and 'cat' is not Python" in err
     assert "left out: 0" not in out
 
 
-def test_a_killed_record_does_not_sample_for_ever(daemon, start_ynp, launch, monkeypatch):
-    monkeypatch.setattr(keeper, "UNWATCHED_SECONDS", 0.5)
+def test_a_killed_record_does_not_sample_for_ever(await_sampling, start_ynp, launch, monkeypatch):
     record = start_ynp("record", launch("obedient.py").pid)
-    with client_package.connect() as client:
-        (session,) = until(client.sessions)
-        until(lambda: session.status().recordings[0].samples)
-        record.kill()
-        assert until(lambda: session.status().end_reason) == "its client went away"
+    session = await_sampling()
+    monkeypatch.setattr(keeper, "UNWATCHED_SECONDS", 0.5)
+    record.kill()
+    assert until(lambda: session.status().end_reason) == "its client went away"

@@ -4,15 +4,16 @@ import json
 import os
 import pstats
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-import ynp
 from tests import interpreters
 from tests.conftest import TARGETS
+from ynp import connect
 from ynp_attach.probe_names import PROBES
 from ynpd.cli.gate import obstacle
 
@@ -38,20 +39,14 @@ def calls(reply):
     return {row["name"]: int(row["calls"]) for row in reply["rows"]}
 
 
-def test_counts_equal_cprofiles(record, python):
-    _, reply, err = record("tracing=full", python.path, SCRIPT)
+def cprofiles_counts(python):
     subprocess.run([python.path, "-m", "cProfile", "-o", "peer", SCRIPT], capture_output=True)
-    peer = {
-        name: count
-        for (file, _, name), (_, count, *_) in pstats.Stats("peer").stats.items()
-        if file == str(SCRIPT)
-    }
-    assert peer["fib"] == FIB_CALLS and "start is not" not in err
-    assert {name: calls(reply)[name] for name in peer} == peer
+    counts = pstats.Stats("peer").stats.items()
+    return {name: count for (file, _, name), (_, count, *_) in counts if file == str(SCRIPT)}
 
 
 @pytest.mark.parametrize("form", ["module", "text", "console script"])
-def test_each_way_to_start_a_program(record, form):
+def test_each_way_to_start_a_program(ynp, record, form):
     code = "import first_line; first_line.main()"
     Path("tool").write_text(f"#!{sys.executable}\n{code}\n")
     Path("tool").chmod(0o755)
@@ -61,11 +56,11 @@ def test_each_way_to_start_a_program(record, form):
         "text": [sys.executable, "-c", code],
         "console script": ["./tool"],
     }[form]
-    record("tracing=full", *command)
+    *_, err = record("tracing=full", *command)
+    assert "start is not" not in err
 
-    saved = next(Path().glob("*.ynp"))
-    report = [Path(sys.executable).with_name("ynp"), "report", saved, "--view", "grid", "--json"]
-    assert calls(json.loads(subprocess.check_output(report)))["fib"] == FIB_CALLS
+    report = ynp("report", next(Path().glob("*.ynp")), "--view", "grid", "--json")
+    assert calls(json.loads(report))["fib"] == FIB_CALLS
 
 
 @pytest.mark.parametrize("path", [None, "", "own"])
@@ -80,18 +75,26 @@ def test_the_program_sees_nothing_of_the_hold(record, path):
     assert {row["name"]: int(row["count"]) for row in reply["rows"]}["ValueError"] == 1
 
 
-def test_all_four_at_once_do_not_show_in_each_other(start_ynp, daemon, python):
-    command = python.path, TARGETS / "every_probe.py"
+def test_all_four_at_once_count_as_cprofile_and_do_not_show_in_each_other(
+    start_ynp, daemon, python
+):
+    shutil.copy(TARGETS / "every_probe.py", ".")
+    script = Path("both.py").absolute()
+    script.write_text(f"{SCRIPT.read_text()}import every_probe\n")
+    command = python.path, script
     options = "tracing=full,alloc_each=0,alloc_size_limit=200000,exceptions=on,probe_on=*"
     process = start_ynp("record", "-o", "all.ynp", "-O", options, "--", *command)
     out, err = process.communicate(timeout=60)
     assert process.returncode == 0, err
+    assert "start is not" not in err
     assert out.startswith(subprocess.check_output(command, text=True))
 
-    with ynp.connect(daemon.address) as client:
+    with connect(daemon.address) as client:
         source = client.source(daemon.open_file("all.ynp"))
         grid, made = source.grid().rows, source.allocations().rows
         raised, probes = source.exceptions(stacks=True), source.probes(stacks=True)
+    own = {row.name: row.calls for row in grid if row.file == str(script)}
+    assert own == cprofiles_counts(python) and own["fib"] == FIB_CALLS
     counts = {(row.module, row.name.rpartition(".")[2]): row.calls for row in grid}
     assert counts["sqlite3", "execute"] == 6  # a watched function in C, and one in Python
     assert counts["http.client", "putrequest"] == 3
@@ -116,11 +119,9 @@ def test_the_file_has_what_was_asked_for(start_ynp, daemon, options, file, said)
     assert re.search(said, out), err
 
 
-def test_a_format_that_cannot_show_it_is_refused_before_the_launch(start_ynp):
-    command = sys.executable, "-c", "print('ran')"
-    process = start_ynp("record", "-o", "a.html", "-O", "probe_on=sql", "--", *command)
-    out, err = process.communicate(timeout=60)
-    assert (process.returncode, out) == (2, "") and "cannot show the events of probes" in err
+def test_a_format_that_cannot_show_it_is_refused_before_the_launch(ynp):
+    error = ynp("record", "-o", "a.html", "-O", "probe_on=sql", "--", "touch", "ran", status=2)
+    assert "cannot show the events of probes" in error and not list(Path().iterdir())
 
 
 def test_probes_that_saw_nothing_are_not_said_to_be_missing(start_ynp, daemon):

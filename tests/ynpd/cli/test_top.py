@@ -6,11 +6,11 @@ import re
 import select
 import signal
 import termios
-import time
 
 import pytest
 
-import ynp as client_package
+from tests.waiting import until
+from ynp import connect
 
 HOSTILE = "\x1b]0;owned\x07"
 
@@ -33,11 +33,12 @@ class Terminal:
         return re.sub(r"\x1b\[\d+;1H", "\n", re.sub(r"\x1b\[(\d*m|2K)", "", last))
 
     def until(self, condition):
-        deadline = time.monotonic() + 30
-        while not condition():
-            assert time.monotonic() < deadline, self.output[-3000:]
-            if select.select([self.master], [], [], 0.1)[0]:
+        def after_reading():
+            while select.select([self.master], [], [], 0)[0]:
                 self.output += os.read(self.master, 1 << 16)
+            return condition()
+
+        until(after_reading)
 
     def until_shown(self, text):
         self.until(lambda: text in self.picture())
@@ -77,29 +78,29 @@ def test_keys_and_resizing(launch, top_on_terminal):
 
 
 def test_the_last_picture_stays_when_the_target_exits(launch, top_on_terminal):
-    target = launch("doings.py", "spin")
+    target = launch("doings.py", "shifts")
     terminal = top_on_terminal(target.pid)
-    terminal.until_shown("doings.py:")
+    terminal.until_shown(" work ")
     target.kill()
     terminal.until_given_back()
     terminal.until(lambda: b"the process exited" in terminal.output)
-    assert b" spin " in terminal.output.rpartition(b"\x1b[?1049l")[2]
+    assert b" work " in terminal.output.rpartition(b"\x1b[?1049l")[2]
 
 
 def test_ctrl_c_leaves_nothing_in_the_daemon(launch, daemon, top_on_terminal):
-    terminal = top_on_terminal(launch("doings.py", "spin").pid)
-    terminal.until_shown("doings.py:")
-    with client_package.connect(daemon.address) as client:
+    terminal = top_on_terminal(launch("doings.py").pid)
+    terminal.until_shown("Every thread is idle.")
+    with connect(daemon.address) as client:
         assert len(client.sessions()) == 1
         terminal.top.send_signal(signal.SIGINT)
         terminal.until_given_back()
         assert client.sessions() == client.snapshots() == []
 
 
-def test_off_a_terminal_it_prints_once(launch, start_ynp):
+def test_off_a_terminal_it_prints_once(launch, ynp):
     pid = launch("doings.py", "spin", "sleep").pid
-    runs = [start_ynp("top", pid, "-d", "500ms", *flags) for flags in ([], ["--json"])]
-    text, as_json = (run.communicate(timeout=30)[0] for run in runs)
+    until(lambda: '"sleep": sleep' in ynp("dump", pid))
+    text, as_json = (ynp("top", pid, "-d", "400ms", *flags) for flags in ([], ["--json"]))
     assert "\x1b" not in text and re.search(r" sleep +sleep ", text)
     replies = json.loads(as_json)
     assert replies["grid"]["rows"][0]["name"] == replies["threads"]["rows"][0]["name"] == "spin"
