@@ -15,7 +15,7 @@ from ynp import requests, times
 from ynp.addresses import listener_pid
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynpd.cli import formats, leads, parameters, terminal
-from ynpd.cli.context import any_daemon, broker_address, open_source
+from ynpd.cli.context import any_daemon, broker_address, daemon_address, open_source
 from ynpd.cli.destination import Destination, Saved, named_or_new, rescue, save
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
@@ -91,7 +91,7 @@ def record(
     flags = Sampling(parameters.rate(rate), clock, blocking, tasks)
     settings = requests.sampling(duration, flags.rate, clock, blocking)
     if not isinstance(target, int):
-        _prepare_launch(settings)
+        _prepare_launch(context, settings)
     recipe = Recipe.of(items, files, flags)
     recipe.selectors_for(format)  # a refusal comes before anything is recorded
     if not many:
@@ -188,15 +188,16 @@ def _application(hosts: list[str] | None, app: str | None, has_target: bool, rec
     return app.strip()
 
 
-def _prepare_launch(settings: SamplingSettings) -> None:
+def _prepare_launch(context: typer.Context, settings: SamplingSettings) -> None:
     """Refuse now what the daemon would refuse once the command runs.
 
     This also loads the sampler, which an embedded daemon would do while the command is starting.
     """
-    import ynpd.sessions.attendant  # noqa: F401
     from ynpd.sessions.errors import Refusal
     from ynpd.sessions.sampling_plan import SamplingPlan
 
+    if daemon_address(context) is None:
+        import ynpd.sessions.attendant  # noqa: F401
     try:
         SamplingPlan().updated(settings)
     except Refusal as refusal:
@@ -204,12 +205,12 @@ def _prepare_launch(settings: SamplingSettings) -> None:
 
 
 def _attach(client: ynp.Client, process: int | Launch, recipe: Recipe) -> ynp.Session:
-    from ynpd.sessions.processes import mark_as_root
-
     attach = partial(client.attach, options=recipe.options, files=recipe.files, while_watched=True)
     if isinstance(process, int):
         return attach(process)
     if recipe.children:
+        from ynpd.sessions.processes import mark_as_root
+
         mark_as_root(process.pid)
     process.start(tracer=listener_pid(client.address))
     process.wait_held(_STARTUP_SECONDS)
