@@ -5,14 +5,17 @@ import re
 import subprocess
 import sys
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
+from tests.conftest import TARGETS
+from tests.ynpd.cli.conftest import YNP
 from ynp import connect
-
-TARGET = Path(__file__).parents[2] / "targets/hoarding.py"
+from ynpd.cli import application, context
+from ynpd.server.embedded import Embedded
 
 
 def grow(target):
@@ -20,19 +23,26 @@ def grow(target):
     assert target.stdout.readline()
 
 
+@pytest.fixture(scope="module", autouse=True)
+def _one_embedded_daemon():
+    """Each would start a child of its own for the views of heaps."""
+    with Embedded() as shared, pytest.MonkeyPatch.context() as patch:
+        patch.setattr(context, "embedded", lambda: nullcontext(shared))
+        yield
+
+
 @pytest.fixture(scope="module")
 def taken(tmp_path_factory):
-    """Two snapshots by the installed command, the second after as much again has leaked."""
+    """A snapshot by the installed command, and a second after as much again has leaked."""
     folder = tmp_path_factory.mktemp("heaps")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, TARGET], **pipes) as target:
+    with subprocess.Popen([sys.executable, TARGETS / "hoarding.py"], **pipes) as target:
         address = target.stdout.readline().strip()
-        command = [Path(sys.executable).with_name("ynp"), "heap", str(target.pid)]
-        command += ["--connect", "embedded"]
-        printed = subprocess.check_output(command, cwd=folder, text=True)
+        command = ["heap", str(target.pid), "--connect", "embedded"]
+        printed = subprocess.check_output([YNP, *command], cwd=folder, text=True)
         [old] = folder.iterdir()
         grow(target)
-        subprocess.check_output([*command, "-o", folder / "new.ynp"])
+        assert application.run([*command, "-o", str(folder / "new.ynp")]) == 0
     return SimpleNamespace(old=old, new=folder / "new.ynp", printed=printed, address=address)
 
 
@@ -101,8 +111,10 @@ def test_diff_shows_growth_by_retainer_and_by_class(ynp, taken):
     assert "No class has changed." in ynp("diff", taken.old, taken.old, "--fail-above", 0)
 
 
-def test_diff_fails_above_a_bar(start_ynp, taken):
-    out, err = start_ynp("diff", taken.old, taken.new, "--fail-above", 10, "--json").communicate()
+def test_diff_fails_above_a_bar(taken, capfd):
+    command = ["diff", str(taken.old), str(taken.new), "--fail-above", "10", "--json"]
+    assert application.run(command) == 1
+    out, err = capfd.readouterr()
     assert json.loads(out)["retainers"][0]["name"] == "__main__.cache"
     assert err.startswith("ynp: The heap grew by ")
 

@@ -19,6 +19,7 @@ from tests.waiting import until
 from tests.ynpd.fleet import brokers, fleets
 from tests.ynpd.recordings import Run, profile_of
 from ynp import Error, connect
+from ynp.broker import host_names
 from ynp.hosts import Hosts
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED
 from ynpd.cli.many.crew import Crew, Outcome
@@ -28,7 +29,7 @@ from ynpd.profile.snapshot import read_snapshot, write_snapshot
 from ynpd.server.roles import Role
 
 WEB = "web-1", "web-2"
-DOCS = Path(__file__).parents[3] / "docs" / "fleet.md"
+DOCS = Path(__file__).parents[3] / "docs/reference/fleet.md"
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +42,7 @@ def running():
 def fleet(running, _isolated, monkeypatch):
     for name, value in running.environment.items():
         monkeypatch.setenv(name, value)
+    monkeypatch.setattr("ynp.broker.host_names", lambda _: [*WEB])  # a roll call takes 2 s
     return running
 
 
@@ -58,7 +60,8 @@ def rows(ynp, *arguments):
     return {row["name"]: row for row in reply["rows"]}
 
 
-def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp):
+def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp, monkeypatch):
+    monkeypatch.setattr("ynp.broker.host_names", host_names)
     listed = json.loads(ynp("hosts", "--json", "WEB-*,gone"))["hosts"]
     assert [(host["name"], host["problem"]) for host in listed] == [
         ("gone", "It is not on the broker."),
@@ -73,7 +76,6 @@ def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp):
 
 
 def test_a_token_goes_to_one_host_only(fleet, app, ynp, monkeypatch):
-    monkeypatch.setattr("ynp.broker.host_names", lambda _: [*WEB])  # a roll call takes 2 s
     # A daemon that was sent a wrong token would refuse the call, whatever the certificate.
     monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-1"].token())
     assert "?" not in ynp("hosts", "web-*")
@@ -151,7 +153,6 @@ def test_a_killed_recording_leaves_no_folder(fleet, app, start_ynp, tmp_path):
 
 
 def test_parts_that_cannot_be_joined_are_kept(fleet, app, ynp, tmp_path, monkeypatch):
-    monkeypatch.setattr("ynp.broker.host_names", lambda _: [*WEB])
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("ynpd.cli.many.joining._MOST_BYTES", 1)
     error = ynp("record", "--hosts", "web-1", "--app", app, "-d", "0.1", status=1)

@@ -6,7 +6,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 from pathlib import Path
 
 import psutil
@@ -15,28 +14,32 @@ import pytest
 from tests import interpreters
 from tests.attach.staging import as_root, library, order
 from tests.conftest import TARGETS
+from tests.waiting import until
+from tests.ynpd.cli.conftest import YNP
 from tests.ynpd.fleet.scraping import program
 from tests.ynpd.server.harness import tell
-from tests.ynpd.sessions.unattended import daemon_with, sampling, until
-from ynp import requests
+from tests.ynpd.sessions.unattended import sampling
+from ynp import connect, requests
+from ynpd.server.embedded import Embedded
 
-YNP = Path(sys.executable).with_name("ynp")
 AGENT = "tracing=full", "exceptions=on", "alloc_size_limit=500kB", "probe_on=files"
 FILE, MODULE, LEAF = "/нет/é😀\\udcff.py", "мод\\udcff", "функция𠀀"
 
 
 @pytest.fixture(scope="module")
 def client():
-    with daemon_with() as running:
-        yield running
+    with Embedded() as daemon, connect(daemon.address) as client:
+        yield client
 
 
 @pytest.fixture
-def polyglot(launch):
+def polyglot(launch, client):
     def start(version="3.13", depth=0, **options):
         return launch("polyglot.py", depth, python=interpreters.require(version), **options)
 
-    return start
+    yield start
+    for session in client.sessions():  # or each would be saved and analysed
+        session.detach(discard=True)
 
 
 def recorded(client, pid):
@@ -140,7 +143,7 @@ def test_a_filtered_vectored_write_is_named(spawn, polyglot):
     order(target, "pass")
 
 
-def test_record_says_why_it_waits_for_the_agent(start_ynp, launch):
+def test_record_says_why_it_waits_for_the_agent(start_ynp, daemon, launch):
     target = launch("errands.py")
     assert tell(target, "hold_gil()") == "HOLDING\n"
     process = start_ynp("record", target.pid, "-d", "0.1", "-O", "exceptions=on")
@@ -158,6 +161,7 @@ def sampled(client):
         session = client.attach(target.pid, ["sampling"])
         until(lambda: sampling(session).samples and LEAF in {r.name for r in session.grid().rows})
         snapshot = session.capture()
+        session.detach(discard=True)
         target.kill()
     return snapshot
 

@@ -101,8 +101,9 @@ def test_all_four_at_once_count_as_cprofile_and_do_not_show_in_each_other(
     assert {row.name: row.count for row in made}["chore"] == 3
     assert {row.name: row.count for row in raised.rows}["OperationalError"] == 3
     assert {table.probe for table in probes.tables} == set(PROBES)
-    everything = f"{grid}{made}{raised.tree}{probes.rows}"
-    assert "secret" not in everything and not re.search("resident|probed_|probe_[a-z]", everything)
+    rows = *grid, *made, *raised.tree, *probes.rows
+    everything = b" ".join(row.SerializeToString() for row in rows)
+    assert not re.search(b"secret|resident|probed_|probe_[a-z]", everything)
 
 
 @pytest.mark.parametrize(

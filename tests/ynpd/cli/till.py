@@ -2,15 +2,13 @@
 
 import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
 import pytest
 
 import ynp
 from tests.conftest import TARGETS
-from tests.ynpd.server.harness import running
+from tests.waiting import until
+from ynpd.server.embedded import Embedded
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 SETTINGS = {
@@ -42,10 +40,7 @@ def record_dropping(session, target):
     session.start("tracing", mode="dynamic")
     session.wait_started("tracing")
     tell(target, "spin")
-    deadline = time.monotonic() + 20
-    while not any(row.dropped for row in session.grid(data="tracing").rows):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
+    until(lambda: any(row.dropped for row in session.grid(data="tracing").rows))
 
 
 @pytest.fixture(scope="session")
@@ -53,18 +48,14 @@ def till(tmp_path_factory):
     """A folder with all.ynp, where each recording saw one `serve`, and dropping.ynp."""
     folder = tmp_path_factory.mktemp("till")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with (
-        tempfile.TemporaryDirectory() as state,
-        running(Path(state)) as daemon,
-        ynp.connect(f"unix:{daemon.socket}") as client,
-    ):
+    with Embedded() as daemon, ynp.connect(daemon.address) as client:
         for name, record in ("all", record_all), ("dropping", record_dropping):
             with subprocess.Popen([sys.executable, TARGETS / "till.py"], **pipes) as target:
                 try:
                     target.stdout.readline()
                     session = client.attach(target.pid, ["probe_table_length_limit=4"])
                     record(session, target)
-                    session.capture().download(folder / f"{name}.ynp")
+                    session.export(folder / f"{name}.ynp")
                     session.detach(discard=True)
                 finally:
                     target.kill()
