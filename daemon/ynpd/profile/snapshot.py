@@ -1,4 +1,4 @@
-"""Writes a profile as a `.ynp` file and reads it back. docs/snapshot-format.md is the format."""
+"""Writes and reads a `.ynp` file, as docs/reference/snapshot-format.md tells."""
 
 import time
 import zipfile

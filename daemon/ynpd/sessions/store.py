@@ -1,4 +1,4 @@
-"""The files in which sessions wait for the next daemon. docs/daemon.md describes them."""
+"""The files in which sessions wait for the next daemon. See docs/reference/daemon.md."""
 
 import io
 import json

@@ -12,8 +12,8 @@ _PAGE = """\
 # Options
 
 ```sh
-ynpd port=10001,auto_attach=unit:shop.service @/etc/ynpd/options
-ynp attach 1234 sampling periodic_perf=5m triggers=triggers.txt
+ynpd port=10001,telemetry_limit=2h 'auto_attach=unit:shop*'
+ynp attach 1234 sampling periodic_perf=5m
 ```
 
 An option is `name=value` or a flag. Give each as an argument, or join them with commas. The last one
@@ -39,7 +39,7 @@ wins, except that a repeatable option collects its values.
 
 Given to `ynpd`, each is the default for every session. `ynp attach` and `ynp record -O` take them for
 one session. `ynp` reads the files that they name and sends the content once: the daemon opens no path
-for a client. [triggers.md](triggers.md) describes the triggers file.
+for a client. [Triggers](reference/triggers.md) describes the triggers file.
 
 {session}
 
@@ -48,7 +48,7 @@ for a client. [triggers.md](triggers.md) describes the triggers file.
 `@PATH` and `options_file=PATH` stand for the options in a file, which may name further files.
 
 ```ini
-# What to record
+# /etc/ynpd/options
 auto_attach = unit:shop*.service
 auto_attach = "command:*celery worker*"
 sampling, periodic_perf = 10m     # several on a line need commas
@@ -78,7 +78,9 @@ for tracing, and are refused in this file.
 
 ```console
 $ ynpd --check @/etc/ynpd/options
-ynpd: /etc/ynpd/options, line 4: '70000' is not a valid port.
+The options are valid.
+$ ynpd --check port=70000
+ynpd: '70000' is not a valid port.
 Use a port from 1 to 65535, a range such as 10001-10010, or 0 for any.
 ```
 

@@ -131,7 +131,7 @@ def test_any_text_is_read_or_refused(words):
 
 
 def test_the_manual_has_every_form_and_valid_examples():
-    page = (Path(__file__).parents[4] / "docs" / "triggers.md").read_text()
+    page = (Path(__file__).parents[4] / "docs/reference/triggers.md").read_text()
     assert all(f"`{form}`" in page for form in events.EVENTS + actions.ACTIONS)
     examples = re.findall(r"```text\n(.*?)```", page, re.DOTALL)
     assert examples and all(map(meaning, examples))
