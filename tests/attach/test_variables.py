@@ -2,9 +2,15 @@
 
 import pytest
 
+from tests.attach.watching import dump_when, in_states
+from tests.waiting import until
+from ynp_attach import variables
 from ynp_attach.dump import dump
+from ynp_attach.records import ThreadState
 from ynp_attach.target import Target
-from ynp_attach.variables import CHANGED, FRAME_CHANGED, LEFT_OUT, MAX_CHARACTERS
+from ynp_attach.variables import CHANGED, FRAME_CHANGED, LEFT_OUT, MAX_CHARACTERS, UNREADABLE
+
+UNKNOWN = {CHANGED, FRAME_CHANGED.value}
 
 
 def by_function(thread):
@@ -16,6 +22,7 @@ def by_function(thread):
 
 def test_values_are_spelled_as_repr_would(launch, python):
     process = launch("variables.py", "still", python=python)
+    dump_when(process.pid, in_states(MainThread=ThreadState.IO))
     with Target.open(process.pid) as target:
         (main,) = dump(target, locals=True)
         assert not any(frame.locals for frame in dump(target)[0].frames)
@@ -51,19 +58,48 @@ def test_values_are_spelled_as_repr_would(launch, python):
 
 def test_a_busy_thread_has_true_values_or_none(launch, python):
     process = launch("variables.py", "busy", python=python)
+    seen = []
     with Target.open(process.pid) as target:
-        dumps = [by_function(dump(target, locals=True)[1]) for _ in range(15)]
-    assert sum(each.get("busy", {}).get("steady") == "'same'" for each in dumps) >= 10
-    assert any(each.get("busy", {}).get("count") == CHANGED for each in dumps)
-    for each in dumps:
-        for remainder, function in enumerate(("even", "odd")):
-            for value in each.get(function, {}).values():
-                assert value in (CHANGED, FRAME_CHANGED.value) or int(value) % 2 == remainder
+        while len(seen) < 5 or {"steady": "'same'", "count": CHANGED} not in seen:
+            found = by_function(dump(target, locals=True)[1])
+            seen.append(found.get("busy", {}))
+            assert seen[-1].get("steady", "'same'") == "'same'"
+            for remainder, function in enumerate(("even", "odd")):
+                for value in set(found.get(function, {}).values()) - UNKNOWN:
+                    assert int(value) % 2 == remainder
+
+
+@pytest.mark.parametrize("python", ["3.8", "3.12", "3.14t"], indirect=True)
+def test_what_has_taken_the_address_of_a_value_is_not_shown_for_it(launch, python):
+    true = {
+        ("first", "number"): {"1000"},
+        ("second", "number"): {"2000"},
+        ("share", "box"): {"[1000]", "[None]"},
+    }
+    with Target.open(launch("variables.py", "recycling", python=python).pid) as target:
+        for _ in range(20):
+            main, busy = map(by_function, dump(target, locals=True))
+            for (function, name), values in true.items():
+                assert (busy | main).get(function, {}).get(name, CHANGED) in values | UNKNOWN
+
+
+def test_what_is_no_object_is_unreadable_only_if_nothing_can_have_freed_it(launch, monkeypatch):
+    process = launch("variables.py", "damaged")
+    with Target.open(process.pid) as target:
+
+        def value():
+            return by_function(dump(target, locals=True)[0])["damage"].get("value")
+
+        until(lambda: value() == UNREADABLE)  # once it has blocked
+        monkeypatch.setattr(variables, "current_wait", lambda pid, tid: None)
+        assert value() == CHANGED
 
 
 @pytest.mark.parametrize("python", ["3.13"], indirect=True)
 def test_a_deep_stack_is_bounded_and_says_so(launch, python):
-    with Target.open(launch("variables.py", "deep", python=python).pid) as target:
+    process = launch("variables.py", "deep", python=python)
+    dump_when(process.pid, in_states(MainThread=ThreadState.IO))
+    with Target.open(process.pid) as target:
         (main,) = dump(target, locals=True)
     assert [frame.locals[0].value for frame in main.frames[:3]] == ["0", "1", "2"]
     assert main.frames[3000].locals == main.frames[-1].locals == (LEFT_OUT,)

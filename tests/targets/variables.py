@@ -1,5 +1,6 @@
 """Waits with variables of many types, beside a thread that keeps changing its own."""
 
+import ctypes
 import sys
 import threading
 
@@ -41,6 +42,7 @@ def show(first, nothing, yes, numbers, text, nested, sets):
 
 def busy(steady):
     count = 0
+    print(flush=True)
     while True:
         count += 1
         even(2 * count)
@@ -55,6 +57,37 @@ def odd(number):
     return sum([number for _ in range(20)])
 
 
+def recycle(box):
+    """Each turn comes back to the same addresses, which have held other things meanwhile."""
+    while True:
+        first(box[0])
+        box[0] = None
+        second(len(box) * 2000)
+        box[0] = len(box) * 1000
+
+
+def first(number):
+    for _ in range(20):
+        pass
+
+
+def second(number):
+    for _ in range(20):
+        pass
+
+
+def share(box):
+    threading.Thread(target=recycle, args=[box], daemon=True).start()
+    print(flush=True)
+    sys.stdin.read()
+
+
+def damage(value):
+    ctypes.c_size_t.from_address(id(value) + object.__basicsize__ - 8).value = 8  # its type
+    print(flush=True)
+    sys.stdin.read()
+
+
 def deep(levels, ballast):
     if levels:
         deep(levels - 1, ballast)
@@ -65,6 +98,11 @@ def deep(levels, ballast):
 if sys.argv[1] == "deep":
     sys.setrecursionlimit(10_000)
     deep(5000, "x" * 1000)
+if sys.argv[1] == "damaged":
+    damage(object())
+if sys.argv[1] == "recycling":
+    share([1000])
 if sys.argv[1] == "busy":
     threading.Thread(target=busy, args=["same"], daemon=True).start()
+    sys.stdin.read()
 outer("cell", 1, 5, extra=6)

@@ -14,6 +14,7 @@ from ynp_attach.cpython.objects import Objects
 from ynp_attach.cpython.runtime import Runtime, interpreters
 from ynp_attach.errors import BadMemory
 from ynp_attach.process.memory import Memory, read_int
+from ynp_attach.process.procfs import namespace_ids
 from ynp_attach.records import Frame, Function
 
 MAX_DEPTH = 4096
@@ -93,9 +94,8 @@ def thread_states(memory: Memory, runtime: Runtime, pid: int) -> list[ThreadStat
 def host_tids(pid: int) -> dict[int, int]:
     """Map the ids that a process knows its threads by to the host's."""
 
-    def own_ids(tid: int) -> list[bytes]:
-        status = Path(f"/proc/{pid}/task/{tid}/status").read_bytes()
-        return status.partition(b"\nNSpid:")[2].partition(b"\n")[0].split()
+    def own_ids(tid: int) -> list[int]:
+        return namespace_ids(Path(f"/proc/{pid}/task/{tid}"))
 
     found = {}
     with suppress(OSError):
@@ -104,7 +104,7 @@ def host_tids(pid: int) -> dict[int, int]:
             return {tid: tid for tid in tids}
         for tid in tids:
             with suppress(OSError):
-                found[int(own_ids(tid)[-1])] = tid
+                found[own_ids(tid)[-1]] = tid
     return found
 
 

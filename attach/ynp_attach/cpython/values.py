@@ -8,7 +8,6 @@ from ynp_attach.errors import BadMemory
 
 MAX_LENGTH = 200  # characters in one value, before the brackets that close it
 MAX_NESTING = 3
-UNREADABLE = "<unreadable>"
 
 _MAX_ELEMENTS = 20
 _ENTRIES_SEARCHED = 256  # of a dict or set, which have gaps
@@ -23,11 +22,13 @@ _CUT = "…"
 
 
 def spell(objects: Objects, address: int) -> str:
-    """What is left out is marked with an ellipsis, outside any quotes."""
-    try:
-        return _spell(objects, address, MAX_LENGTH, MAX_NESTING)
-    except BadMemory:
-        return UNREADABLE
+    """What is left out is marked with an ellipsis, outside any quotes. Raises BadMemory."""
+    return _spell(objects, address, MAX_LENGTH, MAX_NESTING)
+
+
+def is_container(objects: Objects, address: int) -> bool:
+    """Tell whether its spelling takes in other objects."""
+    return objects.builtin_name(address) in _BRACKETS
 
 
 def _spell(objects: Objects, address: int, room: int, nesting: int) -> str:
