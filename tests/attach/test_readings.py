@@ -106,3 +106,16 @@ def test_a_standstill_is_reported_when_noticed_and_when_it_ends(launch):
     }
     assert ended[0].tid == process.pid
     assert ended[0].until_ns - ended[0].since_ns >= 300_000_000
+
+
+@pytest.mark.parametrize("python", ["3.8", "3.11", "3.14t", "3.15"], indirect=True)
+def test_a_loop_over_one_native_call_is_no_standstill(launch, python):
+    process = launch("hangs.py", "many_native_calls", python=python)
+    looper = dump_when(process.pid, in_states(looper=ThreadState.NATIVE))["looper"]
+    with watching(process.pid, 200, still_after_ns=80_000_000) as watch:
+        while watch.more(10).count("thread", weight="cpu_ns")["looper"] < 120_000_000:
+            pass
+        watch.finish()
+    # A busy machine may keep it from its CPU for long, and then it does stand still.
+    spans = [each.until_ns - each.since_ns for each in watch.standstills if each.tid == looper.tid]
+    assert max(spans, default=0) < (watch.times[-1] - watch.times[0]) * 0.9

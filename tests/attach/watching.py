@@ -17,7 +17,7 @@ class Watch:
     def __init__(self, sampler):
         self.sampler = sampler
         self.functions, self.stacks, self.threads = [], [], {}
-        self.standstills = []
+        self.standstills, self.times = [], []
         self.raw_runs = self.raw_readings = b""
         self.ticks = self.samples = self.retaken = 0
         self.lost, self.failed = Counter(), Counter()
@@ -30,7 +30,9 @@ class Watch:
         self.raw_runs += batch.runs
         self.standstills += batch.standstills
         self.raw_readings += batch.readings
-        self.ticks += len(np.frombuffer(batch.ticks, records.TICK_FIELDS))
+        ticks = np.frombuffer(batch.ticks, records.TICK_FIELDS)
+        self.ticks += len(ticks)
+        self.times += ticks["time_ns"].tolist()
         self.samples += batch.samples
         self.retaken += batch.retaken
         self.lost.update(batch.lost_ticks)

@@ -115,6 +115,14 @@ def long_native_call():
     start("hasher", lambda: hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1))
 
 
+def many_native_calls():
+    def hash_all():
+        for number in range(10**9):
+            hashlib.pbkdf2_hmac("sha256", b"%d" % number, b"", 2000)
+
+    start("looper", hash_all)
+
+
 def keep_the_gil():
     def tick():
         while True:

@@ -16,6 +16,7 @@ struct ynp_layout {
     int32_t owner_generator, owner_first_shim;
     int32_t code_name, code_filename, code_first_line, code_line_table, code_first_traceable;
     int32_t code_bytecode, code_version, code_tlbc, tlbc_entries;
+    int32_t code_local_names, code_stack_size;
     int32_t object_type, object_size, type_name, bytes_data;
     int32_t str_length, str_state, str_kind_shift, str_compact_shift, str_ascii_shift;
     int32_t str_ascii_data, str_compact_data;

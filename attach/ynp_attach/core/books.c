@@ -53,10 +53,8 @@ static void report_standstill(struct books *books, struct task *task, bool begin
 /* A thread that wakes and waits again on the same line is not standing still, however it looks. */
 static void follow_stillness(struct books *books, struct task *task, const struct ynp_tick *tick)
 {
-    uint8_t state = task->sample.state;
-    bool waits = state != YNP_RUNNING && state != YNP_NATIVE && state != YNP_GIL_WAIT;
-    if (!tick || task->gone || task->sample.stack < YNP_MARKERS ||
-        task->sample.stack != task->still_stack || (waits && task->ran_python)) {
+    if (!tick || task->gone || task->sample.stack < YNP_MARKERS || task->went_on ||
+        task->sample.stack != task->still_stack || (task_waits(task) && task->ran_python)) {
         report_standstill(books, task, false);
         task->still_stack = task->sample.stack;
         task->still_since_ns = tick ? tick->time_ns : 0;

@@ -7,11 +7,13 @@
 
 #include "books.h"
 #include "meter.h"
+#include "progress.h"
 #include "thread.h"
 #include "tick.h"
 
 #define TICKS_FULL INT32_MAX
 #define DEAD_THREADS_FULL 2048
+#define PROGRESS_LOOKS 16 /* before a busy thread counts as standing still */
 #define CARRY_SLACK (10 * MILLISECOND) /* a running thread's CPU time lags by a scheduler tick */
 #define SPAN_MIN (100 * MILLISECOND)   /* a last reading that is shorter would be mostly rounding */
 /* After a longer gap, the next tick does not pretend to know what happened in it. */
@@ -59,6 +61,8 @@ static enum ynp_ending take_tick(struct ynp_sampler *s, int64_t now, int64_t wei
         return ending;
     if (s->settings.reading_period_ns)
         meter_tick(&s->meter, weight_ns);
+    if (s->settings.still_after_ns)
+        progress_check(&o->runtime, s->settings.still_after_ns / PROGRESS_LOOKS, now);
     if (s->settings.detail != YNP_PROCESS_ONLY)
         books_add(&s->books, (struct ynp_tick){now + s->to_epoch, weight_ns});
     tasks_reap(&o->tasks);

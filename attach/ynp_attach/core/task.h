@@ -26,9 +26,12 @@ struct task {
     bool listed, polled, may_have_held_gil, stack_stale, stack_changed, has_tstate;
     bool holds_gil, attached, retaken;
     bool ran_python; /* it may have, since the last tick */
+    bool went_on;    /* its frames show that it has */
     bool standing;   /* its standstill has been reported */
     uint32_t still_stack;
     int64_t still_since_ns, still_until_ns;
+    uint64_t slots_digest; /* 0 if unknown */
+    int64_t slots_due;
     bool suspect; /* it may have held the GIL since it was last polled */
     uint32_t native_streak;
     uint8_t held_lately; /* a bit for each of the last samples that found it with the GIL */
@@ -38,6 +41,13 @@ struct task {
     struct sample sample;
     struct ledger ledger;
 };
+
+/* Whether its last sample found it blocked on something other than a GIL. */
+static inline bool task_waits(const struct task *task)
+{
+    uint8_t state = task->sample.state;
+    return state != YNP_RUNNING && state != YNP_NATIVE && state != YNP_GIL_WAIT;
+}
 
 /* Returns NULL if the thread has gone. */
 struct task *task_open(int folder_fd, int tid, bool keep_files, bool nested_namespace);

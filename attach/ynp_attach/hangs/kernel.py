@@ -37,3 +37,12 @@ def times_blocked(pid: int, tid: int) -> int | None:
         if found := _SLEEPS.search(read_page(f"/proc/{pid}/task/{tid}/status")):
             return int(found[1])
     return None
+
+
+def current_wait(pid: int, tid: int) -> int | None:
+    """Number the wait that a thread is in, if any. It has not run while that stays the same."""
+    with suppress(OSError):
+        count = times_blocked(pid, tid)
+        if blocked_in(pid, tid) and count == times_blocked(pid, tid):
+            return count
+    return None
