@@ -12,8 +12,8 @@ from ynp.v1.common_pb2 import Process
 from ynp_attach.agent import events, harvest, link, records, threads
 from ynp_attach.agent.records import Kind
 from ynp_attach.agent.region import constants
-from ynp_attach.probe_names import PROBES
 from ynp_attach.errors import AttachError
+from ynp_attach.probe_names import PROBES
 from ynp_attach.target import Target
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.snapshot import read_snapshot, write_snapshot

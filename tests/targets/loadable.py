@@ -112,12 +112,6 @@ def awaiting_alarm():
         time.sleep(0.002)
 
 
-def leaderless():
-    import ctypes
-
-    beside_worker(lambda: ctypes.CDLL(None).syscall(60, 0))  # exit, of this thread alone
-
-
 def churning():
     ready()
     while True:

@@ -1,4 +1,4 @@
-"""Loads the agent into a running process. docs/agent-loading.md tells how."""
+"""Loads the agent into a running process. docs/reference/agent.md tells how."""
 
 import contextlib
 import fcntl
@@ -17,7 +17,7 @@ from pathlib import Path
 from ynp_attach.agent.link import Link, sources
 from ynp_attach.agent.loading import library, refusals, seccomp
 from ynp_attach.agent.loading.errand import Errand, Outcome, Wake
-from ynp_attach.agent.loading.handover import LOADED, Handover, file_size, find_handover
+from ynp_attach.agent.loading.handover import LOADED, Handover, find_handover
 from ynp_attach.agent.loading.queue import Queue
 from ynp_attach.agent.loading.stub import make_stub
 from ynp_attach.agent.loading.waiting import (
@@ -74,7 +74,7 @@ class Loading:
             interpreter = interpreters(target.memory, runtime)[-1]
             self._queue = Queue(target.memory, runtime.layout, runtime.address, interpreter)
             self._queue.validate()
-            refusals.check_loadable(target, interpreter, file_size(self._library))
+            refusals.check_loadable(target, interpreter)
             refusals.has_filters_to_read(self._pid, trust_seccomp)
             self._stub = make_stub(target, self._library.bootstrap)
         except (BadMemory, IndexError):
@@ -223,7 +223,7 @@ class Loading:
     def _check_outcome(self, outcome: int, denials: int) -> None:
         if denials == _DENIALS:
             refusals.check_untraced(self._pid)
-            raise denial(self._pid)
+            raise denial(self._pid, "stop")
         if outcome == Outcome.DONE or outcome in _DELAYS:
             return
         self._check_running()
@@ -281,6 +281,7 @@ class Loading:
             finalizing = runtime.address + runtime.layout.runtime_finalizing
             if target.current() and not read_int(target.memory, finalizing):
                 return
+        target.process.open_memory().close()  # raises if we have lost the right, which looks alike
         raise NotRunning(
             f"The Python in process {self._pid} is shutting down, or has been replaced.",
             "Load the agent while the program is running.",

@@ -30,20 +30,20 @@ class Circumstances:
     yama_scope: int
 
 
-def denial(pid: int) -> AccessDenied:
-    """Build the error for a process whose /proc files we were just refused."""
+def denial(pid: int, act: str = "read") -> AccessDenied:
+    """Build the error for a process that we were just not allowed to read, or to stop."""
     folder = Path(f"/proc/{pid}")
     try:
         theirs, owner = read_status(folder), (folder / "mem").stat().st_uid
     except OSError:
         theirs, owner = None, 0
     scope = int(_YAMA.read_text()) if _YAMA.exists() else 0
-    return explain(pid, Circumstances(read_status(Path("/proc/self")), theirs, owner, scope))
+    return explain(pid, Circumstances(read_status(Path("/proc/self")), theirs, owner, scope), act)
 
 
-def explain(pid: int, facts: Circumstances) -> AccessDenied:
+def explain(pid: int, facts: Circumstances, act: str = "read") -> AccessDenied:
     reason, remedy = _diagnose(facts)
-    return AccessDenied(f"No permission to read process {pid}: {reason}.", f"{remedy}.")
+    return AccessDenied(f"No permission to {act} process {pid}: {reason}.", f"{remedy}.")
 
 
 def _diagnose(facts: Circumstances) -> tuple[str, str]:

@@ -33,6 +33,10 @@ class Refusal(Exception):
         self.cause = cause
         self.remedy = remedy
 
+    def __reduce__(self) -> tuple[type["Refusal"], tuple[Reason, str, str]]:
+        """The child that prepares the credentials sends its refusal back pickled."""
+        return Refusal, (self.reason, self.cause, self.remedy)
+
 
 def bug_report(error: Exception) -> str:
     """The failure to show for an exception that nothing expected."""

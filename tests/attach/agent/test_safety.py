@@ -90,6 +90,24 @@ def test_no_other_way_to_fork_gives_a_child_that_records(host):
     assert not host.errors()
 
 
+@pytest.mark.parametrize("python", ["3.8", "3.11", "3.13"], indirect=True)
+def test_c_code_that_forks_while_the_agent_waits_for_the_gil_gives_a_child_that_runs(host):
+    """Such a child would wait for ever for the agent's thread to take the GIL from it."""
+    host.script(FORKING)
+    host.script("""
+        from functools import partial
+        libc = ctypes.PyDLL(None)
+        steps = [partial(libc.write, 1, b"holding\\n", 8), partial(libc.usleep, 100_000), libc.fork]
+        def hold_and_fork():
+            return list(map(partial.__call__, map(partial, steps)))[-1]  # with no safe point
+    """)
+    host.start(*EVERY)
+    print("fork_by(hold_and_fork)", file=host.process.stdin, flush=True)
+    assert host.process.stdout.readline() == "holding\n"
+    host.stop(Kind.ALLOCATIONS)
+    assert host.process.stdout.readline() == "done\n"
+
+
 @SOME
 @pytest.mark.parametrize("fork", ["os.fork", "ctypes.CDLL(None).fork"])
 def test_forks_while_the_agent_is_at_work(host, fork):

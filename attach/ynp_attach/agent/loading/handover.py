@@ -60,11 +60,6 @@ class Handover:
         os.close(self.agent_fd)
 
 
-def file_size(library: Library) -> int:
-    """The bootstrap writes its answer near the end of a file this long."""
-    return len(library.content) + _TRAILER_BYTES
-
-
 def find_handover(folder: Path, ticket: int) -> Handover | None:
     """Look among a process's descriptors for those that were made for this ticket."""
     for link in _named(folder / "fd", MEMFD):

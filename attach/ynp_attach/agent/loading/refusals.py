@@ -15,6 +15,9 @@ from ynp_attach.process.procfs import read_status
 from ynp_attach.target import Target
 
 _DESCRIPTORS_NEEDED = 8  # three for us, and some that the application may want meanwhile
+# For the bootstrap's greeting and answer. An answer after the library may be past the limit, but
+# the next try finds the library loaded, and so has a short file.
+_FILE_BYTES_NEEDED = 512
 _MAX_ENVIRONMENT_BYTES = 4 << 20
 _TRACER_LOOKS = 5
 _CAP_SYS_ADMIN = 1 << 21
@@ -23,7 +26,7 @@ _OPEN_FILES = re.compile(rb"^Max open files +(\d+)", re.MULTILINE)
 _FILE_SIZE = re.compile(rb"^Max file size +(\d+)", re.MULTILINE)
 
 
-def check_loadable(target: Target, interpreter: int, file_size: int) -> None:
+def check_loadable(target: Target, interpreter: int) -> None:
     process, pid = target.process, target.process.pid
     if _has_opted_out(target, interpreter):
         raise AccessDenied(
@@ -45,10 +48,10 @@ def check_loadable(target: Target, interpreter: int, file_size: int) -> None:
             f"Process {pid} has too few free file descriptors to load the agent.",
             f"Raise its limit, as with `prlimit --pid {pid} --nofile=N`.",
         )
-    if (largest := _FILE_SIZE.search(limits)) and int(largest[1]) < file_size:
+    if (largest := _FILE_SIZE.search(limits)) and int(largest[1]) < _FILE_BYTES_NEEDED:
         raise AttachError(
             f"Process {pid} has too low a limit on the size of files to load the agent.",
-            f"Raise it, as with `prlimit --pid {pid} --fsize={file_size}`.",
+            f"Raise it, as with `prlimit --pid {pid} --fsize=N`.",
         )
 
 

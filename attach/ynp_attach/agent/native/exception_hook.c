@@ -3,7 +3,6 @@
 #include "frames.h"
 #include "trace.h"
 
-API void *PyInterpreterState_Head(void);
 API void *PyInterpreterState_Next(void *interpreter);
 API char _PyRuntime[];
 

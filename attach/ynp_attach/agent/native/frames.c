@@ -10,8 +10,6 @@ void *own_tstate(void)
     return interpreter == PyInterpreterState_Main() ? tstate : NULL;
 }
 
-API void *PyGILState_GetThisThreadState(void);
-
 /* Before 3.12 the current thread state is that of whoever has the GIL, and may go at any time. */
 void *attached_tstate(void)
 {

@@ -153,14 +153,34 @@ HANDLER(in_child)
     return new_none();
 }
 
-/* C code that forks without the GIL must not leave its child a GIL that our thread holds. */
+/* Whether the caller has the GIL, and only threads of the agent could take it. */
+static bool has_gil_alone(void)
+{
+    void *own = (PyThreadState_GetUnchecked ?: _PyThreadState_UncheckedGet)();
+    void *interpreter = PyInterpreterState_Main();
+    if (_Py_MergeZeroLocalRefcount || !own || own != PyGILState_GetThisThreadState() ||
+        PyInterpreterState_Head() != interpreter)
+        return false;
+    uint32_t others = 0, ours = CURRENT(agent->entered);
+    for (void *each = PyInterpreterState_ThreadHead(interpreter); each && others <= ours;
+         each = PyThreadState_Next(each))
+        others += each != own;
+    return others <= ours;
+}
+
+/* C code that forks must not leave its child a GIL that our thread holds or has asked for. With
+ * threads of its own, an application has to renew the GIL in the child anyway. */
 static void before_c_fork(void)
 {
-    if (forking || on_agent_thread || !CURRENT(exit_guarded) || PyGILState_Check())
+    if (forking || on_agent_thread || !CURRENT(exit_guarded))
         return;
     forking = IN_C_FORK;
     ADD(agent->forks, 1);
-    wait_until(nobody_entered, monotonic_ns() + FORK_PATIENCE_NS);
+    int64_t deadline = monotonic_ns() + FORK_PATIENCE_NS;
+    if (!PyGILState_Check())
+        wait_until(nobody_entered, deadline);
+    else if (!nobody_entered() && has_gil_alone())
+        wait_detached(nobody_entered, deadline);
 }
 
 static void after_c_fork(void)

@@ -38,7 +38,11 @@ API int PyGILState_Ensure(void);
 API void PyGILState_Release(int);
 API void *PyEval_SaveThread(void);
 API void PyEval_RestoreThread(void *);
+API void *PyGILState_GetThisThreadState(void);
 API void *PyInterpreterState_Main(void);
+API void *PyInterpreterState_Head(void);
+API void *PyInterpreterState_ThreadHead(void *interpreter);
+API void *PyThreadState_Next(void *tstate);
 MAYBE void *PyThreadState_GetUnchecked(void);
 MAYBE void *_PyThreadState_UncheckedGet(void);
 

@@ -4,8 +4,6 @@
 
 API char PyCell_Type[];
 
-API void *PyInterpreterState_ThreadHead(void *interpreter);
-API void *PyThreadState_Next(void *tstate);
 API int PyThread_acquire_lock(void *, int wait);
 API void PyThread_release_lock(void *);
 MAYBE void PyMutex_Lock(void *);

@@ -1,7 +1,6 @@
 """A process to load the agent into, and what can be seen of that from outside."""
 
 import os
-import re
 import signal
 import subprocess
 from pathlib import Path
@@ -21,6 +20,7 @@ class Subject:
             self.pid = int(Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text())
         self.folder = Path(f"/proc/{self.pid}")
         self.target = Target.open(self.pid)
+        self._first_size = self.size()
 
     def blocked(self):
         until(lambda: blocked_in(self.pid, self.pid))
@@ -52,16 +52,15 @@ class Subject:
         until(lambda: (self.count("task"), self.count("fd")) == (1, 3))
 
     def copies(self):
-        lines = self._maps().splitlines()
+        lines = (self.folder / "maps").read_text().splitlines()
         return len({line.split()[4] for line in lines if "ynp-library" in line})
+
+    def size(self):
+        return int((self.folder / "statm").read_text().split()[0]) * 4096
 
     def has_had_a_thread(self):
         """The C library keeps the stack of one that has ended, and the bootstrap's has 8 MiB."""
-        spans = re.findall(r"^(\w+)-(\w+) rw-p 0+ 00:00 0 *$", self._maps(), re.MULTILINE)
-        return any(int(end, 16) - int(start, 16) >= 8 << 20 for start, end in spans)
-
-    def _maps(self):
-        return (self.folder / "maps").read_text()
+        return self.size() >= self._first_size + (8 << 20)
 
     def stops(self):
         """This stands still while a blocked process is not touched."""

@@ -24,7 +24,10 @@ WRITES = {(101, 4), (101, 6)}  # ptrace's POKETEXT and POKEUSER
 
 def die_before_write(errand, count):
     """Do the helper's work in a child. Tell whether it got as far as that write."""
+    # gRPC starts threads in the child of a process that has used it, which would take the signal.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
     if child := os.fork():
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (0, -signal.SIGKILL)
         return bool(status)

@@ -66,7 +66,11 @@ def test_any_thread_will_do_from_3_12(launch, name):
 
 
 def test_a_process_whose_first_thread_has_ended(launch, recent):
-    subject = Subject(launch, "leaderless", recent)
+    subject = Subject(launch, "reading", recent)
+    ticking = "import time\nwhile True: time.sleep(0.002)"
+    subject.run(f"import _thread; _thread.start_new_thread(exec, ({ticking!r}, {{}}))")
+    leave = "import ctypes; ctypes.CDLL(None).syscall(60, 0)"  # exit, of this thread alone
+    print(leave, file=subject.process.stdin, flush=True)
     until(lambda: read_stat(subject.folder).exiting)
     subject.load().close()
 

@@ -42,6 +42,12 @@ def administrator():
         pytest.skip("only CAP_SYS_ADMIN, under no filter, can read one")
 
 
+@pytest.fixture(scope="module")
+def daemon():
+    with daemon_with() as client:
+        yield client
+
+
 def confined(launch, *filters, name="3.13"):
     subject = Subject(launch, "reading", interpreters.require(name))
     for each in filters:
@@ -87,17 +93,16 @@ def test_the_filter_of_any_thread_counts_and_the_stop_does_not_trip_it(launch):
 
 @pytest.mark.usefixtures("administrator")
 @pytest.mark.parametrize("name", ["3.8", "3.13", "3.14t"])
-def test_the_calls_that_are_checked_are_enough(launch, name):
+def test_the_calls_that_are_checked_are_enough(daemon, launch, name):
     own = [15, 23, 231, 270]  # rt_sigreturn, select, exit_group and pselect6
     allowed = [*{call.number for call in seccomp.CALLS}, *own]
     subject = ticking(confined(launch, policy(allowed, ALLOW, KILL), name=name))
-    with daemon_with() as daemon:
-        session = daemon.attach(subject.pid, ["tracing=full", "alloc_each=1", "exceptions=on"])
-        session.start("probes")
-        for recording in ("tracing", "alloc", "exceptions", "probes"):
-            session.wait_started(recording)
-        assert subject.copies() == 1
-        session.detach(discard=True)
+    session = daemon.attach(subject.pid, ["tracing=full", "alloc_each=1", "exceptions=on"])
+    session.start("probes")
+    for recording in ("tracing", "alloc", "exceptions", "probes"):
+        session.wait_started(recording)
+    assert subject.copies() == 1
+    session.detach(discard=True)
     subject.await_agent_gone()
     subject.assert_unharmed()
 
@@ -122,14 +127,13 @@ def test_an_unreadable_filter_needs_trust(launch, monkeypatch):
     subject.assert_unharmed()
 
 
-def test_the_option_vouches_for_what_a_supervisor_decides(launch):
+def test_the_option_vouches_for_what_a_supervisor_decides(daemon, launch):
     subject = ticking(confined(launch, policy([204], NOTIFY)))
-    with daemon_with() as daemon:
-        with pytest.raises(ynp.Error, match="seccomp policy that ynpd cannot check"):
-            daemon.attach(subject.pid, ["exceptions=on"]).wait_started("exceptions")
-        session = daemon.attach(subject.pid, ["exceptions=on", "agent_trust_seccomp"])
-        session.wait_started("exceptions")
-        assert subject.copies() == 1
+    with pytest.raises(ynp.Error, match="seccomp policy that ynpd cannot check"):
+        daemon.attach(subject.pid, ["exceptions=on"]).wait_started("exceptions")
+    session = daemon.attach(subject.pid, ["exceptions=on", "agent_trust_seccomp"])
+    session.wait_started("exceptions")
+    assert subject.copies() == 1
     subject.assert_unharmed()
 
 

@@ -1,7 +1,6 @@
 """Other users, namespaces and limits: the agent loads, or is refused with the target untouched."""
 
 import os
-import re
 import resource
 import subprocess
 import sys
@@ -10,11 +9,13 @@ from pathlib import Path
 import pytest
 
 from tests import interpreters
+from tests.attach.agent.loading.policies import EPERM, confining, policy
 from tests.attach.agent.loading.subject import Subject
-from ynp_attach.agent.loader import Loading
+from tests.attach.staging import BECOME_NOBODY, as_root
+from ynp_attach.agent.loader import HELPER, Loading
 from ynp_attach.agent.loading import library
 from ynp_attach.agent.loading.handover import find_handover
-from ynp_attach.errors import AttachError
+from ynp_attach.errors import AccessDenied, AttachError
 
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 READ_ANYTHING = ["--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
@@ -22,6 +23,7 @@ CAPABILITIES = "+sys_ptrace,+dac_read_search,+checkpoint_restore"
 SERVICE = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups", "--no-new-privs"]
 SERVICE += [f"--inh-caps={CAPABILITIES}", f"--ambient-caps={CAPABILITIES}", "env"]
 CONTAINER = ["unshare", "--pid", "--fork", "--mount-proc", "--net", "--ipc"]
+PTRACE = 101
 DRIVER = Path(__file__).with_name("driver.py")
 
 
@@ -37,10 +39,9 @@ def after(script):
 
 def assert_refused(subject, words):
     stops = subject.blocked().stops()
-    with pytest.raises(AttachError, match=words) as refusal:
+    with pytest.raises(AttachError, match=words):
         Loading(subject.target, 30)
     assert subject.stops() == stops
-    return str(refusal.value)
 
 
 @pytest.mark.usefixtures("root")
@@ -117,9 +118,9 @@ def test_no_free_descriptors(launch, recent):
 
 def test_a_limit_on_the_size_of_files(launch, recent):
     subject = Subject(launch, "reading", recent)
-    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (4096, resource.RLIM_INFINITY))
-    enough = int(re.search(r"--fsize=(\d+)", assert_refused(subject, "size of files"))[1])
-    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (enough, enough))
+    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (0, 512))
+    assert_refused(subject, "size of files")
+    resource.prlimit(subject.pid, resource.RLIMIT_FSIZE, (512, 512))
     subject.wake_for(Loading(subject.target, 30)).close()
     subject.assert_unharmed()
 
@@ -127,10 +128,38 @@ def test_a_limit_on_the_size_of_files(launch, recent):
 def test_no_room_for_a_thread(launch, recent, monkeypatch):
     monkeypatch.setattr("ynp_attach.agent.loader._GREETING_SECONDS", 0.2)
     subject = Subject(launch, "ticking", recent)
-    size = int((subject.folder / "statm").read_text().split()[0]) * 4096 + (2 << 20)
+    size = subject.size() + (2 << 20)
     resource.prlimit(subject.pid, resource.RLIMIT_AS, (size, size))
     with pytest.raises(AttachError, match="could not start a thread"):
         subject.load()
+    subject.assert_unharmed()
+
+
+@as_root
+def test_rights_that_were_lost_since_the_attach_are_named(launch, recent):
+    subject = Subject(launch, "reading", recent)
+    stops = subject.blocked().stops()
+    source = f"""
+from ynp_attach.agent.loader import Loading, Target, library, sources
+target = Target.open({subject.pid})
+library.read_library(library.PATH), sources()
+{BECOME_NOBODY}
+Loading(target, 30)
+"""
+    said = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True).stderr
+    assert "it runs as root, and we lack CAP_SYS_PTRACE.\nUse sudo" in said
+    assert subject.stops() == stops
+    subject.assert_unharmed()
+
+
+def test_a_helper_that_may_read_but_not_stop(launch, recent, monkeypatch):
+    source = f"{confining(policy([PTRACE], EPERM))}; import {HELPER[-1]} as helper; helper.main()"
+    monkeypatch.setattr("ynp_attach.agent.loader.HELPER", (sys.executable, "-c", source))
+    subject = Subject(launch, "reading", recent)
+    stops = subject.blocked().stops()
+    with pytest.raises(AccessDenied, match=f"No permission to stop process {subject.pid}"):
+        subject.load()
+    assert subject.stops() == stops
     subject.assert_unharmed()
 
 

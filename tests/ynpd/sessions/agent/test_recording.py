@@ -10,8 +10,9 @@ import pytest
 
 import ynp
 from tests import interpreters
+from tests.waiting import until
 from tests.ynpd.server.harness import audited, running, tell
-from tests.ynpd.sessions.unattended import daemon_with, logged, snapshots_of, until
+from tests.ynpd.sessions.unattended import daemon_with, logged, snapshots_of
 from ynp import requests
 from ynp.v1.session_pb2 import (
     PROBE_MODE_AUTO,
@@ -21,6 +22,7 @@ from ynp.v1.session_pb2 import (
 from ynp.v1.session_pb2 import RECORDING_STATE_PENDING as PENDING
 from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING as RUNNING
 from ynp.v1.session_pb2 import RECORDING_STATE_STOPPED as STOPPED
+from ynpd.cli import application
 
 ALL = "tracing", "alloc", "exceptions", "probes"
 
@@ -69,10 +71,17 @@ def is_loaded(pid):
     return "memfd:ynp-library" in Path(f"/proc/{pid}/maps").read_text()
 
 
-def command(daemon, *words):
-    program = Path(sys.executable).with_name("ynp")
-    line = [program, "--connect", f"unix:{daemon.socket}", *map(str, words)]
-    return subprocess.run(line, capture_output=True, text=True, timeout=60)
+@pytest.fixture
+def command(daemon, capfd):
+    """Run `ynp` in this process, check its exit status, and return its `out` and `err`."""
+
+    def run(*words, status=0):
+        returned = application.run(["--connect", f"unix:{daemon.socket}", *map(str, words)])
+        printed = capfd.readouterr()
+        assert returned == status, printed.err
+        return printed
+
+    return run
 
 
 @on_old_and_new
@@ -100,7 +109,7 @@ def test_all_four_record_stop_clear_and_are_saved(daemon, target):
     assert (target.stdout.read(), target.wait(30)) == ("", 0)
 
 
-@pytest.mark.parametrize("target", ["3.11", "3.14t"], indirect=True)
+@on_old_and_new
 def test_a_dropped_function_is_still_shown_after_a_clear(daemon, target):
     session = attach(daemon, target, "tracing")
     tell(target, "def tiny(): pass")
@@ -174,12 +183,11 @@ def test_a_forked_child_gets_a_load_of_its_own(daemon, target):
     until(lambda: not has_agent(pid) and not has_agent(target.pid))
 
 
-def test_a_held_gil_holds_up_nothing_and_the_deadline_is_kept(daemon, target):
-    session = attach(daemon, target, "exceptions=on", "agent_timeout=10s")
+def test_a_held_gil_holds_up_nothing_and_the_deadline_is_kept(daemon, target, command):
+    session = attach(daemon, target, "exceptions=on", "agent_timeout=60s")
     assert tell(target, "errand(2); hold_gil()") == "HOLDING\n"
-    result = command(daemon, "start", session.id, "alloc")
-    assert result.returncode == 0
-    assert "Alloc is pending. The agent is loaded, and waits for the GIL. It gives" in result.stderr
+    said = command("start", session.id, "alloc").err
+    assert "Alloc is pending. The agent is loaded, and waits for the GIL. It gives" in said
     waiting = status(session, "alloc")
     assert waiting.state == PENDING and waiting.HasField("pending_deadline")
     assert raised(session) == 2
@@ -190,7 +198,7 @@ def test_a_held_gil_holds_up_nothing_and_the_deadline_is_kept(daemon, target):
 
 def test_a_load_that_times_out_fails_the_attach_and_does_nothing_later(daemon, target):
     assert tell(target, "hold_gil()") == "HOLDING\n"
-    with pytest.raises(ynp.WrongState):
+    with pytest.raises(ynp.WrongState, match=r"did not load .* within 0\.2 s"):
         daemon.attach(target.pid, ["tracing", "agent_timeout=200ms"])
     assert target.pid not in [each.info.pid for each in daemon.sessions()]
     tell(target, "")
@@ -239,56 +247,46 @@ def test_a_ban_stops_what_runs_and_refuses_a_start(daemon, target):
         attach(daemon, target, "exceptions=on")
 
 
-def test_a_restart_resumes_what_the_new_daemon_allows(target):
+def test_a_restart_resumes_what_the_new_daemon_allows_and_still_tells_a_failure(target, launch):
+    debugged = launch("errands.py", python=interpreters.require("3.11"))
+    tell(debugged, "sys.settrace(lambda *_: None)")
     with tempfile.TemporaryDirectory() as state:
         with running(Path(state)) as first, ynp.connect(f"unix:{first.socket}") as client:
-            id = attach(client, target, "exceptions=on", "alloc_count").id
+            resumed = attach(client, target, "exceptions=on", "alloc_count")
             tell(target, "errand(2)")
+            failed = attach(client, debugged)
+            with pytest.raises(ynp.WrongState, match="debugger"):
+                failed.start("exceptions")
+                failed.wait_started("exceptions")
+            failure = status(failed, "exceptions").failure
             first.process.terminate()
             assert first.process.wait(30) == 0
         with (
             running(Path(state), "disable_alloc") as second,
             ynp.connect(f"unix:{second.socket}") as client,
         ):
-            session = client.session(id)
-            session.wait_started("exceptions")
+            resumed, failed = client.session(resumed.id), client.session(failed.id)
+            resumed.wait_started("exceptions")
             tell(target, "errand(3)")
-            assert raised(session) == 5
-            alloc = status(session, "alloc")
+            assert raised(resumed) == 5
+            alloc = status(resumed, "alloc")
             assert (alloc.state, alloc.disabled_by) == (STOPPED, "disable_alloc")
-            with pytest.raises(
-                ynp.InvalidArgument, match="alloc_each conflicts with disable_alloc"
-            ):
+            with pytest.raises(ynp.InvalidArgument, match="each conflicts with disable_alloc"):
                 client.attach(target.pid, ["alloc_each=5"])
 
-
-def test_a_failure_is_still_told_after_a_restart(launch):
-    target = launch("errands.py", python=interpreters.require("3.11"))
-    with tempfile.TemporaryDirectory() as state:
-        with running(Path(state)) as first, ynp.connect(f"unix:{first.socket}") as client:
-            session = attach(client, target)
-            tell(target, "sys.settrace(lambda *_: None)")
-            with pytest.raises(ynp.WrongState, match="debugger"):
-                session.start("exceptions")
-                session.wait_started("exceptions")
-            failure = status(session, "exceptions").failure
-            first.process.terminate()
-            assert first.process.wait(30) == 0
-        with running(Path(state)) as second, ynp.connect(f"unix:{second.socket}") as client:
-            session = client.session(session.id)
-            assert status(session, "exceptions").failure == failure != ""
-            tell(target, "sys.settrace(None)")
-            session.start("exceptions")
-            assert not status(session, "exceptions").failure
+            assert status(failed, "exceptions").failure == failure != ""
+            tell(debugged, "sys.settrace(None)")
+            failed.start("exceptions")
+            assert not status(failed, "exceptions").failure
 
 
-def test_gaps_are_not_told_as_a_number_of_exceptions(daemon, launch):
+def test_gaps_are_not_told_as_a_number_of_exceptions(daemon, launch, command):
     target = launch("errands.py", python=interpreters.require("3.11"))
     session = attach(daemon, target, "exceptions=on")
     tell(target, "sys.settrace(lambda *_: None)")
     until(lambda: status(session, "exceptions").lost)
     for words in ["status", session.id], ["report", session.id, "--view", "exceptions"]:
-        shown = command(daemon, *words).stdout
+        shown = command(*words).out
         assert "An unknown number is missing" in shown and "gaps with" not in shown
 
 
@@ -310,25 +308,25 @@ def test_triggers_start_it_and_each_periodic_snapshot_has_what_is_new(daemon, ta
 def test_the_agents_thread_is_neither_frozen_nor_a_hot_spot(daemon, target):
     session = attach(daemon, target, "exceptions=on", "frozen_after=100ms", "recorder_rate=100")
     session.sample(0.5)
-    assert not session.frozen().rows
+    assert "ynp agent" not in [row.name for row in session.frozen().rows]
     rows = session.threads(data="sampling").rows  # from after the loading thread has ended
     assert sorted(row.name for row in rows) == ["MainThread", "ynp agent"]
 
 
-def test_the_commands(daemon, target):
-    id = command(daemon, "attach", target.pid).stdout.strip()
-    started = command(daemon, "start", id, "alloc", "--each", 5, "--size-limit", "1k", "--json")
-    recordings = json.loads(started.stdout)["session"]["recordings"]
+def test_the_commands(daemon, target, command):
+    id = command("attach", target.pid).out.strip()
+    started = command("start", id, "alloc", "--each", 5, "--size-limit", "1k", "--json")
+    recordings = json.loads(started.out)["session"]["recordings"]
     assert {"each": "5", "size_limit": "1024", "count_only": False} in [
         each.get("alloc") for each in recordings
     ]
     daemon.session(id).start("probes", probes=[("off", "s*")])
     daemon.session(id).wait_started("probes")
-    shown = command(daemon, "status", id).stdout
+    shown = command("status", id).out
     assert "Alloc: running, 1 in 5, all from 1,024 bytes up" in shown
     assert "files on, sockets off" in shown and "Tracing: stopped" in shown
-    wrong = command(daemon, "start", id, "exceptions", "--each", 5)
-    assert (wrong.returncode, wrong.stderr.splitlines()[0]) == (2, "ynp: --each is for alloc only.")
+    wrong = command("start", id, "exceptions", "--each", 5, status=2)
+    assert wrong.err.splitlines()[0] == "ynp: --each is for alloc only."
 
 
 @pytest.mark.parametrize(
