@@ -2,7 +2,6 @@
 
 import signal
 import sys
-from importlib.metadata import version
 
 from ynpd.server.options import OptionError
 from ynpd.server.options.help import help_text
@@ -11,27 +10,32 @@ from ynpd.sessions.errors import Refusal
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
-    if arguments[:1] == ["install"]:
-        from ynpd.server import install
+    return run(sys.argv[1:])
 
-        return install.main(arguments[1:])
-    if "--help" in arguments or "-h" in arguments:
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `| head`
-        print(help_text())
-        return 0
-    if "--version" in arguments:
-        print(f"ynpd {version('ynpd')}")
-        return 0
+
+def run(arguments: list[str]) -> int:
+    """Return the exit status."""
     try:
-        _run(arguments)
+        if arguments[:1] == ["install"]:
+            from ynpd.server.install import install
+
+            install(arguments[1:])
+        elif "--help" in arguments or "-h" in arguments:
+            signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # for `| head`
+            print(help_text())
+        elif "--version" in arguments:
+            from importlib.metadata import version  # slow to load, and no start needs it
+
+            print(f"ynpd {version('ynpd')}")
+        else:
+            _check_or_serve(arguments)
     except (OptionError, Refusal) as error:
         print(f"ynpd: {error}", file=sys.stderr)
         return 2 if isinstance(error, OptionError) else 1
     return 0
 
 
-def _run(arguments: list[str]) -> None:
+def _check_or_serve(arguments: list[str]) -> None:
     settings, defaults = parse_daemon_options(text for text in arguments if text != "--check")
     # These load gRPC, which help and wrong usage do without.
     from ynpd.fleet.outlets import outlets_for

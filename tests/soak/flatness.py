@@ -7,7 +7,7 @@ from typing import NamedTuple
 import psutil
 
 MIN_READINGS = 9
-MEMORY_ALLOWANCE_KIB = 2048
+MEMORY_ALLOWANCE_KIB = 512  # a new peak of work may leave Python with a few hundred more
 RULE = f"""\
 Each reading is taken at rest, when all sessions but one have expired. The first third of the
 readings is the warm-up, and the last third is compared with the middle one. Its median memory may

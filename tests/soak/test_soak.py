@@ -23,9 +23,10 @@ def test_a_visit_by_each_route_leaves_no_session():
 
 
 @pytest.mark.parametrize(
-    ("name", "step"), [("memory_kib", 700), ("descriptors", 1), ("threads", 1), ("children", 1)]
+    ("name", "step"), [("memory_kib", 200), ("descriptors", 1), ("threads", 1), ("children", 1)]
 )
 def test_a_slow_leak_is_named(name, step):
+    """In a full soak, this much memory is under 2 KiB for each target."""
     start = getattr(STEADY, name)
     readings = [STEADY._replace(**{name: start + step * (n // 4)}) for n in range(48)]
     (problem,) = flatness.growth(readings)

@@ -9,24 +9,36 @@ from weakref import WeakSet
 
 _FIRST_WAIT_SECONDS = 1.0
 _COST_SHARE = 0.01  # of a core, at most, however fast sessions come and go
-_M_MMAP_THRESHOLD = -3  # of <malloc.h>
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of <malloc.h>
 _LARGE_BLOCK_BYTES = 1 << 20
+_NUMPY_CACHED_SIZES, _NUMPY_CACHED_EACH = 1024, 7  # NBUCKETS and NCACHE of its alloc.c
 
 
-def unmap_large_blocks() -> None:
-    """Have each go back to the system as it is freed.
-
-    Left alone, glibc raises its thresholds to the largest block so far. Each thread's arena then
-    keeps up to twice that at its top, where `malloc_trim` does not reach. musl has no such setting.
-    """
+def tune_malloc() -> None:
+    """Have glibc hold on to little. Call this before any thread starts. musl needs none of it."""
     if configure := getattr(ctypes.CDLL(None), "mallopt", None):
+        # Or it raises this to the largest block so far, and then keeps such blocks when freed.
         configure(_M_MMAP_THRESHOLD, _LARGE_BLOCK_BYTES)
+        # Or short-lived threads leave blocks all over eight arenas a core, and each keeps a page.
+        # The GIL lets few threads allocate at once, so they lose nothing by sharing one.
+        configure(_M_ARENA_MAX, 1)
 
 
 def trim_heap() -> None:
     """glibc would keep what a burst of connections or a large view has freed. musl does not."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
+
+
+def empty_numpy_cache() -> None:
+    """NumPy keeps freed blocks of each small size for good, and meets new sizes for hours.
+
+    It has no call for this. But a new array takes a kept block, and one that has grown is not kept.
+    """
+    import numpy as np  # any session has loaded it, and a dump does without it
+
+    for size in [*range(_NUMPY_CACHED_SIZES)] * _NUMPY_CACHED_EACH:
+        np.empty(size, np.uint8).resize(_NUMPY_CACHED_SIZES, refcheck=False)
 
 
 class Reclaimer:
@@ -53,6 +65,7 @@ class Reclaimer:
         if self._due_at <= time.monotonic():
             began = time.thread_time()
             gc.collect()
+            empty_numpy_cache()
             trim_heap()
             now = time.monotonic()
             with self._lock:

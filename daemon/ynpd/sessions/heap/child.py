@@ -21,12 +21,8 @@ Check = Callable[[], None]  # raises Refusal when the work is no longer wanted
 _DEADLINE_SECONDS = 1800
 _CHECK_SECONDS = 0.05
 
-_ENVIRONMENT = {
-    # A thread that NumPy began would keep the capabilities that the child drops.
-    "OPENBLAS_NUM_THREADS": "1",
-    # glibc would raise this as it goes, and then keep the blocks that growing columns leave.
-    "MALLOC_MMAP_THRESHOLD_": str(128 << 10),
-}
+# A thread that NumPy began would keep the capabilities that the child drops.
+_ENVIRONMENT = {"OPENBLAS_NUM_THREADS": "1"}
 
 
 class Child:

@@ -20,6 +20,7 @@ from ynp_attach.process.privileges import drop_capabilities
 from ynpd.profile.errors import ProfileError
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.heap.protocol import BUG, MAX_REPLY_BYTES, MORE_MEMORY, REFUSAL, REPLY
+from ynpd.sessions.reclaiming import tune_malloc
 from ynpd.sessions.text import valid_text
 
 Reply = Callable[[bytes], None]
@@ -32,6 +33,7 @@ _NICENESS = 5  # samplers come first, but somebody is waiting for this too
 def serve(answer: Callable[[Any, Reply], None]) -> None:
     """Say that it is ready, and then answer each request until the daemon has no more."""
     _die_with_daemon()
+    tune_malloc()
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # a core file would hold the target's data
     with suppress(OSError):  # under a memory limit, the kernel is to end this and not the daemon
         Path("/proc/self/oom_score_adj").write_text("1000")
