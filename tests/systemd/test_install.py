@@ -12,7 +12,7 @@ import pytest
 from tests import interpreters
 from tests.systemd.unit import UNIT, setting
 from tests.ynpd.server.harness import YNPD
-from ynpd.server import install
+from ynpd import main
 from ynpd.server.options.parsing import parse_daemon_options
 from ynpd.server.runnable import check_runnable
 from ynpd.sessions.errors import Refusal
@@ -28,7 +28,7 @@ def root(tmp_path):
 @pytest.fixture
 def run_install(root, capsys):
     def run(*arguments, program=YNPD, status=0):
-        assert install.main([f"--root={root}", f"--program={program}", *arguments]) == status
+        assert main.run(["install", f"--root={root}", f"--program={program}", *arguments]) == status
         return capsys.readouterr().err
 
     return run
@@ -165,7 +165,7 @@ def test_a_root_that_cannot_be_written_is_named(run_install, root):
 def test_an_interpreter_that_the_unit_hides_is_refused(root, tmp_path, monkeypatch, capsys):
     (tmp_path / "python").symlink_to(sys.executable)
     monkeypatch.setattr(sys, "executable", str(tmp_path / "python"))
-    assert install.main([f"--root={root}", "auto_attach=all"]) == 1
+    assert main.run(["install", f"--root={root}", "auto_attach=all"]) == 1
     assert f"could not use {tmp_path / 'python'}" in capsys.readouterr().err
     assert not root.exists()
 

@@ -1,5 +1,6 @@
 """The daemon works with no more than the unit gives it, on a process of another user."""
 
+import functools
 import json
 import os
 import re
@@ -7,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -23,6 +24,7 @@ from tests.ynpd.fleet.push_servers import Server
 from tests.ynpd.fleet.scraping import scrape
 from tests.ynpd.server.harness import YNPD
 from ynp import connect
+from ynpd.cli import application
 from ynpd.server import authority
 from ynpd.server.roles import Role
 
@@ -41,6 +43,7 @@ def as_user(uid, capabilities=""):
     return ["setpriv", *identity, *sets, "--no-new-privs", "env"]
 
 
+@functools.cache
 def filtered():
     """A prefix that lets a command make only the system calls that the unit allows."""
     analyze = shutil.which("systemd-analyze") or interpreters.lacking("systemd-analyze")
@@ -67,16 +70,28 @@ def start(stack, *command, **options):
     return process
 
 
-@pytest.fixture(scope="module")
-def target():
+@contextmanager
+def of_another_user(script):
     if not Path(SYSTEM_PYTHON).exists():
         interpreters.lacking(SYSTEM_PYTHON)
     with ExitStack() as stack:
-        program = shutil.copy(TARGETS / "service.py", private_folder(stack, TARGET_UID))
+        program = shutil.copy(TARGETS / script, private_folder(stack, TARGET_UID))
         process = start(stack, *as_user(TARGET_UID), SYSTEM_PYTHON, program, stdout=subprocess.PIPE)
         assert process.stdout.readline() == "READY\n"
         yield process
         assert process.poll() is None
+
+
+@pytest.fixture(scope="module")
+def target():
+    with of_another_user("dozing.py") as process:
+        yield process
+
+
+@pytest.fixture
+def busy():
+    with of_another_user("service.py") as process:
+        yield process
 
 
 def start_service(stack, *options):
@@ -104,9 +119,13 @@ def service():
         yield service
 
 
-def ynp(service, *arguments):
-    command = [YNPD.with_name("ynp"), f"--connect=unix:{service.socket}", *map(str, arguments)]
-    return subprocess.check_output(command, text=True)
+@pytest.fixture
+def ynp(capfd):
+    def run(service, *arguments):
+        assert application.run([f"--connect=unix:{service.socket}", *map(str, arguments)]) == 0
+        return capfd.readouterr().out
+
+    return run
 
 
 def test_the_daemon_has_only_the_units_capabilities(service):
@@ -116,23 +135,23 @@ def test_the_daemon_has_only_the_units_capabilities(service):
     assert f"\nCapEff:\t{1 << 2 | 1 << 19 | 1 << 40:016x}\n" in status
 
 
-def test_ps_finds_the_target_attachable(service, target):
+def test_ps_finds_the_target_attachable(ynp, service, target):
     listed = json.loads(ynp(service, "--json", "ps"))["processes"]
     (found,) = (process for process in listed if process["pid"] == target.pid)
     assert found["attachable"], found
 
 
 @pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=["reading", "blocking"])
-def test_a_dump_has_source_lines_from_the_users_private_folder(service, target, flags):
-    (thread,) = json.loads(ynp(service, "--json", "dump", *flags, target.pid))["threads"]
+def test_a_dump_has_source_lines_from_the_users_private_folder(ynp, service, busy, flags):
+    (thread,) = json.loads(ynp(service, "--json", "dump", *flags, busy.pid))["threads"]
     assert thread["frames"][-1]["source"] == "main(*map(int, sys.argv[1:]))"
 
 
 @pytest.mark.parametrize("flags", [[], ["--blocking"]], ids=["reading", "blocking"])
-def test_a_recording_sees_the_busy_function(service, target, flags):
-    stacks = ynp(service, "record", "-d", "500ms", "-f", "collapsed", "-o", "-", *flags, target.pid)
+def test_a_recording_sees_the_busy_function(ynp, service, busy, flags):
+    stacks = ynp(service, "record", "-d", "500ms", "-f", "collapsed", "-o", "-", *flags, busy.pid)
     assert ";unit (" in stacks
-    assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
+    assert "\nTracerPid:\t0\n" in Path(f"/proc/{busy.pid}/status").read_text()
 
 
 def test_a_memory_snapshot_is_taken_and_viewed(service, target):
@@ -146,9 +165,9 @@ def test_a_memory_snapshot_is_taken_and_viewed(service, target):
     assert "\nTracerPid:\t0\n" in Path(f"/proc/{target.pid}/status").read_text()
 
 
-def test_the_agent_loads_and_records(service, target):
+def test_the_agent_loads_and_records(ynp, service, busy):
     options = "-d", "300ms", "-O", "tracing=full", "-f", "collapsed", "-o", "-"
-    assert ";unit (" in ynp(service, "record", *options, target.pid)
+    assert ";unit (" in ynp(service, "record", *options, busy.pid)
 
 
 def test_a_client_with_a_certificate_reaches_it_through_a_broker(target, tmp_path, monkeypatch):
@@ -174,7 +193,7 @@ def test_a_client_with_a_certificate_reaches_it_through_a_broker(target, tmp_pat
         assert service.process.wait() == 0
 
 
-def test_it_pushes_and_serves_metrics_also_after_its_queue_was_read_only(target):
+def test_it_pushes_and_serves_metrics_also_after_its_queue_was_read_only(ynp, target):
     with ExitStack() as stack:
         servers = [stack.enter_context(Server().serve()) for _ in range(2)]
         by_name = servers[1].url.replace("127.0.0.1", "localhost")
@@ -189,7 +208,7 @@ def test_it_pushes_and_serves_metrics_also_after_its_queue_was_read_only(target)
         scrape(metrics, lambda p: p.value("push_dropped_total", endpoint="otlp", **UNWRITTEN))
         (service.state / "push/otlp").chmod(0o700)
         for server in servers:
-            server.until(lambda s=server: any(each.spent_in("__main__.main") for each in s.pushes))
+            server.until(lambda s=server: any(each.spent_in("__main__.wake") for each in s.pushes))
         page = scrape(metrics, lambda p: p.value("target_threads", application="shop"))
         assert page.value("push_dropped_total", endpoint="pyroscope", **UNWRITTEN) == 0
         assert "\nprocess_open_fds " in page.text

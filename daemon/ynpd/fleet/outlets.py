@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ynpd.server.options.table import DaemonSettings
 from ynpd.server.outlet import Outlet
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.errors import Reason, Refusal
 
 

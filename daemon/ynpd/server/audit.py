@@ -29,7 +29,8 @@ _DOWNLOADS_PER_PERIOD = 100
 
 _MAX_TEXT = 200
 _MAX_ITEMS = 32
-_SECRET_VALUE = re.compile(r"(token|password)\s*=.*", re.IGNORECASE | re.DOTALL)
+# A URL may hold a password. Each of these is refused as a session's option, but audited even so.
+_SECRET_VALUE = re.compile(r"(token|password|url)\s*=.*", re.IGNORECASE | re.DOTALL)
 _SUBJECTS = {"session": ("id", "pid", "app_name"), "snapshot": ("id", "name")}
 
 

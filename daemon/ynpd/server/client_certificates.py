@@ -3,16 +3,14 @@
 import re
 import ssl
 import time
-from collections.abc import Mapping, Set
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Self
 
+from ynpd.server.credentials import Revoked
 from ynpd.server.roles import CERTIFIED_AS, Caller, Role
 from ynpd.sessions.errors import Reason, Refusal
-
-# The values in an issuer's name, and a serial number.
-Revoked = Set[tuple[frozenset[str], int]]
 
 _UNIT = "organizationalUnitName"
 _SHORT = {

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from multiprocessing import get_context
 from typing import TYPE_CHECKING
 
-from ynpd.server.options.table import DaemonSettings
+from ynpd.server.settings import DaemonSettings
 from ynpd.server.state_files import keep
 
 if TYPE_CHECKING:
@@ -18,6 +18,9 @@ _log = logging.getLogger(__name__)
 
 _SOON = timedelta(days=14)
 
+# For each certificate, the values in its issuer's name, and its serial number.
+Revoked = frozenset[tuple[frozenset[str], int]]
+
 
 @dataclass(frozen=True, slots=True)
 class Credentials:
@@ -25,7 +28,7 @@ class Credentials:
     chain: bytes
     description: str  # of the certificate, for the log
     client_authorities: str  # PEM; empty without ssl_client_ca
-    revoked: frozenset[tuple[frozenset[str], int]]
+    revoked: Revoked
 
 
 def server_credentials(settings: DaemonSettings) -> Credentials:
@@ -54,7 +57,7 @@ def _doubts(identity: "Identity", name: str | None) -> Iterator[str]:
         )
 
 
-def _clients(settings: DaemonSettings) -> tuple[str, frozenset[tuple[frozenset[str], int]]]:
+def _clients(settings: DaemonSettings) -> tuple[str, Revoked]:
     from ynpd.server.client_authorities import read_authorities, read_revoked
 
     path = settings.ssl_client_ca

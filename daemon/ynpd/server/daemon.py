@@ -22,17 +22,17 @@ from ynpd.server.gate import Gate
 from ynpd.server.listeners import listening, private_socket
 from ynpd.server.locks import exclusive
 from ynpd.server.notify import supervised
-from ynpd.server.options.table import DaemonSettings
 from ynpd.server.outlet import Context, Outlet
 from ynpd.server.rpc_server import create_server
 from ynpd.server.service import Service
+from ynpd.server.settings import DaemonSettings
 from ynpd.server.state_files import keep
 from ynpd.server.tcp import listen_on_tcp, local_addresses
 from ynpd.server.tokens import Tokens
 from ynpd.sessions.durable import check_writable
 from ynpd.sessions.errors import Refusal, refusing_os_errors
 from ynpd.sessions.host import Host
-from ynpd.sessions.reclaiming import trim_heap, unmap_large_blocks
+from ynpd.sessions.reclaiming import trim_heap, tune_malloc
 from ynpd.sessions.settings import SessionSettings
 
 _log = logging.getLogger(__name__)
@@ -47,6 +47,7 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
     # gRPC would write a line for each failed handshake, as often as a stranger likes.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # or NumPy starts a thread for each core
+    tune_malloc()
     # The cap on connections is a share of the hard limit.
     _, open_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (open_files, open_files))
@@ -88,7 +89,6 @@ def serve(settings: DaemonSettings, defaults: SessionSettings, outlets: Sequence
             held.callback(outlet.close)
             notes += outlet.open(Context(settings, host, outlets, secure_socket))
 
-        unmap_large_blocks()
         host.start()
         held.callback(lambda: server.stop(_GRACE_SECONDS).wait(2 * _GRACE_SECONDS))
         held.callback(host.close)

@@ -8,23 +8,25 @@ import asyncio
 import os
 import socket
 import ssl
-import threading
+from collections import defaultdict
 from collections.abc import Coroutine
+from concurrent.futures import Future
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, Self
-from urllib.parse import quote
 
 import grpc
 
+from ynp.background_loop import BackgroundLoop
 from ynp.pem import load_identity
 from ynpd.server.client_certificates import ClientCertificate
 from ynpd.server.credentials import Credentials
 from ynpd.server.gate import BROKER, Gate, Visitor
-from ynpd.server.listeners import private_socket
+from ynpd.server.listeners import grpc_address, private_socket
 from ynpd.server.rpc_server import HANDSHAKE_SECONDS, connection_limit
-from ynpd.server.tcp import join
+from ynpd.server.tcp import join, listening_socket
 from ynpd.server.tls_stream import CHUNK_BYTES, TlsStream
+from ynpd.sessions.errors import Reason, Refusal
 
 _DESCRIPTORS_EACH = 3  # the client's, and both ends of the one to the server
 _BACKLOG = 4096
@@ -44,25 +46,23 @@ class Doorway:
         self._context = _context(credentials)
         self._held = ExitStack()
         self._listeners: dict[socket.socket, Path] = {}  # each with the server's socket behind it
-        self._loop = self._held.enter_context(asyncio.Runner()).get_loop()
-        self._closing = asyncio.Event()
-        self._thread = threading.Thread(
-            target=lambda: self._loop.run_until_complete(self._serve()), name="doorway", daemon=True
-        )
+        self._visits: dict[socket.socket, set[asyncio.Task[None]]] = defaultdict(set)
+        self._accepting: list[Future[None]] = []
+        self._background = BackgroundLoop("doorway")
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._thread.is_alive():
-            self._loop.call_soon_threadsafe(self._closing.set)
-            self._thread.join()
+        for accepting in self._accepting:
+            accepting.cancel()
+        self._background.run(self._last_words())
+        self._background.stop()
         self._held.close()
 
     def listen_on_port(self, host: str, port: int) -> bool:
-        family, *_, address = socket.getaddrinfo(host, port, flags=socket.AI_NUMERICHOST)[0]
         try:
-            listener = socket.create_server(address, family=family, backlog=_BACKLOG)
+            listener = listening_socket(host, port, _BACKLOG)
         except OSError:
             return False
         self._add(listener)
@@ -75,7 +75,7 @@ class Doorway:
         self._add(socket.create_server(str(path), family=socket.AF_UNIX, backlog=_BACKLOG))
 
     def start(self) -> None:
-        self._thread.start()
+        self._accepting = [self._background.start(self._accept(each)) for each in self._listeners]
 
     def _add(self, listener: socket.socket) -> None:
         self._held.enter_context(listener).setblocking(False)
@@ -85,24 +85,17 @@ class Doorway:
     def _listen_behind(self, path: Path) -> None:
         # "Local" adds nothing to the bytes. It keeps the gate from taking it for the plain socket.
         local = grpc.local_server_credentials(grpc.LocalConnectionType.UDS)
-        self._server.add_secure_port(f"unix:{quote(bytes(path))}", local)
+        self._server.add_secure_port(grpc_address(path), local)
 
-    async def _serve(self) -> None:
-        visits: dict[socket.socket, set[asyncio.Task[None]]] = {
-            listener: set() for listener in self._listeners
-        }
-        accepting = [asyncio.create_task(self._accept(*each)) for each in visits.items()]
-        await self._closing.wait()
-        for task in accepting:
-            task.cancel()
-        if remaining := set().union(*visits.values()):
+    async def _last_words(self) -> None:
+        if remaining := set().union(*self._visits.values()):
             await asyncio.wait(remaining, timeout=_LAST_WORDS_SECONDS)
 
-    async def _accept(self, listener: socket.socket, visits: set[asyncio.Task[None]]) -> None:
-        limit = connection_limit(_DESCRIPTORS_EACH)
+    async def _accept(self, listener: socket.socket) -> None:
+        visits, limit = self._visits[listener], connection_limit(_DESCRIPTORS_EACH)
         while True:
             try:
-                outside, address = await self._loop.sock_accept(listener)
+                outside, address = await asyncio.get_running_loop().sock_accept(listener)
             except OSError:  # out of descriptors, or the client has left already
                 await asyncio.sleep(_PAUSE_SECONDS)
                 continue
@@ -141,17 +134,19 @@ class Doorway:
             try:
                 await _until_one_ends(self._inward(stream, inside), self._outward(inside, stream))
             finally:
-                self._loop.call_later(_REMEMBER_SECONDS, self._gate.visitors.pop, known_as)
+                asyncio.get_running_loop().call_later(
+                    _REMEMBER_SECONDS, self._gate.visitors.pop, known_as
+                )
 
     async def _inward(self, stream: TlsStream, inside: socket.socket) -> None:
         while data := await stream.receive():
             # If the server has closed, what it said last is still on its way out.
             with suppress(ConnectionError):
-                await self._loop.sock_sendall(inside, data)
+                await asyncio.get_running_loop().sock_sendall(inside, data)
             await asyncio.sleep(0)  # nor do these yield while there is more
 
     async def _outward(self, inside: socket.socket, stream: TlsStream) -> None:
-        while data := await self._loop.sock_recv(inside, CHUNK_BYTES):
+        while data := await asyncio.get_running_loop().sock_recv(inside, CHUNK_BYTES):
             await stream.send(data)
             await asyncio.sleep(0)
 
@@ -169,7 +164,14 @@ async def _until_one_ends(*jobs: Coroutine[Any, Any, None]) -> None:
 def _context(credentials: Credentials) -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.set_alpn_protocols(["h2"])
-    load_identity(context, credentials.key, credentials.chain)
+    try:
+        load_identity(context, credentials.key, credentials.chain)
+    except ssl.SSLError as error:  # it is stricter than gRPC about the issuers' keys and hashes
+        raise Refusal(
+            Reason.INVALID_ARGUMENT,
+            f"OpenSSL, which serves ssl_client_ca, refuses ssl_certificate: {error.reason}.",
+            "Use a chain signed with SHA-256, by RSA keys of 2048 bits or more, or by EC keys.",
+        ) from error
     context.load_verify_locations(cadata=credentials.client_authorities)
     context.verify_mode = ssl.CERT_OPTIONAL
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # an intermediate authority will do

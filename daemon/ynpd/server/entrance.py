@@ -10,6 +10,7 @@ import grpc
 
 from ynpd.server.credentials import Credentials
 from ynpd.server.gate import Gate
+from ynpd.server.listeners import grpc_address
 from ynpd.server.tcp import Ports, join
 
 
@@ -48,7 +49,7 @@ class _Direct:
         return self.listen_on_port(hosts[0], port)  # gRPC takes either wildcard for both
 
     def listen_on_path(self, path: Path) -> None:
-        self._server.add_secure_port(f"unix:{quote(bytes(path))}", self._credentials)
+        self._server.add_secure_port(grpc_address(path), self._credentials)
 
     def start(self) -> None:
         """The server's own start does it."""

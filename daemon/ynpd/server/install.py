@@ -29,15 +29,6 @@ class _Parser(argparse.ArgumentParser):
         raise OptionError(f"{message}.", "See `ynpd install --help`.")
 
 
-def main(arguments: list[str]) -> int:
-    try:
-        _install(_parse(arguments))
-    except (OptionError, Refusal) as error:
-        print(f"ynpd: {error}", file=sys.stderr)
-        return 2 if isinstance(error, OptionError) else 1
-    return 0
-
-
 def _parse(arguments: list[str]) -> argparse.Namespace:
     parser = _Parser(
         prog="ynpd install",
@@ -74,8 +65,9 @@ def _parse(arguments: list[str]) -> argparse.Namespace:
     return request
 
 
-def _install(request: argparse.Namespace) -> None:
+def install(arguments: list[str]) -> None:
     """Whatever can be refused is, before anything changes."""
+    request = _parse(arguments)
     root = request.root or Path("/")
     lib = root / request.libdir.relative_to("/")
     options, users = root / _OPTIONS, lib / "sysusers.d/ynpd.conf"

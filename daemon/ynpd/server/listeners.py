@@ -17,16 +17,24 @@ _MAX_PATH_BYTES = 107  # sockaddr_un.sun_path, less its NUL
 _CHOOSE_ANOTHER = "Choose another path with socket=."
 
 
+def grpc_address(path: Path) -> str:
+    return f"unix:{quote(bytes(path))}"
+
+
 def listen_in_private_folder(server: grpc.Server, path: Path) -> str:
     """Listen where the folder's mode keeps others out, and return the address."""
-    _bind(server, path, "Set TMPDIR to a folder with a short path.")
+    remedy = "Set TMPDIR to a folder with a short path."
+    _check_length(path, remedy)
+    _bind(server, path, remedy)
     return f"unix:{path}"
 
 
 @contextmanager
 def private_socket(listen: Callable[[Path], object]) -> Iterator[Path]:
     """Have `listen` bind a path in a folder that no other user can enter."""
-    with tempfile.TemporaryDirectory(prefix="ynpd-") as folder:
+    with refusing_os_errors("make a temporary folder", "Make room, or choose one with tmpdir=."):
+        temporary = tempfile.TemporaryDirectory(prefix="ynpd-")
+    with temporary as folder:
         _check_length(path := Path(folder, "in.sock"), "Choose a shorter path with tmpdir=.")
         listen(path)
         yield path
@@ -51,12 +59,17 @@ def listening(server: grpc.Server, path: Path, group: int | None) -> Iterator[No
         yield
 
 
+def check_socket_path(path: Path) -> None:
+    _check_length(path, _CHOOSE_ANOTHER)
+    if os.path.lexists(path) and not path.is_socket():
+        raise Refusal(Reason.STORAGE, f"{path} exists and is not a socket.", _CHOOSE_ANOTHER)
+
+
 def _check_free(path: Path) -> None:
     """gRPC replaces any socket at the path, even one that is in use."""
+    check_socket_path(path)
     if not os.path.lexists(path):
         return
-    if not path.is_socket():
-        raise Refusal(Reason.STORAGE, f"{path} exists and is not a socket.", _CHOOSE_ANOTHER)
     with (
         refusing_os_errors(f"replace the socket {path}", _CHOOSE_ANOTHER),
         socket.socket(socket.AF_UNIX, socket.SOCK_STREAM | socket.SOCK_NONBLOCK) as probe,
@@ -76,8 +89,7 @@ def _check_length(path: Path, remedy: str) -> None:
 
 
 def _bind(server: grpc.Server, path: Path, remedy: str) -> None:
-    _check_length(path, remedy)
     try:
-        server.add_insecure_port(f"unix:{quote(bytes(path))}")
+        server.add_insecure_port(grpc_address(path))
     except RuntimeError:
         raise Refusal(Reason.STORAGE, f"Cannot listen on {path}.", remedy) from None

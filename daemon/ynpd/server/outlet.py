@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ynpd.server.options.table import DaemonSettings
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.host import Host
 
 

@@ -2,6 +2,7 @@
 
 from ynp.v1.service_pb2_grpc import ProfilerServiceServicer
 from ynpd.server.handlers.agent_views import AgentViews
+from ynpd.server.handlers.exports import Exports
 from ynpd.server.handlers.heaps import Heaps
 from ynpd.server.handlers.processes import Processes
 from ynpd.server.handlers.profiles import Profiles
@@ -14,6 +15,7 @@ from ynpd.server.handlers.triggers import Triggers
 
 class Service(
     AgentViews,
+    Exports,
     Heaps,
     Processes,
     Profiles,

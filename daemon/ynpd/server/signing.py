@@ -1,6 +1,5 @@
 """Makes a key, and signs a certificate for it."""
 
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
@@ -10,11 +9,10 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from ynp.broker.urls import is_name
 from ynpd.server.tls import Identity
 
 _CLOCK_SKEW = timedelta(days=1)
-_HOST_NAME = re.compile(r"[a-z0-9_-]{1,63}(\.[a-z0-9_-]{1,63})*")
-_MAX_HOST_NAME = 253
 
 
 def sign(
@@ -59,7 +57,7 @@ def is_host_name(name: str) -> bool:
     try:
         ip_address(name)
     except ValueError:
-        return len(name) <= _MAX_HOST_NAME and bool(_HOST_NAME.fullmatch(name))
+        return is_name(name)
     return "%" not in name
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from ipaddress import ip_address
-from typing import Protocol
+from typing import Any, Protocol
 
 from ynpd.sessions.errors import Reason, Refusal
 
@@ -85,7 +85,7 @@ def _free_port(hosts: Sequence[str], port: int) -> int:
     """gRPC does not say why it cannot bind, and keeps what it has bound, so this goes first."""
     with ExitStack() as held:
         for host in hosts:
-            family, *_, address = socket.getaddrinfo(host, port, flags=socket.AI_NUMERICHOST)[0]
+            family, address = _socket_address(host, port)
             trial = held.enter_context(socket.socket(family))
             trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             if host == "::":
@@ -93,6 +93,17 @@ def _free_port(hosts: Sequence[str], port: int) -> int:
             trial.bind(address)
             port = trial.getsockname()[1]
     return port
+
+
+def listening_socket(host: str, port: int, backlog: int | None = None) -> socket.socket:
+    family, address = _socket_address(host, port)
+    return socket.create_server(address, family=family, backlog=backlog)
+
+
+def _socket_address(host: str, port: int) -> tuple[socket.AddressFamily, tuple[Any, ...]]:
+    """An IPv6 address may name its interface, which bind() takes as a number."""
+    family, *_, address = socket.getaddrinfo(host, port, flags=socket.AI_NUMERICHOST)[0]
+    return family, address
 
 
 def join(host: str, port: int) -> str:

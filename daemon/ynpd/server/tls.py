@@ -11,7 +11,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 
 from ynp.keys import USE_ANOTHER, Key, is_usable
-from ynpd.server.options.table import DaemonSettings
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.errors import Reason, Refusal, refusing_os_errors
 
 _MAX_FILE_BYTES = 1 << 20

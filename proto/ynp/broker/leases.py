@@ -6,9 +6,9 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
+from ynp.background_loop import BackgroundLoop
 from ynp.broker.caller import Caller
 from ynp.broker.entrance import Entrance
-from ynp.broker.loop import LoopThread
 from ynp.broker.urls import Broker
 
 T = TypeVar("T")
@@ -18,7 +18,7 @@ class _Shared:
     def __init__(self, broker: Broker, token: str) -> None:
         self.leases = 0
         self.caller = Caller(broker, token)
-        self.loop = LoopThread()
+        self.loop = BackgroundLoop("broker")
         self._running = self.loop.start(self.caller.link.run())
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ import ssl
 from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Protocol
+from typing import Any, Protocol
 
 import nats.errors
 from nats.aio.client import Client, ErrorCallback
@@ -16,6 +16,7 @@ from nats.aio.msg import Msg
 
 from ynp.broker import wire
 from ynp.broker.urls import Broker
+from ynp.errors import Unavailable
 
 _CONNECT_SECONDS = 5
 _PING_SECONDS = 4  # a node that misses two pings is left
@@ -48,13 +49,14 @@ class Listener(Protocol):
 
 
 class _Client(Client):
-    """nats-py would stop reading at a subject that is not UTF-8, or at a damaged header."""
+    """nats-py would stop reading at a subject that is not UTF-8, or at a damaged header.
 
-    async def _process_msg(
-        self, sid: int, subject: bytes, reply: bytes, data: bytes, headers: bytes
-    ) -> None:
+    None of its callbacks hears of that, so this wraps a private method, which `Link` insists on.
+    """
+
+    async def _process_msg(self, *args: Any, **kwargs: Any) -> None:
         with suppress(ValueError, IndexError):
-            await super()._process_msg(sid, subject, reply, data, headers)
+            await super()._process_msg(*args, **kwargs)
 
 
 class Link:
@@ -63,6 +65,11 @@ class Link:
     def __init__(
         self, broker: Broker, token: str, label: str, listener: Listener, subjects: Sequence[str]
     ) -> None:
+        if not hasattr(Client, "_process_msg"):
+            raise Unavailable(
+                "With this version of nats-py, one damaged message could cut off the broker.",
+                "Run pip install 'nats-py==2.17.*'.",
+            )
         self.inbox = wire.new_inbox()
         self.max_payload = 1 << 20
         self._seeds = broker.nodes

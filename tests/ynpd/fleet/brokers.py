@@ -5,7 +5,6 @@ import json
 import os
 import secrets
 import shutil
-import socket
 import subprocess
 import sys
 import tempfile
@@ -18,8 +17,7 @@ from urllib.request import ProxyHandler, build_opener
 import ynp
 from tests.interpreters import lacking
 from tests.waiting import PATIENCE, until
-
-YNPD = Path(sys.executable).with_name("ynpd")
+from tests.ynpd.server.harness import YNPD, reserved_port
 
 
 class Logged:
@@ -172,7 +170,7 @@ def cluster(size=1, *, token=None, config=""):
     token = f"t{secrets.token_hex(12)}" if token is None else token
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
-        ports = [[_reserved_port(stack) for _ in range(3)] for _ in range(size)]
+        ports = [[stack.enter_context(reserved_port()) for _ in range(3)] for _ in range(size)]
         routes = [each[1] for each in ports] if size > 1 else ()
         nodes = [Node(folder, each, token, routes, config) for each in ports]
         for node in nodes:
@@ -194,11 +192,3 @@ def daemon(cluster, name, *options, state=None, url=None, wait=True):
         if wait:
             started.await_broker()
         yield started
-
-
-def _reserved_port(stack):
-    """Bound without listening: the kernel gives it to no one else, even while the node is down."""
-    holder = stack.enter_context(socket.socket())
-    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-    holder.bind(("127.0.0.1", 0))
-    return holder.getsockname()[1]

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from tests.interpreters import lacking
 from tests.waiting import until
 from tests.ynpd.server.harness import running
 
-DOC = (Path(__file__).parents[3] / "docs" / "metrics.md").read_text()
+DOC = (Path(__file__).parents[3] / "docs/reference/metrics.md").read_text()
 # A short ring is drained often, so that readings come at once.
 BRISK = "telemetry_period=50ms", "telemetry_limit=2s"
 
@@ -61,6 +62,13 @@ class Scrape:
 
 def scrape(daemon, when=lambda page: True):
     return until(lambda: when(page := Scrape(fetch(daemon).body)) and page)
+
+
+def fresh(daemon, session):
+    """A page with a reading that is later than this call."""
+    now = time.time()
+    name = "target_last_reading_timestamp_seconds"
+    return scrape(daemon, lambda page: (page.value(name, session=session.id) or 0) > now)
 
 
 def program(name):

@@ -1,7 +1,6 @@
 """Pushes and metrics follow a target through an exec, and outlast a read that blocks."""
 
 import subprocess
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from tests import interpreters
 from tests.conftest import TARGETS
 from tests.waiting import until
 from tests.ynpd.fleet.push_servers import Server
-from tests.ynpd.fleet.scraping import BRISK, daemon_with_metrics, program, scrape
+from tests.ynpd.fleet.scraping import BRISK, daemon_with_metrics, fresh, program, scrape
 from tests.ynpd.server.harness import tell
 
 LEAF = "функция𠀀"
@@ -31,12 +30,6 @@ def daemon(server):
         yield running
 
 
-def await_figures(daemon, session):
-    now = time.time()
-    name = "target_last_reading_timestamp_seconds"
-    return scrape(daemon, lambda page: (page.value(name, session=session.id) or 0) > now)
-
-
 def await_push(server):
     def found():
         stacks = (stack for each in server.on("wall") for stack in each.stacks)
@@ -50,11 +43,11 @@ def test_an_exec_into_a_deep_program_and_then_into_no_python(daemon, server, lau
     target = launch("obedient.py", python=interpreters.require("3.9"))
     session = daemon.attach(target.pid)
     cpu = "target_cpu_seconds_total"
-    before = await_figures(daemon, session).find(cpu, session=session.id)
+    before = fresh(daemon, session).find(cpu, session=session.id)
     command = [interpreters.require("3.13").path, str(TARGETS / "polyglot.py"), "10000"]
     assert tell(target, f"import os; os.execv({command[0]!r}, {command})") == "READY\n"
     assert await_push(server).count("descend") == 10_001
-    page = await_figures(daemon, session)
+    page = fresh(daemon, session)
     after = page.find(cpu, session=session.id)
     assert sum(each.value for each in after) >= sum(each.value for each in before)
     assert after and page.value("target_threads", session=session.id) == 2
@@ -74,14 +67,14 @@ def test_a_read_that_the_kernel_holds_up_keeps_neither_others_nor_the_shutdown(
     daemon, server, launch, spawn
 ):
     stuck = daemon.attach(launch("dozing.py").pid)
-    await_figures(daemon, stuck)
+    fresh(daemon, stuck)
     (sampler,) = samplers(daemon)
     delay = "-e", "trace=process_vm_readv", "-e", "inject=process_vm_readv:delay_enter=100s"
     tracer = spawn(program("strace"), "-q", *delay, "-p", sampler, stderr=subprocess.PIPE)
     assert tracer.stderr.read(16) == "process_vm_readv"
 
     other = daemon.attach(launch("polyglot.py", 0).pid)
-    await_figures(daemon, other)
+    fresh(daemon, other)
     await_push(server)
     daemon.process.terminate()
     # The kernel reports the exit only once the tracer has let go of the thread that it holds.

@@ -41,8 +41,8 @@ def common_daemon():
 def daemon(common_daemon):
     """One daemon for many tests, emptied after each."""
     yield common_daemon
-    for session in common_daemon.sessions():
-        common_daemon.detach(session, discard=True)
+    while sessions := common_daemon.sessions():  # children go with their parent
+        common_daemon.detach(min(sessions, key=lambda each: each.parent_id), discard=True)
     common_daemon.await_analyses()
     for path in common_daemon.folder.iterdir():
         path.unlink()

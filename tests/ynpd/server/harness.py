@@ -1,16 +1,20 @@
 """Starts a real daemon, and drives it through the bare gRPC contract."""
 
+import io
 import json
+import socket
 import subprocess
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from urllib.parse import quote
 
 import grpc
 import pytest
 
+from tests.waiting import PATIENCE, until
 from ynp.v1 import common_pb2, library_pb2, service_pb2_grpc, session_pb2, view_pb2
+from ynpd import main
 
 YNPD = Path(sys.executable).with_name("ynpd")
 SAMPLING = common_pb2.RECORDING_SAMPLING
@@ -68,9 +72,7 @@ class Remote:
 
     def until_sampled(self, session, more_than=0):
         """Each view flushes the sampler, so this returns as soon as there is a tick."""
-        while (samples := self.grid(session.id).coverage.samples) <= more_than:
-            pass
-        return samples
+        return until(lambda: (now := self.grid(session.id).coverage.samples) > more_than and now)
 
     def await_analyses(self):
         """Opening a snapshot begins one, which has a hidden file in the folder while it lasts."""
@@ -116,8 +118,36 @@ def running(state, *options, prefix=()):
             process.kill()
 
 
+def kill(daemon):
+    daemon.process.kill()
+    daemon.process.wait()
+
+
+def stop(daemon):
+    """End it in order, and return the rest of its log."""
+    daemon.channel.close()  # or it waits out its grace period
+    daemon.process.terminate()
+    said = daemon.process.stderr.read()
+    assert daemon.process.wait() == 0, said
+    assert "Traceback" not in said
+    return said
+
+
+@contextmanager
+def reserved_port():
+    """Bound without listening: the kernel gives it to no one else, even while a server is down."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
 def address(daemon):
     return (daemon.state / "address").read_text().strip()
+
+
+def port(daemon):
+    return int(address(daemon).rpartition(":")[2])
 
 
 def token(daemon, role):
@@ -131,20 +161,41 @@ def over_tcp(daemon, token=None):
         bearer = grpc.access_token_call_credentials(token)
         credentials = grpc.composite_channel_credentials(credentials, bearer)
     options = [("grpc.use_local_subchannel_pool", 1), ("grpc.enable_http_proxy", 0)]
-    port = address(daemon).rpartition(":")[2]
-    return Remote(daemon.socket, grpc.secure_channel(f"127.0.0.1:{port}", credentials, options))
+    channel = grpc.secure_channel(f"127.0.0.1:{port(daemon)}", credentials, options)
+    return Remote(daemon.socket, channel)
 
 
 def audited(daemon):
     return [json.loads(line) for line in (daemon.state / "audit.log").read_text().splitlines()]
 
 
-def failed_start(state, *options, prefix=()):
+def failed_start(state, *options, prefix=(), status=1):
     """The two lines with which the daemon refuses to start."""
     command = [*prefix, YNPD, f"state_dir={state}", *options]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=30)
-    assert (result.returncode, len(result.stderr.splitlines())) == (1, 2), result.stderr
+    result = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert len(result.stderr.splitlines()) == 2, result.stderr
     return result.stderr
+
+
+def check(*options):
+    """Run `ynpd --check` in this process. Return its status, its output and its errors."""
+    with redirect_stdout(io.StringIO()) as output, redirect_stderr(io.StringIO()) as errors:
+        return main.run(["--check", *options]), output.getvalue(), errors.getvalue()
+
+
+def failed_check(state, *options, status=1):
+    """The two lines with which `ynpd --check` refuses."""
+    *outcome, said = check(f"state_dir={state}", *options)
+    assert (*outcome, len(said.splitlines())) == (status, "", 2), said
+    return said
+
+
+def settled(status):
+    """Without the recorder of a live session, which goes on."""
+    if status.state == ATTACHED:
+        del status.recordings[1:]
+    return status
 
 
 def merged(parts):

@@ -1,7 +1,9 @@
 """The library's states, its stream of changes and deletion, through a real daemon."""
 
+import fcntl
 import json
 import shutil
+import tempfile
 import zipfile
 from pathlib import Path
 
@@ -9,9 +11,36 @@ import psutil
 import pytest
 
 import ynp
+from tests.waiting import until
+from tests.ynpd.server.harness import running
 from ynp.v1 import library_pb2 as pb
 
 SAMPLE = Path(__file__).parents[1] / "profile" / "version-1.ynp"
+SITECUSTOMIZE = """
+import fcntl, sys
+if "ynpd.sessions.analysis_job" in sys.orig_argv:
+    with open(__file__) as gate:
+        fcntl.flock(gate, fcntl.LOCK_SH)
+"""
+
+
+@pytest.fixture(scope="module")
+def common_daemon():
+    """Its analyses wait at their start while its `gate` is locked."""
+    with tempfile.TemporaryDirectory() as folder:
+        gate = Path(folder, "sitecustomize.py")
+        gate.write_text(SITECUSTOMIZE)
+        with running(Path(folder, "state"), prefix=["env", f"PYTHONPATH={folder}"]) as remote:
+            remote.gate = gate
+            yield remote
+
+
+@pytest.fixture
+def let_analyse(daemon):
+    """No analysis gets anywhere until this is called."""
+    with daemon.gate.open() as gate:
+        fcntl.flock(gate, fcntl.LOCK_EX)
+        yield gate.close
 
 
 @pytest.fixture
@@ -49,14 +78,15 @@ def test_analysing_adds_two_members_and_changes_nothing_else(daemon, client):
     assert (daemon.folder / "a.ynp").stat().st_ino == written
 
 
-def test_a_follower_sees_a_file_come_get_ready_on_first_opening_and_go(daemon, client):
+def test_a_follower_sees_a_file_come_get_ready_on_first_opening_and_go(daemon, client, let_analyse):
     changes = client.watch_snapshots()
     assert not next(changes).snapshots
     shutil.copy(SAMPLE, daemon.folder / "hidden")
     (daemon.folder / "hidden").rename(daemon.folder / "a.ynp")
     (added,) = next(changes).snapshots
     client.source(added.id).grid()
-    statuses = [added.status]
+    statuses = [added.status, *(each.status for each in next(changes).snapshots)]
+    let_analyse()
     while statuses[-1] != pb.SNAPSHOT_STATUS_READY:
         statuses += [each.status for each in next(changes).snapshots]
     assert statuses == [
@@ -85,25 +115,25 @@ def test_a_failure_keeps_the_file_and_gives_the_reason(daemon, client, tmp_path)
 
 
 def begin_analysis(daemon, snapshot):
-    """Return the child process, which is then still loading its libraries."""
+    """Return the child process."""
     snapshot.grid()
-    while not (children := psutil.Process(daemon.process.pid).children()):
-        pass
-    return children[0]
+    return until(psutil.Process(daemon.process.pid).children)[0]
 
 
-def test_a_killed_analysis_fails_alone_and_can_be_tried_again(daemon, client):
+def test_a_killed_analysis_fails_alone_and_can_be_tried_again(daemon, client, let_analyse):
     snapshot = copy_in(daemon, client)
     begin_analysis(daemon, snapshot).kill()
     failed = next(s for change in client.watch_snapshots() for s in change.snapshots if s.error)
     assert "Killed" in failed.error
+    let_analyse()
     assert snapshot.analyze().status == pb.SNAPSHOT_STATUS_READY
 
 
-def test_a_snapshot_deleted_during_its_analysis_stays_deleted(daemon, client):
+def test_a_snapshot_deleted_during_its_analysis_stays_deleted(daemon, client, let_analyse):
     first, second = copy_in(daemon, client), copy_in(daemon, client, "b.ynp")
     begin_analysis(daemon, first)
     client.delete([first.id])
+    let_analyse()
     second.analyze()  # they are analysed in turn
     assert [path.name for path in daemon.folder.iterdir()] == ["b.ynp"]
 
@@ -123,7 +153,7 @@ def test_delete_takes_several_ids_or_none(daemon, client):
 def test_retention_still_owns_a_snapshot_that_was_analysed(start_daemon, launch):
     daemon = start_daemon("keep_size=1K")
     with ynp.connect(f"unix:{daemon.socket}") as client:
-        session = client.attach(launch("service.py").pid)
+        session = client.attach(launch("obedient.py").pid)
         session.sample(0.05)
         session.capture().analyze()
         newest = session.capture()

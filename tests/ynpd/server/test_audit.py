@@ -2,9 +2,9 @@
 
 import json
 import stat
-import time
 
-from tests.ynpd.server.harness import audited, over_tcp, refusal, token
+from tests.waiting import until
+from tests.ynpd.server.harness import audited, over_tcp, refusal, stop, token
 from ynp.v1 import session_pb2, trigger_pb2
 from ynpd.server import audit, roles
 from ynpd.server.audit import AuditLog
@@ -37,8 +37,9 @@ def test_it_says_who_did_what_and_no_log_holds_a_secret(start_daemon, launch):
     refusal("NOT_FOUND", operator.capture, session_pb2.Session(id="." * 190 + secrets[0]))
     refusal("INVALID_ARGUMENT", operator.attach, pid, "Broker-Token = hunter2")
     daemon.detach(session, discard=True)
-    daemon.process.terminate()
-    said = daemon.said + daemon.process.stderr.read()
+    for remote in operator, viewer, stranger:
+        remote.channel.close()
+    said = daemon.said + stop(daemon)
 
     entries = audited(daemon)
     assert sorted((each["call"], each["caller"], each["outcome"]) for each in entries) == [
@@ -73,6 +74,12 @@ def test_text_stays_text_and_lines_stay_short(tmp_path):
     (line,) = (tmp_path / "log").read_text().splitlines()
     assert line.isascii() and line.isprintable() and len(line) < 8000
     assert json.loads(line)["request"]["options"][0] == odd
+
+
+def test_a_url_that_may_hold_a_password_is_left_out(tmp_path):
+    request = session_pb2.AttachRequest(options=["OTLP_URL=http://me:hunter2@127.0.0.1"])
+    AuditLog(tmp_path / "log", str).record(control(request))
+    assert lines(tmp_path / "log")[0]["request"] == {"options": ["OTLP_URL=<secret>"]}
 
 
 def test_files_are_named_and_not_copied(tmp_path):
@@ -121,9 +128,8 @@ def test_a_period_ends_by_itself(tmp_path, monkeypatch):
     monkeypatch.setattr(audit, "_PERIOD_SECONDS", 0.01)
     monkeypatch.setattr(audit, "_REFUSALS_PER_PERIOD", 0)
     AuditLog(tmp_path / "log", str).record(Call("/a/Dump", "peer"))
-    while not (tmp_path / "log").exists() or not lines(tmp_path / "log"):
-        time.sleep(0.01)
-    assert lines(tmp_path / "log")[0]["omitted"] == 1
+    until((tmp_path / "log").exists)
+    assert until(lambda: lines(tmp_path / "log"))[0]["omitted"] == 1
 
 
 def test_a_line_that_cannot_be_written_goes_to_the_daemons_log(tmp_path, caplog):

@@ -7,7 +7,7 @@ import sys
 
 from tests.conftest import TARGETS
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import RUNNING, YNPD
+from tests.ynpd.server.harness import RUNNING, YNPD, kill, stop
 from tests.ynpd.sessions.families import live, session_on, worker
 from tests.ynpd.sessions.unattended import until
 
@@ -31,8 +31,7 @@ def test_a_rule_finds_old_new_and_late_pythons_and_respects_a_detach(start_daemo
     until(lambda: set(live(daemon)) == {old.pid, late.pid, new.pid})
     assert daemon.attach(old.pid, shared=True).id == session.id
 
-    daemon.process.kill()
-    daemon.process.wait()
+    kill(daemon)
     youngest = launch("prefork.py", word)
     daemon = start_daemon(rule)
     session_on(daemon, youngest.pid)
@@ -61,13 +60,12 @@ def test_a_worker_that_a_rule_holds_joins_the_family_in_the_same_session(start_d
         (child,) = [each for each in daemon.sessions() if each.pid == pid]
         assert (child.id, child.parent_id, child.app_name) == (held.id, parent.id, "shop")
         daemon.until_sampled(child)
-        daemon.process.kill()
-        daemon.process.wait()
+        kill(daemon)
         daemon = start_daemon()
 
 
-def test_a_worker_attached_by_hand_joins_its_session_or_keeps_its_own(start_daemon, launch):
-    daemon, master = start_daemon(), launch("prefork.py")
+def test_a_worker_attached_by_hand_joins_its_session_or_keeps_its_own(daemon, launch):
+    master = launch("prefork.py")
     early = daemon.attach(worker(master), "sampling", shared=True)
     late = worker(master)
     parent = daemon.attach(master.pid, "children", shared=True)
@@ -87,8 +85,7 @@ def test_each_session_of_a_rule_is_saved_by_its_own_name_format(start_daemon, la
     for session in daemon.sessions():
         daemon.until_sampled(session)
     daemon.attach(newest.pid, "snapshot_name_format=mine", shared=True)
-    daemon.process.terminate()
-    assert daemon.process.wait() == 0
+    stop(daemon)
     assert sorted(path.stem for path in daemon.state.rglob("snapshots/*.ynp")) == ["mine", "rule"]
 
 

@@ -1,6 +1,5 @@
 """Who is who through a broker: hosts by their names, and clients by their certificates."""
 
-import subprocess
 from contextlib import ExitStack
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 import ynp
 from tests.waiting import until
 from tests.ynpd.fleet import brokers
-from tests.ynpd.server.harness import audited
+from tests.ynpd.server.harness import audited, check
 from ynpd.server import authority
 from ynpd.server.roles import Role
 
@@ -82,9 +81,9 @@ def test_a_certificate_for_another_name_is_noticed_at_both_ends(hosts):
 def test_a_check_of_the_options_notices_it_too(hosts, fleet, tmp_path):
     issued = "ssl_certificate=hosts/web1.pem", "ssl_certificate_key=hosts/web1.pem"
     options = f"state_dir={tmp_path}", f"broker_url={fleet[1].url}", "broker_name=web2", *issued
-    done = subprocess.run([brokers.YNPD, "--check", *options], capture_output=True, text=True)
-    assert done.returncode == 0
-    assert done.stderr.startswith("ynpd: the certificate does not name web2")
+    status, _, said = check(*options)
+    assert status == 0
+    assert said.startswith("ynpd: the certificate does not name web2")
 
 
 def test_a_self_signed_certificate_vouches_for_the_broker_name_alone(hosts):

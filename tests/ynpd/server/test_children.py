@@ -4,22 +4,11 @@ import os
 import signal
 import sys
 
-import pytest
-
 from tests.conftest import TARGETS
 from tests.interpreters import require
 from tests.ynpd.server.harness import ATTACHED, ENDED, RUNNING, STOPPED, refusal
 from tests.ynpd.sessions.families import functions, live, session_on, worker
 from tests.ynpd.sessions.unattended import until
-
-
-@pytest.fixture(autouse=True)
-def _discard_families(daemon):
-    """Children go with their parent, which the daemon's own fixture does not expect."""
-    yield
-    for session in daemon.sessions():
-        if not session.parent_id:
-            daemon.detach(session, discard=True)
 
 
 def test_every_kind_of_descendant_is_followed_and_no_stranger(daemon, launch):
@@ -30,7 +19,7 @@ def test_every_kind_of_descendant_is_followed_and_no_stranger(daemon, launch):
 
     kinds = ("forked", "spawned", "grandchild", "background", "daemonised")
     pids = {how: worker(master, how) for how in kinds}
-    strangers = [worker(stranger, how, 5) for how in ("background", "daemonised")]
+    strangers = [worker(stranger, how) for how in ("background", "daemonised")]
     try:
         until(lambda: {f"{how}_work" for how in kinds} <= functions(daemon, parent.id))
         assert set(live(daemon)) == {master.pid, earlier, *pids.values()}

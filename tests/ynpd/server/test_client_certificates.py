@@ -3,7 +3,6 @@
 import os
 import socket
 import ssl
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -12,18 +11,19 @@ import grpc
 import psutil
 import pytest
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import ynp
 from tests.waiting import until
 from tests.ynpd.server.harness import (
-    YNPD,
     Remote,
     address,
     audited,
+    failed_check,
     failed_start,
     over_tcp,
+    port,
     refusal,
     running,
     token,
@@ -118,10 +118,6 @@ def bare(daemon, pem, name="localhost"):
     )
 
 
-def port(daemon):
-    return int(address(daemon).rpartition(":")[2])
-
-
 def test_certificates_and_tokens_share_a_port(daemon):
     operator, viewer = token(daemon, "operator"), token(daemon, "viewer")
     assert role(certificate="clients/alice.pem") is Role.OPERATOR
@@ -139,9 +135,9 @@ def test_certificates_and_tokens_share_a_port(daemon):
 
 def test_a_recording_is_made_and_audited_under_the_subject(daemon, launch, monkeypatch, tmp_path):
     monkeypatch.setenv("YNP_CERTIFICATE", "clients/alice.pem")
-    pid, output = launch("service.py").pid, tmp_path / "out.collapsed"
+    pid, output = launch("obedient.py").pid, tmp_path / "out.collapsed"
     assert application.run(["record", str(pid), "-d", "0.1", "-o", str(output)]) == 0
-    assert "service.py" in output.read_text()
+    assert "obedient.py" in output.read_text()
     line = line_with(daemon, call="Attach")
     assert line["caller"] == line["certificate"]["subject"] == ALICE
     assert line["peer"].startswith(("127.0.0.1:", "[::1]:"))
@@ -328,15 +324,23 @@ def test_connections_past_the_limit_are_closed_and_room_comes_back(start_daemon)
     assert all(line.startswith("ynpd: ") for line in small.process.stderr)
 
 
+def test_a_chain_that_only_openssl_refuses_stops_the_start(state, tmp_path):
+    weak = Issued("weak", ROOT, key=rsa.generate_private_key(65537, 1024))
+    host = Issued("web1", weak, hosts=["localhost"])
+    (tmp_path / "host.pem").write_bytes(host.key_pem() + host.pem + weak.pem)
+    said = failed_start(state, "port=0", "ssl_client_ca=ca.pem", *serving_as(tmp_path / "host.pem"))
+    assert "refuses ssl_certificate: CA_KEY_TOO_SMALL" in said
+
+
 def test_a_file_that_admits_nobody_stops_the_start(state, tmp_path):
     (tmp_path / "old.pem").write_bytes(Issued("old", days=(-9, -1)).pem)
     (tmp_path / "cut.pem").write_bytes(Path("ca.pem").read_bytes()[:-100])
     for path, message in [
+        ("missing.pem", "No such file"),
         ("ca.key", "holds no certificate"),
         ("hosts/web1.pem", "no authority's"),
         (tmp_path / "old.pem", "expired at"),
         (tmp_path / "cut.pem", "revoked certificates"),
     ]:
-        assert message in failed_start(state, "port=0", f"ssl_client_ca={path}")
-    command = [YNPD, "--check", f"state_dir={state}", "ssl_client_ca=missing.pem"]
-    assert "No such file" in subprocess.run(command, capture_output=True, text=True).stderr
+        assert message in (said := failed_check(state, f"ssl_client_ca={path}"))
+    assert failed_start(state, "port=0", f"ssl_client_ca={path}") == said

@@ -12,41 +12,38 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import ENDED, RUNNING, YNPD
+from tests.ynpd.server.harness import ENDED, RUNNING, YNPD, failed_start, kill
 
 
-def failure(status, *options):
-    result = subprocess.run([YNPD, *options], capture_output=True, text=True, timeout=30)
-    assert (result.returncode, result.stdout) == (status, ""), result.stderr
-    assert len(result.stderr.splitlines()) == 2, result.stderr
-    return result.stderr
+def failure(state, *options):
+    return failed_start(state, "listen=none", *options)
 
 
 def test_wrong_usage_touches_nothing(state):
-    assert "Did you mean socket?" in failure(2, f"state_dir={state}/new", "sockit=x")
+    assert "Did you mean socket?" in failed_start(state / "new", "sockit=x", status=2)
     assert not list(state.iterdir())
 
 
 def test_a_second_daemon_is_refused(daemon, state):
-    assert "state directory" in failure(1, f"state_dir={daemon.socket.parent},socket={state}/s")
-    assert "using the socket" in failure(1, f"state_dir={state}", f"socket={daemon.socket}")
+    assert "state directory" in failure(daemon.state, f"socket={state}/s")
+    assert "using the socket" in failure(state, f"socket={daemon.socket}")
     assert daemon.socket.is_socket()
 
 
 def test_what_is_at_the_socket_path_is_left_alone(state):
     (state / "file").write_text("precious")
-    assert "not a socket" in failure(1, f"state_dir={state}", f"socket={state}/file")
+    assert "not a socket" in failure(state, f"socket={state}/file")
     assert (state / "file").read_text() == "precious"
     with socket.socket(socket.AF_UNIX) as other:
         other.bind(f"{state}/other")
         other.listen()
-        assert "Another program" in failure(1, f"state_dir={state}", f"socket={state}/other")
+        assert "Another program" in failure(state, f"socket={state}/other")
 
 
 def test_unusable_paths_fail_at_the_start(state):
     (state / "file").touch()
-    assert "Cannot save snapshots" in failure(1, f"state_dir={state}", f"dir={state}/file/x")
-    assert "107 bytes" in failure(1, f"state_dir={state}", f"socket={state}/{'s' * 110}")
+    assert "Cannot save snapshots" in failure(state, f"dir={state}/file/x")
+    assert "107 bytes" in failure(state, f"socket={state}/{'s' * 110}")
 
 
 def test_only_the_owner_may_connect(daemon):
@@ -78,7 +75,7 @@ def test_grpcurl_needs_no_proto_files(daemon, launch):
 
 def test_sigterm_saves_what_no_snapshot_holds(start_daemon, launch):
     daemon = start_daemon("sampling", "app_name=my-{default}")
-    live, gone, saved = launch("service.py"), launch("obedient.py"), launch("obedient.py")
+    live, gone, saved = launch("dozing.py"), launch("obedient.py"), launch("obedient.py")
     sessions = [daemon.attach(live.pid), daemon.attach(gone.pid)]
     sessions.append(daemon.attach(saved.pid, "app_name=saved"))
     for session in sessions:
@@ -97,7 +94,7 @@ def test_sigterm_saves_what_no_snapshot_holds(start_daemon, launch):
     assert not daemon.socket.exists()
     assert live.poll() is None
     snapshots = start_daemon().snapshots()
-    assert [each.app_name for each in snapshots] == ["saved", "my-service", "my-obedient"]
+    assert [each.app_name for each in snapshots] == ["saved", "my-dozing", "my-obedient"]
     assert all(each.samples for each in snapshots)
 
 
@@ -108,8 +105,7 @@ def test_after_a_kill_the_socket_is_replaced_and_ids_hold(start_daemon, launch):
     assert soft == hard
     first.sample(session)
     snapshot = first.capture(session)
-    first.process.kill()
-    first.process.wait()
+    kill(first)
     (first.folder / ".ynpd-partial-abc").write_bytes(b"PK")
     assert first.socket.is_socket()
 

@@ -34,6 +34,7 @@ def test_it_leaves_nothing_behind(launch):
         remote = Remote(daemon.address.removeprefix("unix:"))
         assert remote.socket.parent.stat().st_mode & 0o077 == 0
         session = remote.attach(launch("obedient.py").pid, "sampling")
+        remote.until_sampled(session)
         remote.capture(session)
         (thread,) = (each for each in threading.enumerate() if session.id in each.name)
     remote.channel.close()

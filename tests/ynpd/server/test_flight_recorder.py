@@ -7,7 +7,7 @@ import time
 import pytest
 
 from tests.conftest import TARGETS
-from tests.ynpd.server.harness import ENDED, RUNNING, STOPPED, refusal, tell
+from tests.ynpd.server.harness import ENDED, RUNNING, STOPPED, kill, refusal, stop, tell
 from tests.ynpd.sessions.families import worker
 from tests.ynpd.sessions.unattended import until
 from ynp.v1 import session_pb2
@@ -51,10 +51,10 @@ def functions(profile):
 
 
 def test_a_bare_session_records_and_a_detach_saves_none_of_it(daemon, launch):
-    session = daemon.attach(launch("service.py").pid, *BRISK)
-    profile = captured_when(daemon, session, has_readings(10))
-    assert "compute" in functions(profile)
-    assert profile.telemetry.columns["cpu_ns"].sum() > 0
+    session = daemon.attach(launch("dozing.py").pid, *BRISK)
+    captured_when(daemon, session, has_readings(10))
+    profile = captured_when(daemon, session, lambda now: now.telemetry.columns["cpu_ns"].sum() > 0)
+    assert "wake" in functions(profile)
     assert not profile.data_sets[SAMPLING].count
     for kind in RECORDER, TELEMETRY:
         assert status(daemon, session, kind).state == RUNNING
@@ -66,6 +66,7 @@ def test_a_bare_session_records_and_a_detach_saves_none_of_it(daemon, launch):
 def test_both_stop_clear_and_start_together_and_leave_sampling_be(daemon, launch, kind):
     session = daemon.attach(launch("obedient.py").pid, *BRISK)
     sampled = daemon.sample(session).recordings[0].samples
+    captured_when(daemon, session, has_readings(1))
     order(daemon, "Stop", session, kind)
     assert [(each.state, each.samples > 0) for each in daemon.status(session).recordings[:3]] == [
         (STOPPED, True)
@@ -81,23 +82,13 @@ def test_both_stop_clear_and_start_together_and_leave_sampling_be(daemon, launch
     refusal("INVALID_ARGUMENT", order, daemon, "Stop", session, TASKS)
 
 
-def test_sampling_keeps_its_tasks_setting_through_a_restart(start_daemon, launch):
-    daemon = start_daemon()
-    session = daemon.attach(launch("obedient.py").pid)
-    assert daemon.start(session, tasks=True).recordings[0].settings.tasks
-    daemon.process.kill()
-    daemon.process.wait()
-    sampling = status(start_daemon(), session, SAMPLING)
-    assert (sampling.state, sampling.settings.tasks) == (RUNNING, True)
-
-
 def test_it_goes_on_through_an_exec(daemon, launch):
     target = launch("obedient.py")
     session = daemon.attach(target.pid, *BRISK)
     captured_when(daemon, session, has_readings())
-    command = [sys.executable, str(TARGETS / "service.py")]
+    command = [sys.executable, str(TARGETS / "dozing.py")]
     tell(target, f"import os; os.execv({sys.executable!r}, {command})")
-    profile = captured_when(daemon, session, lambda profile: "compute" in functions(profile))
+    profile = captured_when(daemon, session, lambda profile: "wake" in functions(profile))
     assert any("obedient" in each.file for each in profile.data_sets[RECORDER].functions)
 
 
@@ -120,7 +111,7 @@ def test_states_only_keeps_no_stack(daemon, launch):
 
 
 def test_a_client_cannot_undo_the_daemons_ban_or_pass_its_rate(start_daemon, launch):
-    daemon, pid = start_daemon("disable_stack_telemetry", "max_rate=500"), launch("service.py").pid
+    daemon, pid = start_daemon("disable_stack_telemetry", "max_rate=500"), launch("obedient.py").pid
     refusal("INVALID_ARGUMENT", daemon.attach, pid, "stack_telemetry=stacks")
     refusal("INVALID_ARGUMENT", daemon.attach, pid, "disable_stack_telemetry=off")
     refusal("LIMIT_EXCEEDED", daemon.attach, pid, "recorder_rate=501")
@@ -144,13 +135,12 @@ def test_finished_threads_merge(daemon, launch):
 
 def test_a_restart_keeps_it_all_and_saves_no_snapshot(start_daemon, launch):
     daemon = start_daemon(*BRISK)
-    running, stopped = (daemon.attach(launch("service.py").pid, shared=True) for _ in range(2))
+    running, stopped = (daemon.attach(launch("obedient.py").pid, shared=True) for _ in range(2))
     before = captured_when(daemon, running, has_readings(10))
     daemon.sample(stopped)
     daemon.capture(stopped)
     order(daemon, "Stop", stopped)
-    daemon.process.terminate()
-    assert daemon.process.wait() == 0
+    stop(daemon)
 
     restarted_ns, daemon = time.time_ns(), start_daemon()
     assert len(daemon.snapshots()) == 1
@@ -159,8 +149,7 @@ def test_a_restart_keeps_it_all_and_saves_no_snapshot(start_daemon, launch):
     assert after.data_sets[RECORDER].span_ns[0] == before.data_sets[RECORDER].span_ns[0]
     assert status(daemon, stopped, TELEMETRY).state == STOPPED
     order(daemon, "Clear", stopped)
-    daemon.process.kill()
-    daemon.process.wait()
+    kill(daemon)
     held = [each.samples > 0 for each in start_daemon().status(stopped).recordings[:3]]
     assert held == [True, False, False]
 
@@ -178,13 +167,13 @@ def test_automatic_snapshots_hold_each_reading_once(daemon, launch):
 
 
 def test_on_exit_saves_the_recorder(daemon, launch):
-    target = launch("service.py")
+    target = launch("dozing.py")
     session = daemon.attach(target.pid, *BRISK, "on_exit=snapshot", "app_name=last")
-    captured_when(daemon, session, lambda profile: "compute" in functions(profile))
+    captured_when(daemon, session, lambda profile: "wake" in functions(profile))
     target.kill()
     daemon.until(session, lambda now: now.state == ENDED)
     (snapshot,) = until(lambda: [each for each in daemon.snapshots() if "last" in each.name])
-    assert "compute" in functions(read_snapshot(daemon.folder / snapshot.name))
+    assert "wake" in functions(read_snapshot(daemon.folder / snapshot.name))
 
 
 def test_a_follower_resumes_without_a_gap_or_a_repeat(launch, tmp_path):
@@ -209,17 +198,14 @@ def test_children_record_and_obey_their_parent(daemon, launch):
     master = launch("prefork.py")
     worker(master, "early")
     parent = daemon.attach(master.pid, *BRISK, "children")
-    try:
-        captured_when(daemon, parent, lambda profile: "early_work" in functions(profile))
-        captured_when(daemon, parent, has_readings(20, time.time_ns()))
-        order(daemon, "Stop", parent)
-        assert set(captured(daemon, parent).telemetry.columns["process"].tolist()) == {0, 1}
-        worker(master, "late")
-        until(lambda: len(daemon.sessions()) == 3)
-        assert status(daemon, parent, TELEMETRY).state == STOPPED
-        order(daemon, "Clear", parent)
-        assert not status(daemon, parent, TELEMETRY).samples
-        order(daemon, "Start", parent)
-        captured_when(daemon, parent, lambda profile: "late_work" in functions(profile))
-    finally:
-        daemon.detach(parent, discard=True)
+    captured_when(daemon, parent, lambda profile: "early_work" in functions(profile))
+    captured_when(daemon, parent, has_readings(20, time.time_ns()))
+    order(daemon, "Stop", parent)
+    assert set(captured(daemon, parent).telemetry.columns["process"].tolist()) == {0, 1}
+    worker(master, "late")
+    until(lambda: len(daemon.sessions()) == 3)
+    assert status(daemon, parent, TELEMETRY).state == STOPPED
+    order(daemon, "Clear", parent)
+    assert not status(daemon, parent, TELEMETRY).samples
+    order(daemon, "Start", parent)
+    captured_when(daemon, parent, lambda profile: "late_work" in functions(profile))

@@ -69,7 +69,9 @@ def test_bad_files_are_listed_with_their_reasons(daemon, recorded):
 def test_names_stay_inside_their_folder(start_daemon, state, launch):
     daemon = start_daemon(f"dir={state}/[by]/{{app_name}}", "snapshot_name_format={pid}/{app_name}")
     pid = launch("obedient.py").pid
-    snapshot = daemon.capture(daemon.attach(pid, "sampling", "app_name=../a:b"))
+    session = daemon.attach(pid, "sampling", "app_name=../a:b")
+    daemon.until_sampled(session)
+    snapshot = daemon.capture(session)
     assert list(state.rglob("*.ynp")) == [state / "[by]" / "-.-a-b" / f"{pid}-..-a-b.ynp"]
     assert list(daemon.snapshots()) == [snapshot]
 
@@ -83,6 +85,7 @@ def test_a_failed_write_keeps_the_session_and_leaves_no_file(start_daemon, launc
     assert not list(daemon.folder.iterdir())
     assert daemon.status(session).state == ATTACHED
     assert daemon.grid(session.id).coverage.samples
+    daemon.channel.close()
     daemon.process.terminate()
     assert daemon.process.wait(30) == 1
     assert f"could not save session {session.id}" in daemon.process.stderr.read()

@@ -1,13 +1,12 @@
 """Options files, as the daemon and the client read them, and `ynpd --check`."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
 import ynp
-from tests.ynpd.server.harness import YNPD
+from tests.ynpd.server.harness import check, failed_check, failed_start
 from ynpd.cli.parameters import session_options
 from ynpd.server.options import OptionError
 from ynpd.server.options.parsing import parse_daemon_options
@@ -32,11 +31,6 @@ def cause(*arguments):
     with pytest.raises(OptionError) as caught:
         parse_daemon_options(arguments)
     return caught.value.cause
-
-
-def ynpd(*arguments):
-    command = [YNPD, "state_dir=state", "listen=none", *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=60)
 
 
 @pytest.mark.parametrize(
@@ -66,6 +60,14 @@ def test_a_file_counts_in_its_place_and_paths_start_beside_it():
     assert (host.max_sessions, host.max_rate, host.keep_age) == (4, 3, 5)
     assert (host.dir.resolve(), host.logdir) == (Path.cwd() / "snapshots", Path.cwd() / "log")
     assert session.triggers.name == f"{Path.cwd()}/etc/more/t.txt"
+
+
+def test_a_relative_path_in_a_deleted_working_directory(state, monkeypatch):
+    (state / "gone").mkdir()
+    monkeypatch.chdir(state / "gone")
+    (state / "gone").rmdir()
+    for argument in "dir=here", "@options":
+        assert "working directory, which has been deleted" in cause(argument)
 
 
 def test_paths_from_a_pipe_start_at_the_working_directory():
@@ -149,9 +151,9 @@ def test_the_client_sends_items_and_content():
 
 def test_check_passes_and_leaves_nothing_behind():
     write("options", "dir=a/{app_name}/b\ntmpdir=tmp\nauto_attach=user:no-such-user-here")
-    result = ynpd("--check", "@options")
-    assert (result.returncode, result.stdout) == (0, "The options are valid.\n")
-    assert "'no-such-user-here', who does not exist" in result.stderr
+    status, output, errors = check("state_dir=state", "@options")
+    assert (status, output) == (0, "The options are valid.\n")
+    assert "'no-such-user-here', who does not exist" in errors
     assert [path.name for path in Path().iterdir()] == ["options"]
 
 
@@ -171,10 +173,7 @@ def test_check_passes_and_leaves_nothing_behind():
 )
 def test_check_fails(option, name, content, status, message):
     write(name, content)
-    result = ynpd(option, "--check")
-    assert (result.returncode, result.stdout) == (status, "")
-    assert message in result.stderr
-    assert len(result.stderr.splitlines()) == 2
+    assert message in failed_check("state", option, status=status)
 
 
 @pytest.mark.parametrize("line", ["@café", "socket=café"])
@@ -182,16 +181,13 @@ def test_a_path_that_the_locale_cannot_spell(line, monkeypatch):
     write("options", line)
     monkeypatch.setenv("LC_ALL", "C")
     monkeypatch.setenv("PYTHONUTF8", "0")
-    result = ynpd("--check", "@options")
-    assert result.returncode == 2
-    assert result.stderr.endswith("Use a UTF-8 locale.\n")
+    said = failed_start("state", "@options", "--check", status=2)
+    assert said.endswith("Use a UTF-8 locale.\n")
 
 
 def test_the_daemon_does_not_start_with_settings_that_would_fail_every_session():
     write("state/sampling.txt", "time=x")
-    result = ynpd()
-    assert result.returncode == 2
-    assert "sampling.txt, line 1" in result.stderr
+    assert "sampling.txt, line 1" in failed_start("state", "listen=none", status=2)
 
 
 def test_the_daemon_takes_its_options_from_a_file(start_daemon, state):

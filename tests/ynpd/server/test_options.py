@@ -15,7 +15,8 @@ from ynpd.server.options.help import help_text
 from ynpd.server.options.parsing import parse_daemon_options, parse_session_options, session_items
 from ynpd.server.options.reference import reference_page
 from ynpd.server.options.syntax import Place, key, split
-from ynpd.server.options.table import BY_KEY, FORBIDS, NEEDS, SESSION_OPTIONS, DaemonSettings
+from ynpd.server.options.table import BY_KEY, FORBIDS, NEEDS, SESSION_OPTIONS
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.errors import Refusal
 from ynpd.sessions.settings import HostSettings, Rule, SessionSettings, TextFile
 

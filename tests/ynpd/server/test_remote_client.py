@@ -24,9 +24,9 @@ pytestmark = pytest.mark.usefixtures("environment")
 
 
 def test_a_recording_is_made_and_fetched(launch, tmp_path):
-    pid = launch("service.py").pid
+    pid = launch("obedient.py").pid
     assert application.run(["record", str(pid), "-d", "0.1", "-o", "out.collapsed"]) == 0
-    assert "service.py" in (tmp_path / "out.collapsed").read_text()
+    assert "obedient.py" in (tmp_path / "out.collapsed").read_text()
 
 
 def test_a_command_is_not_launched_for_a_daemon_that_may_be_elsewhere(tmp_path, capfd):

@@ -10,7 +10,8 @@ import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
 import ynp
-from tests.ynpd.server.harness import address, over_tcp, refusal, token
+from tests.waiting import until
+from tests.ynpd.server.harness import over_tcp, port, refusal, token
 from ynp.v1 import library_pb2, session_pb2
 from ynpd.server.gate import MAX_CALLS
 from ynpd.server.rpc_server import MAX_REQUEST_BYTES
@@ -19,10 +20,20 @@ GET_SESSION = "/ynp.v1.ProfilerService/GetSession"
 
 
 def watch_health(remote):
+    """A stream that holds a slot, or None if none is free."""
     stub = health_pb2_grpc.HealthStub(remote.channel)
     stream = stub.Watch(health_pb2.HealthCheckRequest(), timeout=60)
-    next(stream)
+    try:
+        next(stream)
+    except grpc.RpcError as error:
+        assert error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+        return None
     return stream
+
+
+def take_every_slot(remote):
+    """The slot of a call that was cancelled comes back once the daemon has heard."""
+    return [until(lambda: watch_health(remote)) for _ in range(MAX_CALLS)]
 
 
 def test_a_request_may_be_as_large_as_the_limit(daemon):
@@ -49,7 +60,7 @@ def test_a_garbled_or_missing_request_is_refused(daemon):
 
 def test_a_token_that_uses_up_its_calls_shuts_out_no_other(tcp_daemon):
     viewer = over_tcp(tcp_daemon, token(tcp_daemon, "viewer"))
-    streams = [watch_health(viewer) for _ in range(MAX_CALLS)]
+    streams = take_every_slot(viewer)
     error = refusal("LIMIT_EXCEEDED", viewer.sessions)
     assert f"{MAX_CALLS} calls" in error.details()
     assert not over_tcp(tcp_daemon, token(tcp_daemon, "operator")).sessions()
@@ -57,12 +68,9 @@ def test_a_token_that_uses_up_its_calls_shuts_out_no_other(tcp_daemon):
 
     for stream in streams:
         stream.cancel()
-    streams.clear()
-    while len(streams) < MAX_CALLS:  # each slot comes back, once the daemon has heard
-        try:
-            streams.append(watch_health(viewer))
-        except grpc.RpcError as error:
-            assert error.code() == grpc.StatusCode.RESOURCE_EXHAUSTED
+    for stream in take_every_slot(viewer):
+        stream.cancel()
+    until(lambda: watch_health(viewer))  # for the next test
     viewer.channel.close()
 
 
@@ -82,10 +90,10 @@ def test_stalled_and_silent_clients_hold_up_neither_others_nor_the_stop(start_da
     for stream in stalled:
         next(stream)
 
-    port = int(address(daemon).rpartition(":")[2])
+    listener = "127.0.0.1", port(daemon)
     with ExitStack() as silent, selectors.DefaultSelector() as hung_up:
         for _ in range(limit + 8):
-            connection = silent.enter_context(socket.create_connection(("127.0.0.1", port)))
+            connection = silent.enter_context(socket.create_connection(listener))
             hung_up.register(connection, selectors.EVENT_READ)
         for _ in range(50):
             silent.enter_context(socket.socket(socket.AF_UNIX)).connect(str(daemon.socket))

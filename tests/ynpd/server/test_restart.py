@@ -7,17 +7,21 @@ import zlib
 from pathlib import Path
 
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import ATTACHED, ENDED, RUNNING, STOPPED, refusal
+from tests.ynpd.server.harness import (
+    ATTACHED,
+    ENDED,
+    RUNNING,
+    STOPPED,
+    kill,
+    refusal,
+    settled,
+    stop,
+)
 from tests.ynpd.sessions.families import functions, live, session_on, worker
 from tests.ynpd.sessions.unattended import until
 from ynp.v1.common_pb2 import CLOCK_GIL
 
 SAMPLE = Path(__file__).with_name("state-version-1")
-
-
-def kill(daemon):
-    daemon.process.kill()
-    daemon.process.wait()
 
 
 def rewrite(path, **origin):
@@ -27,20 +31,14 @@ def rewrite(path, **origin):
     path.write_text(json.dumps(fields))
 
 
-def settled(status):
-    """Without the recorder of a live session, which goes on."""
-    if status.state == ATTACHED:
-        del status.recordings[1:]
-    return status
-
-
 def test_after_a_kill_sessions_go_on_as_they_were(start_daemon, launch, state):
     daemon = start_daemon()
     master, other = launch("prefork.py"), launch("obedient.py")
     child_pid = worker(master)
     parent = daemon.attach(master.pid, "children", "app_name=shop", shared=True)
     child = live(daemon)[child_pid]
-    parent = daemon.start(parent, rate_hz=250, clock=CLOCK_GIL, duration={"seconds": 600})
+    settings = {"rate_hz": 250, "clock": CLOCK_GIL, "duration": {"seconds": 600}, "tasks": True}
+    parent = daemon.start(parent, **settings)
     idle, detached, reused, rebooted = (daemon.attach(other.pid) for _ in range(4))
     daemon.detach(detached)
     gone = launch("obedient.py")
@@ -56,6 +54,7 @@ def test_after_a_kill_sessions_go_on_as_they_were(start_daemon, launch, state):
     again = daemon.status(parent)
     assert (again.options, again.start_time) == (parent.options, parent.start_time)
     assert again.recordings[0].settings == parent.recordings[0].settings
+    assert (again.recordings[0].state, again.recordings[0].settings.tasks) == (RUNNING, True)
     until(lambda: daemon.status(child).recordings[0].samples)
     assert session_on(daemon, meanwhile).recordings[0].state == RUNNING
     assert settled(daemon.status(idle)) == settled(idle)
@@ -85,8 +84,7 @@ def test_buffers_survive_an_orderly_restart_but_not_a_clear(start_daemon, launch
         return settled(daemon.status(session)), daemon.grid(session.id)
 
     before = [held(parent), held(ended)]
-    daemon.process.terminate()
-    assert daemon.process.wait(30) == 0
+    stop(daemon)
 
     daemon = start_daemon()
     assert [held(parent), held(ended)] == before
@@ -95,8 +93,7 @@ def test_buffers_survive_an_orderly_restart_but_not_a_clear(start_daemon, launch
     daemon.detach(running, discard=True)
     saved = daemon.snapshots()
     assert len(saved) == 3
-    daemon.process.terminate()
-    assert daemon.process.wait(30) == 0
+    stop(daemon)
 
     daemon = start_daemon()
     assert daemon.snapshots() == saved

@@ -11,7 +11,7 @@ from grpc_health.v1 import health_pb2
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import Remote, address, over_tcp, refusal, token
+from tests.ynpd.server.harness import Remote, address, over_tcp, port, refusal, token
 from ynp.v1 import service_pb2, service_pb2_grpc
 from ynpd.server import roles
 from ynpd.server.embedded import Embedded
@@ -64,20 +64,30 @@ def test_every_rpc_that_is_served_has_a_role(tcp_daemon):
     assert set(roles.NEEDED) == set(METHODS) - FOR_NOBODY
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_each_rpc_with_each_token(tcp_daemon, method):
+@pytest.fixture(scope="module")
+def callers(tcp_daemon):
+    """An operator, a viewer, and strangers."""
     right = token(tcp_daemon, "operator")
-    for wrong in None, "wrong", right[:-1], right + "0":
-        error = refusal("UNAUTHENTICATED", first_reply, over_tcp(tcp_daemon, wrong), method)
+    tokens = right, token(tcp_daemon, "viewer"), None, "wrong", right[:-1], right + "0"
+    remotes = [over_tcp(tcp_daemon, each) for each in tokens]
+    yield remotes
+    for remote in remotes:
+        remote.channel.close()
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_rpc_with_each_token(tcp_daemon, callers, method):
+    operator, viewer, *strangers = callers
+    for stranger in strangers:
+        error = refusal("UNAUTHENTICATED", first_reply, stranger, method)
         assert error.code() == grpc.StatusCode.UNAUTHENTICATED
-    viewer = over_tcp(tcp_daemon, token(tcp_daemon, "viewer"))
     if method.rpartition("/")[2] in FOR_VIEWERS:
         assert admits(viewer, method)
     else:
         error = refusal("FORBIDDEN", first_reply, viewer, method)
         assert error.code() == grpc.StatusCode.PERMISSION_DENIED
-    for operator in over_tcp(tcp_daemon, right), tcp_daemon:
-        assert admits(operator, method) == (method not in FOR_NOBODY)
+    for remote in operator, tcp_daemon:
+        assert admits(remote, method) == (method not in FOR_NOBODY)
 
 
 def test_an_rpc_with_no_role_is_refused_even_on_the_socket(monkeypatch):
@@ -111,8 +121,8 @@ def test_no_header_makes_tcp_pass_for_the_socket(tcp_daemon):
 
 
 def test_tcp_speaks_nothing_but_tls(tcp_daemon):
-    port = address(tcp_daemon).rpartition(":")[2]
-    channel = grpc.insecure_channel(f"127.0.0.1:{port}", [("grpc.enable_http_proxy", 0)])
+    options = [("grpc.enable_http_proxy", 0)]
+    channel = grpc.insecure_channel(f"127.0.0.1:{port(tcp_daemon)}", options)
     with pytest.raises(grpc.RpcError) as caught:
         Remote("", channel).sessions()
     assert caught.value.code() == grpc.StatusCode.UNAVAILABLE
@@ -120,11 +130,11 @@ def test_tcp_speaks_nothing_but_tls(tcp_daemon):
 
 def test_a_plain_tcp_listener_would_admit_nobody():
     server = create_server(service_pb2_grpc.ProfilerServiceServicer(), Gate())
-    port = server.add_insecure_port("127.0.0.1:0")
+    plain = server.add_insecure_port("127.0.0.1:0")
     server.start()
     options = [("grpc.default_authority", "unix"), ("grpc.enable_http_proxy", 0)]
     try:
-        remote = Remote("", grpc.insecure_channel(f"127.0.0.1:{port}", options))
+        remote = Remote("", grpc.insecure_channel(f"127.0.0.1:{plain}", options))
         refusal("UNAUTHENTICATED", remote.sessions)
     finally:
         server.stop(None)

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import signal
 import sys
 
 import psutil
@@ -9,7 +10,7 @@ import pytest
 
 from tests.conftest import TARGETS
 from tests.interpreters import require
-from tests.ynpd.server.harness import ATTACHED, ENDED, RUNNING, STOPPED, refusal, tell
+from tests.ynpd.server.harness import ATTACHED, ENDED, RUNNING, STOPPED, refusal, settled, tell
 from tests.ynpd.sessions.unattended import until
 from ynp.v1 import common_pb2, session_pb2
 
@@ -23,6 +24,7 @@ def test_sample_view_export_and_detach(daemon, launch):
     session = daemon.attach(target.pid)
     assert (session.state, session.app_name) == (ATTACHED, "service")
     recording = daemon.sample(session, 200, rate_hz=500).recordings[0]
+    target.send_signal(signal.SIGSTOP)  # it has spun enough
     assert recording.samples == 3 * recording.health.ticks > 0
     assert recording.health.requested_rate_hz == 500
 
@@ -65,7 +67,7 @@ def test_start_adds_and_clear_forgets(daemon, launch):
 def test_watching_shows_each_change_until_the_end(daemon, launch):
     session = daemon.attach(launch("obedient.py").pid)
     changes = daemon.watch(session)
-    assert next(changes) == session
+    assert settled(next(changes)) == settled(session)
     daemon.start(session)
     daemon.stop(session)
     daemon.detach(session, discard=True)
@@ -124,13 +126,13 @@ def test_sampling_follows_an_exec_into_python_and_ends_at_another(daemon, launch
     target = launch("obedient.py", python=require("3.9"))
     sampled, idle = daemon.attach(target.pid, "sampling"), daemon.attach(target.pid)
     tell(target, "import os, time")
-    tell(target, "def before(): time.sleep(0.1)")
+    tell(target, "def before(): time.sleep(0.4)")
     command = [sys.executable, str(TARGETS / "obedient.py")]
     tell(target, f"before(); os.execv({command[0]!r}, {command!r})")
     for session in sampled, idle:
         daemon.until(session, lambda now: not now.process.python_version.startswith("3.9."))
     tell(target, "import os, time")
-    tell(target, "def after(): time.sleep(0.1)")
+    tell(target, "def after(): time.sleep(0.4)")
     tell(target, "after(); os.execvp('sh', ['sh', '-c', 'echo; read line'])")
     for session in sampled, idle:
         assert "called exec" in daemon.until(session, ended).end_reason

@@ -3,13 +3,14 @@
 import os
 import socket
 import subprocess
+import sys
 
 import psutil
 import pytest
 
 import ynp
 from tests.interpreters import lacking
-from tests.ynpd.server.harness import YNPD, address, failed_start, token
+from tests.ynpd.server.harness import address, failed_start, port, reserved_port, stop, token
 
 
 def sockets(daemon):
@@ -44,10 +45,11 @@ def network(spawn):
     return make
 
 
-def reach(prefix, daemon, address):
+def reach(prefix, daemon, *addresses):
     secrets = {"YNP_TOKEN": token(daemon, "viewer"), "YNP_CA": f"{daemon.state}/certificate.pem"}
-    command = [*prefix, YNPD.with_name("ynp"), "sessions", "--connect", address]
-    subprocess.run(command, env=os.environ | secrets, check=True, stdout=subprocess.DEVNULL)
+    program = "import sys, ynp\nfor address in sys.argv[1:]: ynp.connect(address).sessions()"
+    command = [*prefix, sys.executable, "-c", program, *addresses]
+    subprocess.run(command, env=os.environ | secrets, check=True)
 
 
 def test_none_opens_no_port(daemon):
@@ -56,30 +58,29 @@ def test_none_opens_no_port(daemon):
 
 
 def test_a_restart_keeps_the_port_the_tokens_and_the_certificate(start_daemon, state):
-    first = start_daemon("listen=localhost", "port=0")
-    kept = {"token": token(first, "operator"), "ca": state / "copy.pem"}
-    kept["ca"].write_bytes((state / "certificate.pem").read_bytes())
-    where = address(first)
-    with ynp.connect(where, **kept) as client:
-        assert client.sessions() == []
-        first.process.terminate()
-        assert first.process.wait(30) == 0
-    assert not (state / "address").exists()
-    start_daemon("listen=localhost", f"port={where.rpartition(':')[2]}")
+    with reserved_port() as reserved:
+        first = start_daemon("listen=127.0.0.1", f"port={reserved}")
+        kept = {"token": token(first, "operator"), "ca": state / "copy.pem"}
+        kept["ca"].write_bytes((state / "certificate.pem").read_bytes())
+        where = address(first)
+        with ynp.connect(where, **kept) as client:
+            assert client.sessions() == []
+            stop(first)
+        assert not (state / "address").exists()
+        start_daemon("listen=127.0.0.1", f"port={reserved}")
     with ynp.connect(where, **kept) as client:
         assert client.sessions() == []
 
 
 def test_a_port_is_not_shared_with_a_listener_that_offers_to(state):
     with socket.create_server(("127.0.0.1", 0), reuse_port=True) as other:
-        port = other.getsockname()[1]
-        assert f"port {port} of 127.0.0.1" in failed_start(state, f"port={port}")
+        taken = other.getsockname()[1]
+        assert f"port {taken} of 127.0.0.1" in failed_start(state, f"port={taken}")
 
 
 def test_nor_is_the_daemons_own(tcp_daemon):
-    port = int(address(tcp_daemon).rpartition(":")[2])
     with pytest.raises(OSError, match="in use"):
-        socket.create_server(("127.0.0.1", port), reuse_port=True)
+        socket.create_server(("127.0.0.1", port(tcp_daemon)), reuse_port=True)
 
 
 def occupy(spawn, prefix, *addresses):
@@ -89,7 +90,7 @@ held = [socket.create_server(a, family=socket.getaddrinfo(*a)[0][0]) for a in {a
 print(flush=True)
 input()
 """
-    assert spawn(*prefix, YNPD.with_name("python"), "-c", program).stdout.readline()
+    assert spawn(*prefix, sys.executable, "-c", program).stdout.readline()
 
 
 def test_localhost_takes_the_first_port_that_is_free_on_both(network, spawn, start_daemon):
@@ -103,10 +104,10 @@ def test_localhost_takes_the_first_port_that_is_free_on_both(network, spawn, sta
 
 def test_only_the_default_range_falls_back_on_any_port(network, spawn, start_daemon, state):
     prefix = network()
-    occupy(spawn, prefix, *(("127.0.0.1", port) for port in range(10001, 10011)))
+    occupy(spawn, prefix, *(("127.0.0.1", each) for each in range(10001, 10011)))
     assert "ports 10001 to 10010" in failed_start(state, "port=10001-10010", prefix=prefix)
     daemon = start_daemon("listen=localhost", prefix=prefix)
-    assert int(address(daemon).rpartition(":")[2]) > 10010
+    assert port(daemon) > 10010
 
 
 @pytest.mark.parametrize(("listen", "bound"), [("localhost", "127.0.0.1"), ("all", "0.0.0.0")])
@@ -123,15 +124,16 @@ def test_all_is_reached_by_each_address_of_the_host(network, start_daemon):
     addresses, certificate = announced(daemon)
     assert addresses == ["0.0.0.0:10001", "[::]:10001"]
     assert certificate.endswith("localhost, 127.0.0.1, ::1, 198.51.100.7, 2001:db8::7\n")
-    reach(prefix, daemon, "198.51.100.7:10001")
-    reach(prefix, daemon, "[2001:db8::7]:10001")
+    reach(prefix, daemon, "198.51.100.7:10001", "[2001:db8::7]:10001")
 
 
 def test_one_address(start_daemon):
     daemon = start_daemon("listen=127.0.0.2", "port=0")
-    ((host, port),) = sockets(daemon)
-    assert announced(daemon)[0] == [address(daemon)] == [f"127.0.0.2:{port}"] == [f"{host}:{port}"]
-    reach([], daemon, address(daemon))
+    assert sockets(daemon) == {("127.0.0.2", port(daemon))}
+    assert announced(daemon)[0] == [address(daemon)] == [f"127.0.0.2:{port(daemon)}"]
+    ca = daemon.state / "certificate.pem"
+    with ynp.connect(address(daemon), token=token(daemon, "viewer"), ca=ca) as client:
+        assert client.sessions() == []
 
 
 def test_an_address_of_another_host_is_refused(network, state):

@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 
 import ynp
-from tests.ynpd.server.harness import address, failed_start, token
+from tests.ynpd.server.harness import address, failed_check, failed_start, stop, token
 from tests.ynpd.server.pki import Issued
 from ynpd.server import self_signed
 from ynpd.server.self_signed import own_identity
@@ -51,8 +51,7 @@ def test_a_chain_with_an_encrypted_key_as_windows_saves_them(start_daemon, tmp_p
     with pytest.raises(ynp.UntrustedCertificate, match=r"not for the name 127\.0\.0\.1"):
         ynp.connect(address(daemon).replace("localhost", "127.0.0.1"), token=secret, ca=root)
 
-    daemon.process.terminate()
-    written = [daemon.said.encode(), daemon.process.stderr.read().encode()]
+    written = [daemon.said.encode(), stop(daemon).encode()]
     written += [path.read_bytes() for path in daemon.state.rglob("*") if path.is_file()]
     assert not [text for text in written if PASSPHRASE in text or b"PRIVATE KEY" in text]
 
@@ -62,7 +61,7 @@ def test_a_wrong_passphrase_stops_the_start(state, tmp_path):
     said = failed_start(state, *options(*paths))
     assert "does not open the key" in said
     assert "guesswork" not in said
-    assert "does not open the key" in failed_start(state, "--check", *options(*paths))
+    assert "does not open the key" in failed_check(state, *options(*paths))
 
 
 @pytest.mark.parametrize(

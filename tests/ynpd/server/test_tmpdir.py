@@ -1,8 +1,13 @@
 """Where the daemon's temporary files go."""
 
 import sys
+import tempfile
+
+import pytest
 
 from tests.ynpd.server.harness import failed_start
+from ynpd.server.listeners import private_socket
+from ynpd.sessions.errors import Refusal
 
 # Asks the daemon's own process, and a child of it, as the daemon exits.
 ASK = """
@@ -26,3 +31,9 @@ def test_the_daemon_and_its_children_use_tmpdir(start_daemon, state):
 def test_an_unusable_one_stops_the_start(state):
     (state / "file").touch()
     assert "tmpdir=" in failed_start(state, "listen=none", f"tmpdir={state}/file/x")
+
+
+def test_so_does_one_that_cannot_take_a_private_socket(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    with pytest.raises(Refusal, match="tmpdir="), private_socket(pytest.fail):
+        pass

@@ -1,9 +1,9 @@
 """What the daemon's views do across a restart, with no stacks, and when asked for locals."""
 
-import json
 from contextlib import closing
 
 import ynp
+from tests.ynpd.server.harness import audited, kill
 
 
 def test_following_telemetry_outlasts_a_daemon_that_is_killed(start_daemon, launch):
@@ -13,8 +13,7 @@ def test_following_telemetry_outlasts_a_daemon_that_is_killed(start_daemon, laun
         session = client.attach(pid, ["telemetry_period=50ms"], shared=True)
         with closing(session.follow_telemetry()) as replies:
             times = [point.time.ToNanoseconds() for point in next(replies).points]
-            first.process.kill()
-            first.process.wait()
+            kill(first)
             start_daemon()
             for reply in replies:
                 times += [point.time.ToNanoseconds() for point in reply.points]
@@ -36,8 +35,7 @@ def test_without_stack_telemetry_the_views_of_threads_are_empty(daemon, launch):
         assert not session.tree().rows
 
 
-def test_a_dump_of_locals_is_audited_without_them(start_daemon, launch):
-    daemon = start_daemon()
+def test_a_dump_of_locals_is_audited_without_them(daemon, launch):
     with ynp.connect(f"unix:{daemon.state}/ynpd.sock") as client:
         process = launch("doings.py", "lock")
         print(file=process.stdin, flush=True)
@@ -45,7 +43,6 @@ def test_a_dump_of_locals_is_audited_without_them(start_daemon, launch):
         dump = client.dump(process.pid, locals=True)
     names = {v.name for thread in dump.threads for frame in thread.frames for v in frame.locals}
     assert "self" in names
-    (log,) = daemon.state.rglob("audit*")
-    (line,) = map(json.loads, log.read_text().splitlines())
+    (line,) = (each for each in audited(daemon) if each.get("request", {}).get("locals"))
     assert line["request"] == {"pid": process.pid, "locals": True}
     assert set(line) == {"time", "caller", "peer", "call", "outcome", "request"}

@@ -2,23 +2,28 @@
 
 from collections.abc import Iterator
 
-from ynp.broker.loop import LoopThread
+from ynp.background_loop import BackgroundLoop
 from ynp.broker.urls import Broker
+from ynp.errors import Unavailable
 from ynpd.fleet.broker.relay import Relay
 from ynpd.server.outlet import Context, Figure, Outlet
+from ynpd.sessions.errors import Reason, Refusal
 
 
 class BrokerOutlet(Outlet):
     def __init__(self, url: str, token: str, name: str) -> None:
         self._broker, self._token, self._name = Broker.parse(url), token, name
-        self._loop: LoopThread | None = None
+        self._loop: BackgroundLoop | None = None
 
     def open(self, context: Context) -> Iterator[str]:
-        self._relay = Relay(self._broker, self._token, self._name, context.secure_socket())
+        try:
+            self._relay = Relay(self._broker, self._token, self._name, context.secure_socket())
+        except Unavailable as error:
+            raise Refusal(Reason.WRONG_STATE, error.cause, error.remedy) from error
         yield f"dialling out to be reached at {self._broker}/{self._name}"
 
     def start(self) -> None:
-        self._loop = LoopThread()
+        self._loop = BackgroundLoop("broker")
         self._running = self._loop.start(self._relay.link.run())
 
     def figures(self) -> Iterator[Figure]:

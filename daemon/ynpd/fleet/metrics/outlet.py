@@ -10,10 +10,10 @@ from ipaddress import ip_address
 from ynpd.fleet.metrics.page import Page
 from ynpd.fleet.metrics.replies import PATH, Responder
 from ynpd.fleet.metrics.serving import Server
-from ynpd.server.options.syntax import OptionError
-from ynpd.server.options.table import DaemonSettings
+from ynpd.server.options import OptionError
 from ynpd.server.outlet import Context, Outlet
-from ynpd.server.tcp import local_addresses
+from ynpd.server.settings import DaemonSettings
+from ynpd.server.tcp import join, listening_socket, local_addresses
 from ynpd.sessions.errors import Reason, Refusal
 
 _TRIES_FOR_ANY_PORT = 8  # one that is free on the first address may be taken on the second
@@ -34,10 +34,7 @@ class MetricsOutlet(Outlet):
             self._held.enter_context(listener)
         self._responder = Responder(Page(context).get, settings.metrics_token)
         port = self._listeners[0].getsockname()[1]
-        return [
-            f"metrics at http://{f'[{host}]' if ':' in host else host}:{port}{PATH}"
-            for host in hosts
-        ]
+        return [f"metrics at http://{join(host, port)}{PATH}" for host in hosts]
 
     def start(self) -> None:
         self._held.callback(Server(self._listeners, self._responder.reply).stop)
@@ -76,8 +73,7 @@ def _bind(hosts: Sequence[str], port: int) -> list[socket.socket]:
     listeners = []
     with ExitStack() as unless_all:
         for host in hosts:
-            family, *_, address = socket.getaddrinfo(host, port, flags=socket.AI_NUMERICHOST)[0]
-            listeners.append(unless_all.enter_context(socket.create_server(address, family=family)))
+            listeners.append(unless_all.enter_context(listening_socket(host, port)))
             listeners[-1].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             port = listeners[-1].getsockname()[1]
         unless_all.pop_all()

@@ -7,11 +7,11 @@ import asyncio
 import logging
 import re
 import socket
-import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
+from ynp.background_loop import BackgroundLoop
 from ynpd.fleet.metrics.replies import MAX_REQUEST_BYTES, Reply, failure
 
 _log = logging.getLogger(__name__)
@@ -20,41 +20,27 @@ MAX_CONNECTIONS = 32
 
 _DEADLINE_SECONDS = 30.0
 _ACCEPT_PAUSE_SECONDS = 0.02  # bounds what a flood costs, and how soon it pushes a scrape out
-_STOP_SECONDS = 1.0
 # An empty line, or a first byte that begins no method, as TLS's does.
 _ENOUGH = re.compile(rb"\n\r?\n|\A[^A-Z]")
 
 
 class Server:
     def __init__(self, listeners: Sequence[socket.socket], reply: Callable[[bytes], Reply]) -> None:
-        self._listeners = listeners
         self._reply = reply
-        self._loop = asyncio.new_event_loop()
-        self._stopping = asyncio.Event()
         self._exchanges: dict[asyncio.Task[None], socket.socket] = {}  # oldest first
         self._failed = False
-        self._thread = threading.Thread(target=self._run, name="metrics", daemon=True)
-        self._thread.start()
+        self._background = BackgroundLoop("metrics")
+        self._accepting = [self._background.start(self._accept(each)) for each in listeners]
 
     def stop(self) -> None:
-        self._loop.call_soon_threadsafe(self._stopping.set)
-        self._thread.join(_STOP_SECONDS)
-
-    def _run(self) -> None:
-        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:  # it cancels what is left
-            runner.run(self._serve())
-
-    async def _serve(self) -> None:
-        accepting = [asyncio.create_task(self._accept(each)) for each in self._listeners]
-        await self._stopping.wait()
-        for task in accepting:
-            task.cancel()
+        self._background.stop()
 
     async def _accept(self, listener: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
         listener.setblocking(False)
         while True:
             with suppress(OSError):  # no descriptor is free, or the client has left
-                connection, _ = await self._loop.sock_accept(listener)
+                connection, _ = await loop.sock_accept(listener)
                 task = asyncio.create_task(self._exchange(connection))
                 self._exchanges[task] = connection
                 task.add_done_callback(lambda done: self._exchanges.pop(done).close())
@@ -63,16 +49,17 @@ class Server:
             await asyncio.sleep(_ACCEPT_PAUSE_SECONDS)
 
     async def _exchange(self, connection: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
         with suppress(OSError):  # TimeoutError is one
             async with asyncio.timeout(_DEADLINE_SECONDS):
                 request = b""
                 while not _ENOUGH.search(request) and len(request) <= MAX_REQUEST_BYTES:
-                    if not (part := await self._loop.sock_recv(connection, 2 * MAX_REQUEST_BYTES)):
+                    if not (part := await loop.sock_recv(connection, 2 * MAX_REQUEST_BYTES)):
                         return
                     request += part
                 reply = self._reply_or_failure(request)
-                await self._loop.sock_sendall(connection, reply.head)
-                await self._loop.sock_sendall(connection, reply.body)
+                await loop.sock_sendall(connection, reply.head)
+                await loop.sock_sendall(connection, reply.body)
 
     def _reply_or_failure(self, request: bytes) -> Reply:
         try:

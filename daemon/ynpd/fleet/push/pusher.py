@@ -17,8 +17,8 @@ from ynpd.fleet.push.pieces import by_clock, pieces
 from ynpd.fleet.push.sender import Sender
 from ynpd.fleet.push.spool import Push
 from ynpd.profile.selection import Selection
-from ynpd.server.options.table import DaemonSettings
 from ynpd.server.outlet import Context, Figure, Outlet
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.errors import refusing_os_errors
 from ynpd.sessions.text import valid_text
 

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    process_pb2,
-)
+from ynp.v1 import process_pb2
 from ynpd.server.handlers.area import Area
 from ynpd.server.messages import dump_messages
 from ynpd.server.splitting import split

@@ -1,4 +1,4 @@
-"""Handles the views of where the time went, and exports."""
+"""Handles the views of where the time went."""
 
 from collections.abc import Iterator
 from copy import copy
@@ -6,17 +6,11 @@ from typing import TYPE_CHECKING
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    analysis_pb2,
-    common_pb2,
-    host_pb2,
-    view_pb2,
-)
+from ynp.v1 import analysis_pb2, host_pb2, view_pb2
 from ynpd.server.handlers.area import Area
-from ynpd.server.splitting import split_coverage, split_view
+from ynpd.server.splitting import split_view
 
 if TYPE_CHECKING:
-    from ynp.v1.snapshot_pb2 import SnapshotManifest
     from ynpd.profile.selection import Selection
 
 
@@ -83,57 +77,3 @@ class Profiles(Area):
         ):
             old, new = sides(traced=False)
         return split_view(diff(old, new, request.limit))
-
-    def Export(
-        self, request: view_pb2.ExportRequest, context: ServicerContext
-    ) -> Iterator[view_pb2.ExportResponse]:
-        from ynpd.analysis.choice import Purpose
-        from ynpd.analysis.excerpt import excerpt
-        from ynpd.analysis.grid import grid
-        from ynpd.analysis.select import select
-        from ynpd.analysis.tree import tree
-        from ynpd.export import html
-        from ynpd.export.registry import (
-            COUNTING_FORMATS,
-            ORDERED_FORMATS,
-            check_format,
-            export,
-            in_pieces,
-        )
-
-        selector = request.selector
-        if request.format.lower() != "ynp":  # a snapshot keeps whole stacks unless asked otherwise
-            selector = self._sources.with_default_filters(request.source, selector)
-        elif whole := self._sources.whole_with_heap(request.source, selector):
-            yield from _copied(*whole)
-            return
-        profile, now_ns = self._sources.profile(request.source, hosts=selector.hosts)
-        name, purpose = request.format.lower(), Purpose.STACKS
-        if name == "ynp":
-            purpose = Purpose.SAVING
-        elif name in COUNTING_FORMATS and selector.clock != common_pb2.CLOCK_CPU:
-            purpose = Purpose.COUNTING
-        elif name in ORDERED_FORMATS and not (selector.data or selector.measure):
-            purpose = Purpose.SAMPLES
-        selection = select(profile, selector, now_ns, purpose)
-        if name == "html":  # it holds views, which an export cannot compute
-            check_format(name, selection.coverage.data)
-            pieces = in_pieces(html.write(tree(selection, 0), grid(selection)))
-        else:
-            pieces = export(selection, request.format, lambda: excerpt(profile, selector, now_ns))
-        first, *later = split_coverage(selection.coverage)
-        yield view_pb2.ExportResponse(coverage=first, data=next(pieces, b""))
-        yield from (view_pb2.ExportResponse(coverage=part) for part in later)
-        for data in pieces:
-            yield view_pb2.ExportResponse(data=data)
-
-
-def _copied(
-    manifest: "SnapshotManifest", pieces: Iterator[bytes]
-) -> Iterator[view_pb2.ExportResponse]:
-    coverage = view_pb2.Coverage(samples=manifest.samples, processes=manifest.processes)
-    if manifest.HasField("start_time"):
-        coverage.start_time.CopyFrom(manifest.start_time)
-        coverage.end_time.CopyFrom(manifest.end_time)
-    yield from (view_pb2.ExportResponse(coverage=part) for part in split_coverage(coverage))
-    yield from (view_pb2.ExportResponse(data=data) for data in pieces)

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    session_pb2,
-)
+from ynp.v1 import session_pb2
 from ynpd.server.handlers.area import Area, cancellation
 from ynpd.server.messages import session_message
 from ynpd.server.splitting import split

@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    common_pb2,
-    telemetry_pb2,
-)
+from ynp.v1 import common_pb2, telemetry_pb2
 from ynpd.server.handlers.area import Area, cancellation
 from ynpd.server.splitting import split_view
 

@@ -1,18 +1,16 @@
 """Handles the views of what each thread did, and when."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    common_pb2,
-    episode_pb2,
-    timeline_pb2,
-)
+from ynp.v1 import common_pb2, episode_pb2, timeline_pb2, view_pb2
 from ynpd.server.handlers.area import Area
 from ynpd.server.splitting import split_view
 
-_THREAD_DATA = {common_pb2.RECORDING_RECORDER, common_pb2.RECORDING_SAMPLING}
+if TYPE_CHECKING:
+    from ynpd.profile.model import Profile
 
 
 class Threads(Area):
@@ -23,9 +21,7 @@ class Threads(Area):
         from ynpd.analysis.select import select
         from ynpd.analysis.threads import threads
 
-        profile, now_ns = self._sources.profile(
-            request.source, _THREAD_DATA, request.selector.hosts
-        )
+        profile, now_ns = self._thread_data(request.source, request.selector)
         selection = select(profile, request.selector, now_ns, Purpose.THREADS)
         return split_view(threads(profile, selection))
 
@@ -36,9 +32,7 @@ class Threads(Area):
         from ynpd.analysis.select import select
         from ynpd.analysis.timeline import timeline
 
-        profile, now_ns = self._sources.profile(
-            request.source, _THREAD_DATA, request.selector.hosts
-        )
+        profile, now_ns = self._thread_data(request.source, request.selector)
         selector = self._sources.with_default_filters(request.source, request.selector)
         selection = select(profile, selector, now_ns, Purpose.THREADS)
         return split_view(timeline(profile, selection, request.buckets))
@@ -48,9 +42,7 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetStacksResponse]:
         from ynpd.analysis.moment import stacks_at
 
-        profile, now_ns = self._sources.profile(
-            request.source, _THREAD_DATA, request.selector.hosts
-        )
+        profile, now_ns = self._thread_data(request.source, request.selector)
         selector = self._sources.with_default_filters(request.source, request.selector)
         return split_view(stacks_at(profile, selector, now_ns, request.time))
 
@@ -59,9 +51,7 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetFrozenResponse]:
         from ynpd.analysis.episodes import episodes
 
-        profile, now_ns = self._sources.profile(
-            request.source, _THREAD_DATA, request.selector.hosts
-        )
+        profile, now_ns = self._thread_data(request.source, request.selector)
         coverage, rows = episodes(
             profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_FROZEN
         )
@@ -72,8 +62,12 @@ class Threads(Area):
     ) -> Iterator[timeline_pb2.GetStallsResponse]:
         from ynpd.analysis.episodes import episodes
 
-        profile, now_ns = self._sources.profile(
-            request.source, _THREAD_DATA, request.selector.hosts
-        )
+        profile, now_ns = self._thread_data(request.source, request.selector)
         coverage, rows = episodes(profile, request.selector, now_ns, episode_pb2.EPISODE_KIND_STALL)
         return split_view(timeline_pb2.GetStallsResponse(coverage=coverage, rows=rows))
+
+    def _thread_data(
+        self, source: str, selector: view_pb2.Selector
+    ) -> tuple["Profile", int | None]:
+        wanted = {common_pb2.RECORDING_RECORDER, common_pb2.RECORDING_SAMPLING}
+        return self._sources.profile(source, wanted, selector.hosts)

@@ -2,9 +2,7 @@
 
 from grpc import ServicerContext
 
-from ynp.v1 import (
-    trigger_pb2,
-)
+from ynp.v1 import trigger_pb2
 from ynpd.server.handlers.area import Area
 from ynpd.sessions.settings import TextFile
 

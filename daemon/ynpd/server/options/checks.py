@@ -5,15 +5,15 @@ import pwd
 from collections.abc import Iterator
 from pathlib import Path
 
+from ynpd.server.credentials import check_files
+from ynpd.server.listeners import check_socket_path
 from ynpd.server.options.syntax import OptionError
-from ynpd.server.options.table import DaemonSettings
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.agent.tracing_settings import parse_tracing_settings
 from ynpd.sessions.errors import Reason, Refusal
 from ynpd.sessions.sampling_settings import parse_sampling_settings
 from ynpd.sessions.settings import HostSettings, SessionSettings
 from ynpd.sessions.triggers.parsing import parse_triggers
-
-_MAX_SOCKET_BYTES = 107  # sockaddr_un.sun_path, less its NUL
 
 
 def check_session_files(host: HostSettings, defaults: SessionSettings) -> None:
@@ -42,9 +42,8 @@ def check_surroundings(settings: DaemonSettings) -> list[str]:
     for option, folder in ("dir", host.dir), ("logdir", host.logdir), ("tmpdir", host.tmpdir):
         if folder:
             _check_folder(option, folder)
-    _check_socket(settings.socket, settings.socket_group)
-    from ynpd.server.credentials import check_files
-
+    check_socket_path(settings.socket)
+    _check_group(settings.socket_group)
     return check_files(settings)
 
 
@@ -69,13 +68,7 @@ def _check_folder(option: str, folder: Path) -> None:
     raise Refusal(Reason.STORAGE, cause, f"Fix that, or choose another place with {option}=.")
 
 
-def _check_socket(path: Path, group: int | None) -> None:
-    remedy = "Choose another path with socket=."
-    if len(bytes(path)) > _MAX_SOCKET_BYTES:
-        cause = f"The socket's path is longer than {_MAX_SOCKET_BYTES} bytes: {path}"
-        raise Refusal(Reason.STORAGE, cause, remedy)
-    if os.path.lexists(path) and not path.is_socket():
-        raise Refusal(Reason.STORAGE, f"{path} exists and is not a socket.", remedy)
+def _check_group(group: int | None) -> None:
     if os.geteuid() != 0 and group not in (None, os.getegid(), *os.getgroups()):
         raise Refusal(
             Reason.STORAGE,

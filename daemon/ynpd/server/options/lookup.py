@@ -6,7 +6,7 @@ import re
 from ynpd.server.options.syntax import Item, OptionError, key
 from ynpd.server.options.table import BY_KEY, Kind, Option
 
-SEE_HELP = "`ynpd --help` lists the options."
+_SEE_HELP = "`ynpd --help` lists the options."
 
 # Anything else may be a token that strayed, and no message repeats it.
 _LIKE_A_NAME = re.compile(r"[a-zA-Z_-]{1,40}")
@@ -29,7 +29,7 @@ def _unknown(item: Item, previous: Option | None) -> OptionError:
             "Its counterpart is target_interpreter.",
         )
     nearest = difflib.get_close_matches(key(item.name[:50]), BY_KEY, n=1)
-    remedy = f"Did you mean {BY_KEY[nearest[0]].name}?" if nearest else SEE_HELP
+    remedy = f"Did you mean {BY_KEY[nearest[0]].name}?" if nearest else _SEE_HELP
     if previous and previous.kind is Kind.SECRET:
         remedy = f"{remedy} If it belongs to {previous.name}, quote the whole value."
         return error(f"What follows {previous.name} is not an option.", remedy)

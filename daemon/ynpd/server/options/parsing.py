@@ -11,7 +11,8 @@ from ynpd.server.options import values
 from ynpd.server.options.choices import choose
 from ynpd.server.options.files import MAX_ITEMS, read_items, read_text
 from ynpd.server.options.syntax import INCLUDE, Item, OptionError, key
-from ynpd.server.options.table import SESSION_OPTIONS, DaemonSettings, Kind
+from ynpd.server.options.table import SESSION_OPTIONS, Kind
+from ynpd.server.settings import DaemonSettings
 from ynpd.sessions.agent.options import applied
 from ynpd.sessions.settings import HostSettings, SessionSettings, TextFile
 from ynpd.sessions.text import valid_text

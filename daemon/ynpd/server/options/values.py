@@ -11,6 +11,7 @@ from typing import TypeVar
 from urllib.parse import urlsplit
 
 from ynp.broker.urls import Broker
+from ynpd.server.options.syntax import OptionError
 from ynpd.sessions.agent import probe_rules
 from ynpd.sessions.naming import MACRO, SNAPSHOT_MACROS
 from ynpd.sessions.settings import SWITCH, Rule
@@ -219,7 +220,12 @@ def rule(text: str) -> Rule | None:
 
 def path(text: str, folder: Path = Path()) -> Path:
     # A shell does not expand the ~ in `--dir=~/x`, or after a comma.
-    return (folder / os.path.expanduser(text)).absolute()  # noqa: PTH111 (Path's can raise)
+    named = folder / os.path.expanduser(text)  # noqa: PTH111 (Path's can raise)
+    try:
+        return named.absolute()
+    except FileNotFoundError:
+        cause = f"{named} starts at the working directory, which has been deleted."
+        raise OptionError(cause, "Change to another, or give the whole path.") from None
 
 
 def file_name(text: str) -> str:

@@ -55,7 +55,7 @@ def test_a_session_a_stream_and_a_download_outlive_a_restart(aim, launch):
         aim(daemon)
         (node,) = cluster.nodes
         id, path = brokers.padded_snapshot(daemon, SIZE)
-        target = launch("service.py")
+        target = launch("obedient.py")
         with ynp.connect() as client, ynp.connect(daemon.local) as local:
             session = client.attach(target.pid, ["sampling"])
             changes = client.watch_snapshots()
@@ -124,7 +124,7 @@ def test_a_watch_outlasts_an_outage_longer_than_the_timeout(aim, launch):
         aim(daemon)
         (node,) = cluster.nodes
         with ynp.connect(daemon.local) as local:
-            session = local.attach(launch("service.py").pid, ["sampling"])
+            session = local.attach(launch("obedient.py").pid, ["sampling"])
             with open_channel(daemon.address) as channel:
                 link = Connection(daemon.address, channel, timeout=0.1)
                 changes = link.watch(

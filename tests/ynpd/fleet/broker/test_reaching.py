@@ -6,10 +6,13 @@ import socket
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from types import SimpleNamespace
 from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
+from nats.aio.client import Client
 
 import ynp
 from tests.waiting import PATIENCE, until
@@ -17,10 +20,13 @@ from tests.ynpd.fleet import brokers
 from ynp.broker import caller, host_names, link, wire
 from ynp.broker.wire import Flag, Here, Segment
 from ynp.v1.session_pb2 import ListSessionsResponse
+from ynpd.cli import application
+from ynpd.fleet.broker.outlet import BrokerOutlet
 from ynpd.fleet.broker.relay import MAX_TUNNELS
 from ynpd.server.options import OptionError
 from ynpd.server.options.parsing import parse_daemon_options
 from ynpd.server.options.secrecy import without_secrets
+from ynpd.sessions.errors import Refusal
 
 YNP = brokers.YNPD.with_name("ynp")
 
@@ -30,12 +36,17 @@ def _aimed(aim, web):
     aim(web)
 
 
-def run(*arguments, status=0):
-    done = subprocess.run([YNP, *map(str, arguments)], capture_output=True, text=True)
-    assert done.returncode == status, done.stderr
-    if status:
-        assert len(done.stderr.splitlines()) <= 2
-    return done.stderr if status else done.stdout
+@pytest.fixture
+def run(capfd):
+    def run(*arguments, status=0):
+        actual = application.run(list(map(str, arguments)))
+        output, errors = capfd.readouterr()
+        assert actual == status, errors
+        if status:
+            assert len(errors.splitlines()) <= 2
+        return errors if status else output
+
+    return run
 
 
 class Peer:
@@ -92,13 +103,14 @@ def test_the_daemon_listens_on_no_port(hub, web):
     assert not web.said(hub.token)
 
 
-def test_commands_work_and_the_broker_reads_none_of_them(hub, web, launch, tmp_path):
-    target, saved = launch("service.py"), tmp_path / "saved.ynp"
+def test_commands_work_and_the_broker_reads_none_of_them(hub, web, run, launch, tmp_path):
+    target, saved = launch("dozing.py"), tmp_path / "saved.ynp"
     with closing(Peer(hub, ">")) as listener:
-        assert "compute" in run("dump", target.pid)
+        assert b"dozing.py" in subprocess.check_output([YNP, "dump", str(target.pid)])
         session = run("attach", target.pid, "sampling,app_name=confidential").strip()
+        run("record", target.pid, "-d", "200ms", "-o", tmp_path / "r.collapsed")
+        assert "dozing.py" in (tmp_path / "r.collapsed").read_text()
         snapshot = run("capture", session, "-o", saved).strip()
-        assert "compute" in run("record", target.pid, "-d", "1s", "-o", tmp_path / "r.ynp")
         with ynp.connect() as client:
             with closing(client.watch_snapshots()) as changes:
                 assert snapshot in [each.id for each in next(changes).snapshots]
@@ -110,7 +122,7 @@ def test_commands_work_and_the_broker_reads_none_of_them(hub, web, launch, tmp_p
     everything = b"".join(subject.encode() + data for subject, _, data in seen)
     assert web.name.encode() in everything
     assert len(everything) > saved.stat().st_size
-    secrets = web.token(), hub.token, "confidential", "compute", "ProfilerService", "manifest.json"
+    secrets = web.token(), hub.token, "confidential", "dozing", "ProfilerService", "manifest.json"
     for secret in (*secrets, session, snapshot, "PRI * HTTP/2.0"):
         assert secret.encode() not in everything
 
@@ -118,7 +130,7 @@ def test_commands_work_and_the_broker_reads_none_of_them(hub, web, launch, tmp_p
 def test_the_page_works(launch, spawn):
     url = spawn(YNP, "ui", "--no-browser").stdout.readline().strip()
     request = Request(f"{url}api/daemon/ListSessions", b"{}", {"Content-Type": "application/json"})
-    with ynp.connect() as client, client.attach(launch("service.py").pid) as session:
+    with ynp.connect() as client, client.attach(launch("obedient.py").pid) as session:
         reply = build_opener(ProxyHandler({})).open(request).read()
         assert session.id in [each.id for each in ListSessionsResponse.FromString(reply).sessions]
 
@@ -131,7 +143,7 @@ def test_the_daemons_own_tokens_decide(web, launch, monkeypatch):
     with ynp.connect(token=web.token("viewer")) as client:
         client.sessions()
         with pytest.raises(ynp.Forbidden):
-            client.attach(launch("service.py").pid)
+            client.attach(launch("obedient.py").pid)
 
 
 def test_the_list_of_processes_hides_the_brokers_token(hub, web):
@@ -160,7 +172,7 @@ def test_channels_share_one_connection_and_leave_nothing(hub):
     until(lambda: connections() == 0)
 
 
-def test_a_wrong_broker_token(hub, monkeypatch):
+def test_a_wrong_broker_token(hub, run, monkeypatch):
     monkeypatch.setenv("YNP_BROKER_TOKEN", "Sesame")
     said = run("sessions", status=1)
     assert "refuses this token" in said and "YNP_BROKER_TOKEN" in said and "Sesame" not in said
@@ -255,6 +267,14 @@ def test_a_message_that_cannot_be_decoded_costs_no_connection(hub, web, garbage)
         other.publish(wire.EVERYONE, new_end(), b"")
         assert any(data == Here(web.name).pack() for _, _, data in other.messages())
     assert web.lines[logged:] == []
+
+
+def test_a_nats_py_without_the_method_that_guards_against_those_is_refused(hub, monkeypatch):
+    monkeypatch.delattr(Client, "_process_msg")
+    with pytest.raises(ynp.Unavailable, match="version of nats-py"):
+        host_names(hub.url)
+    with pytest.raises(Refusal, match="version of nats-py"):
+        list(BrokerOutlet(hub.url, hub.token, "a").open(SimpleNamespace(secure_socket=Path)))
 
 
 def test_tunnels_are_limited(hub, aim):

@@ -2,14 +2,13 @@
 
 import gzip
 import socket
-import subprocess
 from contextlib import ExitStack
 
 import psutil
 import pytest
 
 from tests.ynpd.fleet.scraping import Scrape, daemon_with_metrics, fetch
-from tests.ynpd.server.harness import YNPD, failed_start, running, token
+from tests.ynpd.server.harness import failed_check, failed_start, stop, token
 from ynpd.fleet.metrics import serving
 from ynpd.fleet.metrics.replies import Reply
 
@@ -19,9 +18,7 @@ def listening(daemon):
     return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
 
 
-def test_it_is_off_by_default_and_then_on_loopback(daemon, tmp_path_factory):
-    with running(tmp_path_factory.mktemp("s")) as plain:
-        assert listening(plain) == set()
+def test_it_is_on_loopback_by_default(daemon):
     assert listening(daemon) - {"::1"} == {"127.0.0.1"}
 
 
@@ -32,8 +29,7 @@ def test_a_token_guards_it_on_the_address_given():
             reply = fetch(daemon, Authorization=wrong)
             assert (reply.status, reply.headers["WWW-Authenticate"]) == (401, "Bearer")
         assert fetch(daemon, Authorization="Bearer s3cret", Host="web1.example").status == 200
-        daemon.process.terminate()
-        assert "s3cret" not in daemon.process.stderr.read()
+        assert "s3cret" not in stop(daemon)
 
 
 def test_a_taken_port_is_refused(daemon, tmp_path_factory):
@@ -53,11 +49,10 @@ def test_a_taken_port_is_refused(daemon, tmp_path_factory):
         ("metrics_port=0,metrics_token=s3 cret", "no spaces"),
     ],
 )
-def test_wrong_options_are_named(options, cause):
-    result = subprocess.run([YNPD, "--check", options], capture_output=True, text=True)
-    assert result.returncode == 2
-    assert cause in result.stderr
-    assert "cret" not in result.stderr
+def test_wrong_options_are_named(options, cause, tmp_path):
+    said = failed_check(tmp_path, options, status=2)
+    assert cause in said
+    assert "cret" not in said
 
 
 def test_requests_get_what_http_says(daemon):

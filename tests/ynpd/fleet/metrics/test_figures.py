@@ -13,8 +13,16 @@ import pytest
 from tests import interpreters
 from tests.waiting import until
 from tests.ynpd.fleet import brokers
-from tests.ynpd.fleet.scraping import BRISK, DOC, Scrape, daemon_with_metrics, promtool, scrape
-from tests.ynpd.server.harness import tell
+from tests.ynpd.fleet.scraping import (
+    BRISK,
+    DOC,
+    Scrape,
+    daemon_with_metrics,
+    fresh,
+    promtool,
+    scrape,
+)
+from tests.ynpd.server.harness import stop, tell
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.sampler import Sampler
 from ynpd.fleet.metrics.page import Page
@@ -24,13 +32,6 @@ from ynpd.sessions import vitals
 from ynpd.sessions.host import Host
 
 TELEMETRY = common_pb2.RECORDING_TELEMETRY
-
-
-def fresh(daemon, session):
-    """A page with a reading that is later than this call."""
-    now = time.time()
-    name = "target_last_reading_timestamp_seconds"
-    return scrape(daemon, lambda page: (page.value(name, session=session.id) or 0) > now)
 
 
 def counters(page, session):
@@ -125,9 +126,7 @@ def test_drops_are_counted_and_a_restart_counts_from_zero(launch, tmp_path_facto
         scrape(daemon, lambda page: page.value(name, **labels))
         dropped = daemon.stop(session).recordings[0].health.lost_ticks["buffer_full"]
         assert fresh(daemon, session).value(name, **labels) >= dropped > 0
-        daemon.process.terminate()
-        assert daemon.process.wait() == 0
-        assert "Traceback" not in daemon.process.stderr.read()
+        stop(daemon)
     with daemon_with_metrics(*BRISK, state=state) as daemon:
         assert daemon.start(session).recordings[0].health.lost_ticks["buffer_full"] >= dropped
         page = scrape(daemon, lambda page: page.find(name, **labels))

@@ -17,7 +17,7 @@ from tests.interpreters import lacking
 from tests.waiting import until
 from tests.ynpd.fleet.push_servers import HANG, Server
 from tests.ynpd.server.conftest import start_daemon, state  # noqa: F401
-from tests.ynpd.server.harness import YNPD
+from tests.ynpd.server.harness import failed_check, kill, stop
 from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_RECORDER
 from ynp_attach.sampler import Sampler
 from ynpd.fleet.push.pusher import Pusher
@@ -44,14 +44,6 @@ def collector():
 @pytest.fixture
 def start(start_daemon):  # noqa: F811
     return start_daemon
-
-
-def stop(daemon):
-    daemon.process.terminate()
-    said = daemon.process.communicate()[1]
-    assert daemon.process.returncode == 0
-    assert "Traceback" not in said
-    return said
 
 
 def await_line(daemon, words):
@@ -116,7 +108,7 @@ def test_both_servers_get_all_that_the_recorder_holds(
 
 def test_two_sessions_and_sampling_count_each_moment_once(start, launch, pyroscope):
     daemon = start(*QUICK, f"pyroscope_url={pyroscope.serve().url}")
-    target = launch("service.py")
+    target = launch("obedient.py")
     first = daemon.attach(target.pid, "app_name=shop")
     await_more(pyroscope, 2)
     second = daemon.attach(target.pid, "sampling")
@@ -137,7 +129,7 @@ def test_two_sessions_and_sampling_count_each_moment_once(start, launch, pyrosco
 def test_a_discarded_session_is_pushed_at_shutdown_and_not_again(start, launch, collector):
     options = f"otlp_url={collector.serve().url}", "push_period=10m"
     daemon = start(*options)
-    sessions = [daemon.attach(launch("service.py").pid, f"app_name={name}") for name in "ab"]
+    sessions = [daemon.attach(launch("obedient.py").pid, f"app_name={name}") for name in "ab"]
     for session in sessions:
         daemon.until_sampled(session)
     daemon.detach(sessions[0], discard=True)
@@ -160,12 +152,11 @@ def test_an_outage_and_a_kill_lose_nothing_queued_and_hold_up_no_other(
 ):
     options = f"pyroscope_url={pyroscope.url}", f"otlp_url={collector.serve().url}"
     daemon = start(*QUICK, *options)
-    target = launch("service.py")
+    target = launch("obedient.py")
     daemon.attach(target.pid)
     assert "will try again" in await_line(daemon, "cannot push")
     await_more(collector, 4)
-    daemon.process.kill()
-    daemon.process.wait()
+    kill(daemon)
     target.kill()
     expected = [each.stacks for each in collector.pushes]
 
@@ -178,7 +169,7 @@ def test_an_outage_and_a_kill_lose_nothing_queued_and_hold_up_no_other(
 def test_a_server_that_hangs_does_not_keep_the_daemon(start, launch, pyroscope):
     pyroscope.reply = HANG
     daemon = start(*QUICK, f"pyroscope_url={pyroscope.serve().url}")
-    daemon.attach(launch("service.py").pid)
+    daemon.attach(launch("obedient.py").pid)
     pyroscope.until(lambda: pyroscope.tries)
     stop(daemon)
     assert list((daemon.state / "push" / "pyroscope").iterdir())
@@ -209,9 +200,9 @@ def test_a_stuck_read_keeps_no_other_target_from_being_pushed(
         pusher.start()
         for ending in pusher.close, host.close, release.set:
             stack.callback(ending)
-        host.registry.attach(launch("service.py").pid, {"app_name": "stuck"})
+        host.registry.attach(launch("obedient.py").pid, {"app_name": "stuck"})
         until(lambda: drained)
-        host.registry.attach(launch("service.py").pid, {"app_name": "sound"})
+        host.registry.attach(launch("obedient.py").pid, {"app_name": "sound"})
         pyroscope.until(lambda: pushed("sound") >= 2)
         assert not pushed("stuck")
         release.set()
@@ -232,8 +223,6 @@ def test_a_stuck_read_keeps_no_other_target_from_being_pushed(
 def test_wrong_options_are_refused_without_their_secrets(option, content, words, tmp_path):
     (tmp_path / "file").write_text(content)
     option = option.replace("FILE", str(tmp_path / "file"))
-    command = [YNPD, "--check", f"state_dir={tmp_path}", "otlp_url=http://127.0.0.1:1", option]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert (result.returncode, len(result.stderr.splitlines())) == (2, 2)
-    assert words in result.stderr
-    assert "hush" not in result.stderr
+    said = failed_check(tmp_path, "otlp_url=http://127.0.0.1:1", option, status=2)
+    assert words in said
+    assert "hush" not in said

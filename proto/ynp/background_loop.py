@@ -11,14 +11,15 @@ T = TypeVar("T")
 _STOP_SECONDS = 2
 
 
-class LoopThread:
-    def __init__(self) -> None:
+class BackgroundLoop:
+    def __init__(self, name: str) -> None:
         self._loop = asyncio.new_event_loop()
         self._stop = asyncio.Event()
-        self._thread = threading.Thread(target=self._run, name="broker", daemon=True)
+        self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
 
     def start(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        """Keep the future: the loop's own hold on a task is weak."""
         return asyncio.run_coroutine_threadsafe(work, self._loop)
 
     def run(self, work: Coroutine[Any, Any, T]) -> T:
