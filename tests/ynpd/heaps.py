@@ -63,6 +63,11 @@ def Closure(name, /, **free):
     return Node(NodeKind.FUNCTION, "function", _named(EdgeKind.VARIABLE, cells), name, 150)
 
 
+def texts(count=500):
+    """Distinct strings of 200 letters."""
+    return [f"{number:0200}" for number in range(count)]
+
+
 def _holder(kind, name, held):
     return Node(kind, None, [(EdgeKind.ROOT, "", node) for node in held], name)
 

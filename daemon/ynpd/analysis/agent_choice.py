@@ -28,7 +28,7 @@ def covers(traced: Samples, within: Range, sampled: list[Samples]) -> bool:
     ticks = within.cut(traced).ticks
     if not len(ticks):
         return False
-    start_ns, end_ns = int((ticks.time_ns - ticks.weight_ns).min()), int(ticks.time_ns.max())
+    start_ns, end_ns = ticks.start_ns, int(ticks.time_ns.max())
     if within.start_ns - start_ns > max(_SLACK_NS, _SLACK_SHARE * (end_ns - start_ns)):
         return False
     # Samplers are read sooner than the agent, so only at its very end may tracing lag more.

@@ -38,7 +38,7 @@ def select_recorded(
     runs = matching_runs(profile, samples, selector)
     coverage.samples = int(runs.samples.sum())
     if len(ticks := samples.ticks):
-        coverage.start_time.FromNanoseconds(int((ticks.time_ns - ticks.weight_ns).min()))
+        coverage.start_time.FromNanoseconds(ticks.start_ns)
         coverage.end_time.FromNanoseconds(int(ticks.time_ns.max()))
     samples = filtered(replace(samples, runs=runs), selector.filters)
 
@@ -47,12 +47,11 @@ def select_recorded(
     if isinstance(runs, Allocated):
         coverage.measure = selector.measure or view_pb2.MEASURE_BYTES
         counts, weights = runs.allocations, _measured(runs, coverage.measure)
-    elif isinstance(runs, Traced | Events):
-        weights = (
-            runs.wall_self_ns + runs.cpu_self_ns
-            if isinstance(runs, Traced)
-            else ticks.weight_ns[runs.first_tick]
-        )
+    elif isinstance(runs, Traced):
+        weights = runs.wall_self_ns + runs.cpu_self_ns
+        coverage.total_ns = int(weights.sum())
+    elif isinstance(runs, Events):
+        weights = ticks.weight_ns[runs.first_tick]
         coverage.total_ns = int(weights.sum())
     return Selection(samples, counts, weights, coverage)
 

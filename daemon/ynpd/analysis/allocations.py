@@ -6,8 +6,8 @@ import numpy as np
 
 from ynp.v1 import agent_pb2, view_pb2
 from ynp.v1.agent_pb2 import GetAllocationsResponse
-from ynpd.analysis.grid import naming
 from ynpd.analysis.nodes import by_function, outline
+from ynpd.analysis.rows import naming
 from ynpd.profile.agent_runs import Allocated
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.live_bytes import live_by_run
@@ -65,10 +65,8 @@ def allocations(
         places = {"parent": laid_out.parent, "depth": laid_out.depth}
     else:
         seen = np.flatnonzero(np.any([columns[name] for name in by_run], axis=0)).astype(np.int32)
-        shown = seen[np.lexsort([-columns[name][seen] for name in reversed(order)])][
-            : limit or None
-        ]
-        reply.total_rows = len(seen)
+        falling = np.lexsort([-columns[name][seen] for name in reversed(order)])
+        shown, reply.total_rows = seen[falling[: limit or None]], len(seen)
 
     table = places | {name: column[shown] for name, column in columns.items()}
     rows = zip(*(column.tolist() for column in table.values()), strict=True)
@@ -78,7 +76,8 @@ def allocations(
         if breakdown == agent_pb2.BREAKDOWN_LINE:
             function = replace(function, line=int(stacks.line[example]))
         del row["unwatched"]
-        if row.pop("total_unwatched") == row["total_count"] > 0 == row["total_live_bytes"]:
+        only_counted = row.pop("total_unwatched") == row["total_count"] > 0
+        if only_counted and not row["total_live_bytes"]:  # nobody saw what was freed
             row = {name: value for name, value in row.items() if name not in _OF_FREES}
         reply.rows.add(**naming(function), **row)
     return reply

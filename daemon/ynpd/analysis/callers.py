@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ynp.v1.analysis_pb2 import GetCallersResponse
-from ynpd.analysis.grid import add_rows, by_self_time
-from ynpd.analysis.matching import names_function
+from ynpd.analysis.matching import names_qualified
+from ynpd.analysis.rows import add_rows, by_self_time
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Function
 from ynpd.profile.selection import Selection
@@ -45,7 +45,7 @@ def callers(selection: Selection, pattern: str) -> GetCallersResponse:
 
 def matching(functions: Sequence[Function], pattern: str) -> Mask:
     """The pattern is a glob over NAME or MODULE.NAME."""
-    return np.array([names_function([pattern], f.module, f.name) for f in functions], np.bool_)
+    return np.array([names_qualified([pattern], f.module, f.name) for f in functions], np.bool_)
 
 
 def no_such_function(pattern: str) -> BadRequest:

@@ -16,6 +16,7 @@ from ynpd.profile.agent_runs import AGENT_RUNS
 from ynpd.profile.errors import BadRequest, NotRecorded
 from ynpd.profile.merge import merge
 from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING, Profile, Recording, Samples
+from ynpd.profile.remedies import ways_to_record
 
 _STARTS = {
     TRACING: ("tracing", "tracing"),
@@ -99,11 +100,11 @@ def _of_the_agent(
         )
     if not (whole := profile.data_sets.get(kind)):
         raise NotRecorded(
-            f"The source holds no {held}.", f"Record some with `ynp start SESSION {name}`."
+            f"The source holds no {held}.", f"Record some with {ways_to_record(name)}."
         )
     origin = origin_of((samples.span_ns for samples in filled.values()), now_ns)
     if not by_default and kind != PROBES and kind in filled:
-        origin = replace(origin, first_ns=int((whole.ticks.time_ns - whole.ticks.weight_ns).min()))
+        origin = replace(origin, first_ns=whole.ticks.start_ns)
     within = origin.range(selector)
     if (
         by_default

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ynp.v1.analysis_pb2 import GetDiffResponse
-from ynpd.analysis.grid import naming
+from ynpd.analysis.rows import naming
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Function
 from ynpd.profile.selection import Selection

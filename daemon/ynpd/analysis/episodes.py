@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from ynp.v1.episode_pb2 import Episode, EpisodeKind
 from ynp.v1.view_pb2 import Coverage, Selector
 from ynpd.analysis.choice import Purpose, choose
-from ynpd.analysis.matching import names_function, names_thread
+from ynpd.analysis.matching import names_qualified, names_thread
 from ynpd.analysis.ranges import Range
 from ynpd.analysis.select import select_from
 from ynpd.profile.model import Profile
@@ -40,7 +40,7 @@ def matching_episodes(
             and (
                 not selector.functions
                 or any(
-                    names_function(selector.functions, f.module, f.function) for f in each.frames
+                    names_qualified(selector.functions, f.module, f.function) for f in each.frames
                 )
             )
         ):

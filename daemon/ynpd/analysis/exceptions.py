@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from ynp.v1.agent_pb2 import ExceptionTreeRow, GetExceptionsResponse, RatePoint
-from ynpd.analysis.grid import naming
 from ynpd.analysis.nodes import outline
+from ynpd.analysis.rows import naming
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Ticks
 from ynpd.profile.selection import Selection
@@ -76,7 +76,7 @@ def _points(selection: Selection, buckets: int) -> Iterator[RatePoint]:
     if not len(ticks):
         return
     counts = sum_by(selection.samples.runs.first_tick, selection.counts, len(ticks))
-    first_ns = int((ticks.time_ns - ticks.weight_ns).min())
+    first_ns = ticks.start_ns
     # A bucket that is narrower than a tick would hold the ticks of only some of the processes.
     width_ns = max(
         (int(ticks.time_ns.max()) - first_ns) // buckets + 1, 2 * int(np.median(ticks.weight_ns))

@@ -47,9 +47,8 @@ def filtered(samples: Samples, rules: Sequence[FilterRule]) -> Samples:
     parent = np.where(is_root[kept], np.int32(NO_PARENT), moved[stacks.parent[kept]])
     merged, merged_as = Stacks(parent, function[kept], stacks.line[kept]).interned()
     runs = samples.runs
-    if isinstance(
-        runs, Traced
-    ):  # an opaque frame takes the time of filtered calls, not their count
+    if isinstance(runs, Traced):
+        # An opaque frame takes the time of filtered calls, not their count.
         own = ~absorbed[runs.stack]
         runs = replace(runs, wall_calls=runs.wall_calls * own, cpu_calls=runs.cpu_calls * own)
     runs = replace(runs, stack=merged_as[moved][runs.stack])

@@ -1,15 +1,9 @@
 """The grid: self and total time by function."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numpy as np
-
-from ynp.v1.view_pb2 import GetGridResponse, GridRow
-from ynpd.profile.model import Function
+from ynp.v1.view_pb2 import GetGridResponse
+from ynpd.analysis.rows import add_rows, by_self_time
 from ynpd.profile.selection import Selection
-from ynpd.profile.stacks import Indexes
-from ynpd.profile.tallies import Tally, tally
+from ynpd.profile.tallies import tally
 
 
 def grid(selection: Selection, limit: int = 0) -> GetGridResponse:
@@ -26,35 +20,3 @@ def grid(selection: Selection, limit: int = 0) -> GetGridResponse:
         selection.traced,
     )
     return reply
-
-
-def by_self_time(amounts: Tally, groups: Indexes) -> Indexes:
-    return groups[np.lexsort((-amounts.total_ns[groups], -amounts.self_ns[groups]))]
-
-
-def add_rows(
-    add: Callable[..., GridRow],
-    amounts: Tally,
-    groups: Indexes,
-    function: Callable[[int], Function],
-    traced: bool = False,
-) -> None:
-    for group, row in zip(groups.tolist(), amounts.rows(groups), strict=True):
-        named = function(group)
-        if traced:
-            calls = row.pop("self_samples")
-            del row["total_samples"]
-            row |= {"calls": calls} if named.is_code else {}
-        add(**naming(named), **row, dropped=named.dropped)
-
-
-def naming(function: Function) -> dict[str, Any]:
-    """The fields by which every kind of row names its function."""
-    return {
-        "name": function.name,
-        "module": function.module,
-        "file": function.file,
-        "line": function.line,
-        "kind": function.kind,
-        "opaque": function.opaque,
-    }

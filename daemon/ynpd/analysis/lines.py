@@ -6,7 +6,7 @@ import numpy as np
 
 from ynp.v1.analysis_pb2 import GetLinesResponse
 from ynpd.analysis.callers import matching, no_such_function
-from ynpd.analysis.grid import add_rows, by_self_time
+from ynpd.analysis.rows import add_rows, by_self_time
 from ynpd.profile.model import Function
 from ynpd.profile.selection import Selection
 from ynpd.profile.tallies import tally

@@ -34,7 +34,7 @@ def matching_runs(profile: Profile, samples: Samples, selector: Selector) -> Run
     if selector.states:
         runs = runs.where(in_states(runs, selector.states))
     if selector.functions:
-        named = [names_function(selector.functions, f.module, f.name) for f in samples.functions]
+        named = [names_qualified(selector.functions, f.module, f.name) for f in samples.functions]
         calls = samples.stacks.path_sums(np.array(named, np.int64)[samples.stacks.function])
         inside = (calls > 0)[runs.stack]
         if isinstance(runs, Traced):
@@ -65,7 +65,8 @@ def names_thread(patterns: Sequence[str], tid: int, name: str) -> bool:
     return str(tid) in patterns or _matches(patterns, name)
 
 
-def names_function(patterns: Sequence[str], module: str, name: str) -> bool:
+def names_qualified(patterns: Sequence[str], module: str, name: str) -> bool:
+    """Whether a glob matches NAME or MODULE.NAME, of a function or a class."""
     return _matches(patterns, name) or _matches(patterns, f"{module}.{name}")
 
 

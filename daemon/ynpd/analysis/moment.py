@@ -5,16 +5,16 @@ from typing import cast
 
 import numpy as np
 
-from ynp.v1.common_pb2 import FrameKind, ThreadState
-from ynp.v1.process_pb2 import StackFrame
+from ynp.v1.common_pb2 import ThreadState
 from ynp.v1.timeline_pb2 import GetStacksResponse
 from ynp.v1.view_pb2 import Selector, TimePoint
 from ynpd.analysis.choice import Purpose, choose
 from ynpd.analysis.liveness import LAG_NS
+from ynpd.analysis.rows import stack_frame
 from ynpd.analysis.select import select_from
 from ynpd.analysis.threads import are_samples
 from ynpd.profile.cutting import cut, tick_processes
-from ynpd.profile.model import Function, Profile, Samples
+from ynpd.profile.model import Profile, Samples
 from ynpd.profile.stacks import Mask, frames_outward
 
 
@@ -45,17 +45,6 @@ def stacks_at(
             ],
         )
     return reply
-
-
-def stack_frame(function: Function, line: int) -> StackFrame:
-    return StackFrame(
-        function=function.name,
-        module=function.module,
-        file=function.file,
-        line=line,
-        kind=cast(FrameKind.ValueType, function.kind),
-        opaque=function.opaque,
-    )
 
 
 def _ticks_at(samples: Samples, moment_ns: int | None) -> Mask:

@@ -11,7 +11,7 @@ import numpy as np
 from ynp.v1 import agent_pb2, common_pb2
 from ynp.v1.agent_pb2 import GetProbesResponse, ProbeGroup
 from ynp.v1.process_pb2 import StackFrame
-from ynpd.analysis.moment import stack_frame
+from ynpd.analysis.rows import stack_frame
 from ynpd.profile.agent_runs import NO_AMOUNT, TABLE_FULL, Events
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Samples

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ynp.v1.timeline_pb2 import GetTimelineResponse
-from ynpd.analysis.moment import stack_frame
+from ynpd.analysis.rows import stack_frame
 from ynpd.analysis.threads import are_samples, thread_rows
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Profile, Runs, Ticks

@@ -4,8 +4,8 @@ import numpy as np
 
 from ynp.v1.common_pb2 import CLOCK_CPU
 from ynp.v1.view_pb2 import GetTreeResponse, TreeRow
-from ynpd.analysis.grid import naming
 from ynpd.analysis.nodes import by_function, outline
+from ynpd.analysis.rows import naming
 from ynpd.analysis.wire import extend_rows
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import Amounts, Indexes, sum_by

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ynpd.export.events import intervals
-from ynpd.export.sequence import Calls, Track, tracks
+from ynpd.export.sequence import MAX_ID, Calls, Track, tracks
 from ynpd.profile.model import PROBES
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT
@@ -22,8 +22,8 @@ def write(selection: Selection) -> Iterator[bytes]:
     taken: set[tuple[int, int]] = set()
     for number, track in enumerate(all_tracks):
         ids = track.pid, track.thread.tid
-        if ids in taken or not track.thread.tid:  # a reused id, or a stand-in: above any real one
-            ids = track.pid, (1 << 22) + 1 + number
+        if ids in taken or not track.thread.tid:  # a reused id, or a stand-in
+            ids = track.pid, MAX_ID + 1 + number
         taken.add(ids)
         place = {"pid": ids[0], "tid": ids[1], "ph": "M", "cat": "__metadata", "ts": 0}
         titles = {"process_name": track.title, "thread_name": track.thread.name}

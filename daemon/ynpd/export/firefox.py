@@ -60,7 +60,7 @@ def write(selection: Selection) -> Iterator[bytes]:
     taken: set[int] = set()
     for number, track in enumerate(all_tracks):
         thread = _thread(selection, track, origin_ns)
-        if track.thread.tid in taken and selection.hosts[0]:  # the viewer wants each once
+        if track.thread.tid in taken:  # the viewer wants each once
             thread["tid"] = f"{track.thread.tid}.{number}"
         taken.add(track.thread.tid)
         yield ("," * bool(number) + json.dumps(thread, separators=(",", ":"))).encode()

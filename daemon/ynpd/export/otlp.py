@@ -44,7 +44,7 @@ def request(selection: Selection, attributes: Mapping[str, str], version: str) -
     if rate_hz := selection.coverage.health.requested_rate_hz:
         profile.period = round(1e9 / rate_hz)
     if span := samples.span_ns:
-        profile.time_unix_nano = int((samples.ticks.time_ns - samples.ticks.weight_ns).min())
+        profile.time_unix_nano = samples.ticks.start_ns
         profile.duration_nano = span[1] - profile.time_unix_nano
 
     weights_ns = sum_by(samples.runs.stack, selection.weights_ns, len(samples.stacks))

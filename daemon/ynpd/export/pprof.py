@@ -85,8 +85,7 @@ def uncompressed(selection: Selection) -> Iterator[bytes]:
         yield _bytes(5, _number(1, index + 1) + names + _number(5, function.line))  # function
 
     if span := samples.span_ns:
-        # The first tick stands for the time before it.
-        start_ns = span[0] - int(samples.ticks.weight_ns[samples.ticks.time_ns.argmin()])
+        start_ns = samples.ticks.start_ns
         yield _number(9, start_ns) + _number(10, span[1] - start_ns)  # time_nanos, duration_nanos
     yield _bytes(11, types[-1])  # period_type
     if coverage.measure:

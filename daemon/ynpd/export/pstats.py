@@ -17,12 +17,8 @@ _Figures = tuple[int, int, float, float]
 
 def write(selection: Selection) -> Iterator[bytes]:
     numbers: dict[_Key, int] = {}
-    number_of = [
-        numbers.setdefault(
-            (function.file or "~", function.line, function.counted_label), len(numbers)
-        )
-        for function in selection.samples.functions
-    ]
+    named = ((f.file or "~", f.line, f.counted_label) for f in selection.samples.functions)
+    number_of = [numbers.setdefault(key, len(numbers)) for key in named]
     keys, given = list(numbers), selection.samples.stacks
     stacks = Stacks(given.parent, np.array(number_of, np.int32)[given.function], given.line)
     amounts = selection.by_stack()
@@ -31,9 +27,8 @@ def write(selection: Selection) -> Iterator[bytes]:
     caller, callee, calls = tally_calls(stacks, *amounts)
     for call in calls.seen().tolist():
         if caller[call] != NO_PARENT:
-            callers.setdefault(int(callee[call]), {})[keys[caller[call]]] = _figures(
-                calls, call, selection.traced
-            )
+            figures = _figures(calls, call, selection.traced)
+            callers.setdefault(int(callee[call]), {})[keys[caller[call]]] = figures
     whole = tally(stacks, stacks.function, len(keys), *amounts)
     stats = {}
     for n in whole.seen().tolist():

@@ -10,6 +10,8 @@ from ynpd.profile.model import PROBES, Thread
 from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT, Amounts, Indexes, Stacks
 
+MAX_ID = 1 << 22  # Linux gives no process or thread a higher one
+
 
 @dataclass(frozen=True, eq=False)
 class Track:
@@ -41,10 +43,10 @@ def tracks(selection: Selection) -> Iterator[Track]:
 
 
 def _distinct_pids(selection: Selection) -> list[int]:
-    """The viewers would take processes of different hosts for one. No real id is above 2**22."""
+    """The viewers would take processes of different hosts for one."""
     owners: dict[int, str] = {}
     return [
-        each.pid if owners.setdefault(each.pid, each.host) == each.host else (1 << 22) + number
+        each.pid if owners.setdefault(each.pid, each.host) == each.host else MAX_ID + number
         for number, each in enumerate(selection.coverage.processes)
     ]
 

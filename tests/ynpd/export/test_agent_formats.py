@@ -2,17 +2,14 @@
 
 import io
 import json
-import os
 import pstats
 import re
-import shutil
 
 import pytest
 
-from tests.interpreters import lacking
 from tests.ynpd.agent_batches import shop
-from tests.ynpd.export.test_formats import exported
-from tests.ynpd.export.test_readers import NODE_MODULES, output, package, speedscope_table
+from tests.ynpd.export.exports import exported
+from tests.ynpd.export.readers import chrome_self_times, firefox_profiler, pprof
 from ynp.v1.view_pb2 import MEASURE_COUNT, MEASURE_LIVE_BYTES
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import ALLOC, EXCEPTIONS, PROBES, TRACING
@@ -55,9 +52,8 @@ def test_pstats_has_real_and_primitive_calls(tmp_path):
     ],
 )
 def test_pprof(selector, options, row, tmp_path):
-    (tmp_path / "x").write_bytes(exported(SHOP, "pprof", **selector))
-    go = shutil.which("go") or lacking("Go")
-    assert re.search(row, output(go, "tool", "pprof", "-top", *options, tmp_path / "x"))
+    data = exported(SHOP, "pprof", **selector)
+    assert re.search(row, pprof(tmp_path, data, "-top", *options).stdout)
 
 
 @pytest.mark.parametrize(
@@ -70,11 +66,6 @@ def test_speedscope_states_its_unit(data, unit, total):
     assert sum(each["events"][-1]["at"] for each in profiles) == total
 
 
-def test_speedscope_in_a_browser(tmp_path):
-    shown = speedscope_table(exported(SHOP, "speedscope", data=ALLOC), tmp_path)
-    assert re.search(r"878.91 KB \(92%\)churn", shown)
-
-
 @pytest.mark.parametrize(
     ("data", "name", "amount"),
     [
@@ -85,32 +76,19 @@ def test_speedscope_in_a_browser(tmp_path):
     ],
 )
 def test_the_firefox_profiler(data, name, amount, tmp_path):
-    program = package("@firefox-devtools/profiler-cli") / "dist" / "profiler-cli.js"
-    (tmp_path / "x.json").write_bytes(exported(SHOP, "firefox", data=data))
-
-    def ask(*words):
-        environment = os.environ | {"PROFILER_CLI_SESSION_DIR": "."}
-        return output("node", program, *words, cwd=tmp_path, env=environment)
-
     asked, listed, figure = "functions", "functions", "selfSamples"
     if data == PROBES:
         asked, listed, figure = "markers", "byType", "count"
-    ask("load", "x.json")
-    try:
-        reply = json.loads(ask("thread", asked, "--thread", "t-0", "--json"))
-    finally:
-        ask("stop")
+    with firefox_profiler(tmp_path, exported(SHOP, "firefox", data=data)) as ask:
+        reply = ask(asked, 0)
     assert {e.get("markerName") or e["name"]: e[figure] for e in reply[listed]}[name] == amount
 
 
 def test_chrome_has_events_that_nest_and_async_ones_that_do_not(tmp_path):
-    package("@paulirish/trace_engine")
-    (tmp_path / "x.json").write_bytes(data := exported(SHOP, "chrome", data=PROBES))
+    data = exported(SHOP, "chrome", data=PROBES)
     phases = [e["ph"] for e in json.loads(data)["traceEvents"] if e["cat"] == "sql"]
     assert phases == ["X", "X", "b", "e"]
-    script = __file__.replace("test_agent_formats.py", "read_trace.mjs")
-    found = json.loads(output("node", script, NODE_MODULES, tmp_path / "x.json"))
-    assert found["do SELECT 1"] == 25_000
+    assert chrome_self_times(tmp_path, data)["do SELECT 1"] == 25_000
 
 
 @pytest.mark.parametrize(

@@ -1,56 +1,25 @@
 """Each format holds what the grid does. pprof is checked by Go's own reader."""
 
+import json
 import re
-import shutil
-import subprocess
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.interpreters import lacking
+from tests.ynpd.export.exports import CLOCKS, DEEP, SHOP, exported, pieces_of
+from tests.ynpd.export.readers import pprof
 from tests.ynpd.recordings import MS, SAMPLING, Run, profile_of, recordings
-from ynp.v1.common_pb2 import CLOCK_CPU, CLOCK_GIL, CLOCK_WALL
+from ynp.v1.common_pb2 import CLOCK_CPU, CLOCK_GIL
 from ynp.v1.view_pb2 import Selector
-from ynp_attach.records import FrameKind, Function, ThreadState
-from ynpd.analysis.excerpt import excerpt
+from ynp_attach.records import FrameKind, Function
 from ynpd.analysis.grid import grid
 from ynpd.analysis.select import select
 from ynpd.export import registry
 from ynpd.profile.errors import BadRequest
+from ynpd.profile.merge import merge
 from ynpd.profile.snapshot import read_snapshot
-
-CLOCKS = [CLOCK_WALL, CLOCK_CPU, CLOCK_GIL]
-SHOP = profile_of(
-    [
-        Run(("<module>", "Shop.<locals>.café", "счёт", "счёт"), count=3, cpu_ns=28 * MS),
-        Run(("<module>", "𠀀"), first=3, count=2, cpu_ns=17 * MS + 1),
-        Run(("<module>", "𠀀", "late"), first=4, count=0, cpu_ns=5),
-        Run(("run", "wait"), count=5, tid=2, state=ThreadState.LOCK, gil=False),
-    ]
-)
-DEEP = profile_of([Run(("main", *["again"] * 10_000))])
-
-
-def exported(profile, name, **selector):
-    return b"".join(pieces_of(profile, name, **selector))
-
-
-def pieces_of(profile, name, **selector):
-    asked = Selector(**selector)
-    return registry.export(select(profile, asked), name, lambda: excerpt(profile, asked, None))
-
-
-@pytest.fixture
-def pprof(tmp_path):
-    go = shutil.which("go") or lacking("Go")
-
-    def read(data, *options):
-        (tmp_path / "profile.pb.gz").write_bytes(data)
-        command = [go, "tool", "pprof", *options, "profile.pb.gz"]
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-
-    return read
 
 
 def test_collapsed_merges_threads_and_puts_the_root_first():
@@ -87,11 +56,11 @@ def test_collapsed_ten_thousand_deep():
 
 
 @pytest.mark.parametrize("clock", CLOCKS)
-def test_pprof_totals_equal_the_grids(pprof, clock):
+def test_pprof_totals_equal_the_grids(clock, tmp_path):
     data = exported(SHOP, "pprof", clock=clock)
     rows = grid(select(SHOP, Selector(clock=clock))).rows
     for option, unit in {"-unit=ns": "ns", "-sample_index=samples": "samples"}.items():
-        result = pprof(data, "-top", "-nodefraction=0", option)
+        result = pprof(tmp_path, data, "-top", "-nodefraction=0", option)
         found = re.findall(r"^ *(\d+)\S* +\S+% +\S+% +(\d+)\S* +\S+% +(.+)$", result.stdout, re.M)
         assert {name: (int(flat), int(total)) for flat, total, name in found} == {
             row.name: (getattr(row, f"self_{unit}"), getattr(row, f"total_{unit}"))
@@ -101,20 +70,27 @@ def test_pprof_totals_equal_the_grids(pprof, clock):
         assert not result.stderr
 
 
-def test_pprof_has_files_lines_and_the_range(pprof):
-    raw = pprof(exported(SHOP, "pprof"), "-raw").stdout
+def test_pprof_has_files_lines_and_the_range(tmp_path):
+    raw = pprof(tmp_path, exported(SHOP, "pprof"), "-raw").stdout
     assert re.search(r"счёт app\.py:2\S* s=1", raw)
     assert "samples/count wall/nanoseconds" in raw
     assert "Period: 10000000\n" in raw
     assert "Duration: 50ms" in raw
 
 
-def test_pprof_ten_thousand_deep(pprof):
-    assert pprof(exported(DEEP, "pprof"), "-traces").stdout.count("again") == 10_000
+def test_pprof_ten_thousand_deep(tmp_path):
+    assert pprof(tmp_path, exported(DEEP, "pprof"), "-traces").stdout.count("again") == 10_000
 
 
-def test_pprof_of_nothing_is_valid(pprof):
-    assert "wall/nanoseconds" in pprof(exported(profile_of([]), "pprof"), "-raw").stdout
+def test_pprof_of_nothing_is_valid(tmp_path):
+    assert "wall/nanoseconds" in pprof(tmp_path, exported(profile_of([]), "pprof"), "-raw").stdout
+
+
+@pytest.mark.parametrize("name", ["chrome", "firefox"])
+def test_threads_that_had_one_id_in_turn_stay_apart(name):
+    lives = [profile_of([Run(("main",))], birth=birth).data_sets[SAMPLING] for birth in (1, 2)]
+    file = json.loads(exported(replace(SHOP, data_sets={SAMPLING: merge(lives)}), name))
+    assert len({each["tid"] for each in file.get("threads") or file["traceEvents"]}) == 2
 
 
 def test_a_saved_selection_keeps_every_clock_and_nothing_else(tmp_path):

@@ -1,7 +1,6 @@
 """The rows of the paths view: what holds the heap, a class's instances, or one object."""
 
 import re
-from fnmatch import fnmatchcase
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,7 @@ from ynpd.analysis.heap.native.passes import NONE
 from ynpd.analysis.heap.reading import Reading, falling
 from ynpd.analysis.heap.routes import find_routes
 from ynpd.analysis.heap.wording import Wording
+from ynpd.analysis.matching import names_qualified
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.heap.model import ROOT, Heap
 
@@ -39,10 +39,7 @@ def of_heap(reading: Reading, limit: int) -> Rows:
 def of_class(reading: Reading, pattern: str, limit: int) -> Rows:
     """What one instance retains through another is in the row of that other, and only there."""
     pattern = pattern.strip()
-    matches = [
-        any(text == pattern or fnmatchcase(text, pattern) for text in (name, f"{module}.{name}"))
-        for name, module in reading.class_names
-    ]
+    matches = [names_qualified([pattern], module, name) for name, module in reading.class_names]
     wanted = np.array([*matches, False])[reading.heap.nodes.type]
     if not wanted.any():
         cause = f"No object on the heap has a class that matches {pattern[:100]!r}."

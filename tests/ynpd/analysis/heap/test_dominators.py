@@ -46,10 +46,13 @@ def test_they_agree_with_networkx(seed):
     assert sorted(kept) == sorted(scanned)
 
     tree = networkx.DiGraph((above, node) for node, above in expected.items() if node)
-    below = {node: {node, *networkx.descendants(tree, node)} for node in tree}
+    below = {}
+    for node in networkx.dfs_postorder_nodes(tree, 0):
+        below[node] = {node}.union(*(below[child] for child in tree[node]))
+    sizes = (graph.node_size + graph.node_extra)[old].tolist()
 
     def size(held):
-        return sum(int(graph.node_size[old[n]] + graph.node_extra[old[n]]) for n in held)
+        return sum(map(sizes.__getitem__, held))
 
     rows = views.dominators(heap, heap.totals, pb.GetDominatorsRequest(limit=1000)).rows
     assert {row.node.id: row.node.retained_bytes for row in rows} == {
@@ -62,8 +65,7 @@ def test_they_agree_with_networkx(seed):
 
     retainers = views.paths(heap, heap.totals, pb.GetPathsRequest(limit=1000)).rows
     assert sum(row.retained_bytes for row in retainers) <= heap.totals.heap_bytes
-    for row in retainers:
-        assert row.path.omitted_steps or networkx.has_path(reference, 0, row.path.steps[-1].node.id)
+    assert {row.path.steps[-1].node.id for row in retainers} <= networkx.descendants(reference, 0)
 
 
 @pytest.mark.parametrize("seed", range(0, 40, 2))

@@ -2,15 +2,11 @@
 
 import pytest
 
-from tests.ynpd.heaps import Class, Closure, Extension, Instance, graph_of
+from tests.ynpd.heaps import Class, Closure, Extension, Instance, graph_of, texts
 from ynp.v1 import heap_pb2 as pb
 from ynp_attach.heap.graph import EdgeKind
 from ynpd.analysis.heap import views
 from ynpd.analysis.heap.build import build_heap
-
-
-def texts(count=500):
-    return [f"{number:0200}" for number in range(count)]
 
 
 def orders(count=500):

@@ -4,16 +4,12 @@ import sys
 
 import pytest
 
-from tests.ynpd.heaps import Closure, Extension, Instance, graph_of
+from tests.ynpd.heaps import Closure, Extension, Instance, graph_of, texts
 from ynp.v1 import heap_pb2 as pb
 from ynp_attach.heap.graph import EdgeKind
 from ynpd.analysis.heap import views
 from ynpd.analysis.heap.build import build_heap
 from ynpd.profile.errors import BadRequest
-
-
-def texts(count):
-    return [f"{number:0200}" for number in range(count)]
 
 
 def heap_of(**names):
