@@ -60,8 +60,7 @@ class Site:
 def create_app(site: Site) -> Starlette:
     async def overview(_: Mapping[str, str], body: Any) -> Response:
         files = [asdict(file) for file in site.files]
-        where = {"address": site.address, "folder": site.folder}
-        return _json(where | {"files": files})
+        return _json({"address": site.address, "folder": site.folder, "files": files})
 
     async def filter_sets(path: Mapping[str, str], body: Any) -> Response:
         # On the loop's own thread, so that two edits of the file cannot overlap.

@@ -1,11 +1,13 @@
 """A real daemon, a real `ynp ui`, and pages in one Chromium that must log no error."""
 
+import asyncio
 import os
 import shutil
 import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -13,9 +15,15 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 import ynp
+from tests.interpreters import lacking
 from tests.ynpd.server.harness import running
+from tests.ynpd.web.profiles import write
+from ynpd.cli.commands.ui import open_site
+from ynpd.web import serving as server
+from ynpd.web.guard import Keys
 
 YNP = Path(sys.executable).with_name("ynp")
+PATIENCE_MS = 20_000
 CHROMIUM_FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -24,26 +32,36 @@ CHROMIUM_FLAGS = [
     "--disable-sync",
     "--no-first-run",
 ]
+TAB_FLAGS = [
+    *CHROMIUM_FLAGS,
+    # Starting a renderer for each test would cost a third of their time.
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
+    "--enable-unsafe-swiftshader",  # speedscope needs WebGL
+]
 
 
+@dataclass(frozen=True)
 class Ui:
-    """A running `ynp ui`. Its user's home is `home`, and their filter sets are in `filters`."""
+    """A running `ynp ui`, and its user's home."""
 
-    def __init__(self, process, home):
-        self.process, self.home = process, home
-        self.filters = home / ".config/ynp/filters.toml"
-        self.url = process.stdout.readline().strip()
-        assert self.url, process.stderr.read()
+    url: str
+    home: Path
+    process: subprocess.Popen | None = None
+
+    @property
+    def filters(self):
+        return self.home / ".config/ynp/filters.toml"
 
     def at(self, **route):
         return f"{self.url}?{urlencode(route, doseq=True)}"
 
 
 @contextmanager
-def serving(*arguments, address="embedded", home=None, browser=False, env=None):
-    with tempfile.TemporaryDirectory() as folder:
-        home = home or Path(folder)
-        own = {"HOME": str(home), "XDG_CONFIG_HOME": str(home / ".config"), "TMPDIR": folder}
+def serving(*arguments, address="embedded", browser=False, env=None):
+    """Run the command."""
+    with tempfile.TemporaryDirectory() as home:
+        own = {"HOME": home, "XDG_CONFIG_HOME": f"{home}/.config", "TMPDIR": home}
         command = [YNP, "ui", "--connect", address, *map(str, arguments)]
         with subprocess.Popen(
             command if browser else [*command, "--no-browser"],
@@ -53,9 +71,25 @@ def serving(*arguments, address="embedded", home=None, browser=False, env=None):
             text=True,
         ) as process:
             try:
-                yield Ui(process, home)
+                url = process.stdout.readline().strip()
+                assert url, process.stderr.read()
+                yield Ui(url, Path(home), process)
             finally:
                 process.kill()
+
+
+@contextmanager
+def serving_here(address, *files, env=None):
+    """Serve what the command would from this process, which has imported it all already."""
+    with ExitStack() as stack:
+        home = stack.enter_context(tempfile.TemporaryDirectory())
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        for name, value in {"XDG_CONFIG_HOME": f"{home}/.config", **(env or {})}.items():
+            patch.setenv(name, value)
+        listener, keys = stack.enter_context(server.listen(0)), Keys()
+        site = open_site(address, list(map(str, files)), stack)
+        stack.enter_context(server.serving(listener, site, keys))
+        yield Ui(f"http://{server.HOST}:{listener.getsockname()[1]}/{keys.token}/", Path(home))
 
 
 @pytest.fixture(scope="session")
@@ -97,24 +131,73 @@ def ui(web_ui, daemon):
 
 
 @pytest.fixture
+def add(daemon):
+    """Put a snapshot of known times among the daemon's, and return its id."""
+
+    def add(name, doings):
+        write(daemon.folder / f"{name}.ynp", doings)
+        return next(each.id for each in daemon.snapshots() if each.name == f"{name}.ynp")
+
+    return add
+
+
+@pytest.fixture
 def start_ui():
-    """Start a `ynp ui` of the test's own. `serving` does it for a longer scope."""
+    """Start a `ynp ui` of the test's own."""
     with ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(serving(*arguments, **options))
 
 
+@pytest.fixture
+def serve():
+    """As `start_ui`, for a test that is not about the command."""
+    with ExitStack() as stack:
+        yield lambda *arguments, **options: stack.enter_context(serving_here(*arguments, **options))
+
+
+@contextmanager
+def marked_running(loop):
+    """Playwright leaves its loop marked as this thread's, which `asyncio.run` would refuse."""
+    asyncio._set_running_loop(loop)
+    try:
+        yield
+    finally:
+        asyncio._set_running_loop(None)
+
+
 @pytest.fixture(scope="session")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is missing: make tools")
-    expect.set_options(timeout=20_000)
+def shared_tab():
+    """Opening a tab costs more than most tests, so all use one. It comes with Playwright's loop."""
+    # The shell is the same engine without the windows, and takes half the time.
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    if not chromium:
+        lacking("Chromium")
+    expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+        browser = playwright.chromium.launch(executable_path=chromium, args=TAB_FLAGS)
+        tab = browser.new_page(viewport={"width": 1440, "height": 900})
+        tab.set_default_timeout(PATIENCE_MS)
+        loop = asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield tab, loop
+        asyncio._set_running_loop(loop)
 
 
 @pytest.fixture
-def page(browser):
-    """A tab. An exception, console error or CSP violation in any tab fails the test."""
+def unwatched_page(shared_tab):
+    """An empty tab, with nothing left of the test before."""
+    tab, loop = shared_tab
+    with marked_running(loop):
+        yield tab
+        tab.unroute_all(behavior="ignoreErrors")
+        tab.goto("about:blank")
+        tab.mouse.move(0, 0)
+        tab.context.clear_cookies()
+
+
+@pytest.fixture
+def page(unwatched_page):
+    """An exception, console error or CSP violation in it fails the test."""
     problems = []
 
     def note(message):
@@ -123,9 +206,10 @@ def page(browser):
         if message.type == "error" and not refused:
             problems.append(f"{message.text} at {message.location['url']}")
 
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        context.set_default_timeout(20_000)
-        context.on("console", note)
-        context.on("weberror", lambda failure: problems.append(failure.error.stack))
-        yield context.new_page()
+    listeners = {"console": note, "pageerror": lambda error: problems.append(error.stack)}
+    for event, listener in listeners.items():
+        unwatched_page.on(event, listener)
+    yield unwatched_page
+    for event, listener in listeners.items():
+        unwatched_page.remove_listener(event, listener)
     assert not problems

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from tests.ynpd.web.screen import HOSTILE
 from ynp.v1 import common_pb2
 from ynpd.profile.model import Function, Profile, Runs, Samples, Thread, Ticks
 from ynpd.profile.snapshot import write_snapshot
 from ynpd.profile.stacks import NO_PARENT, Stacks
 
 START_MS = 1_700_000_000_000
-HOSTILE = "</script><img src=x onerror=alert(1)>"
 RUNNING, SLEEP = common_pb2.THREAD_STATE_RUNNING, common_pb2.THREAD_STATE_SLEEP
 
 # One after another: a thread, its stack, its state, and its number of 10 ms samples.
@@ -22,7 +22,7 @@ SHOP = [
 ]
 
 
-def write(path, doings):
+def write(path, doings, **process):
     """Each function is defined at line 1, and runs line 10 + the number of its doing."""
     threads, functions, frames, runs, tick = {}, {}, [], [], 0
     for line, (thread, stack, state, count) in enumerate(doings, 10):
@@ -53,6 +53,6 @@ def write(path, doings):
         health=common_pb2.SamplingHealth(),
     )
     with path.open("wb") as file:
-        process = common_pb2.Process(pid=100, app_name="shop")
-        write_snapshot(Profile((process,), {common_pb2.RECORDING_SAMPLING: samples}), file)
+        processes = (common_pb2.Process(**{"pid": 100, "app_name": "shop"} | process),)
+        write_snapshot(Profile(processes, {common_pb2.RECORDING_SAMPLING: samples}), file)
     return path

@@ -6,10 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 import ynp
+from tests.ynpd.agent_batches import Agent
 from tests.ynpd.cli.till import HOSTILE, serve, tell, till  # noqa: F401
-from tests.ynpd.web.test_profile import button, grid, in_url, names, tree
+from tests.ynpd.web.screen import button, drag, grid, in_url, names, rows, tree
 from ynp.v1 import common_pb2, session_pb2
+from ynp_attach.agent.records import AllocationsPlan, Kind
 from ynpd.cli import application
+from ynpd.profile.model import ALLOC
+from ynpd.profile.snapshot import write_snapshot
 
 
 @pytest.fixture
@@ -25,10 +29,6 @@ def visit(page, ui, daemon, client, files):
         page.goto(ui.at(source=source, **route))
 
     return visit
-
-
-def rows(table):
-    return table.locator(".rows-shown > *")
 
 
 def status_of(session: ynp.Session, recording):
@@ -76,6 +76,12 @@ def test_recordings_start_with_their_settings(page, ui, client, launch):
     serve(target)
     expect(panel.get_by_role("group", name="Exceptions")).to_contain_text("running, 10 exceptions")
     expect(grid(page, "Classes")).to_contain_text("KeyError")
+
+    session.stop("recorder")
+    samples = status_of(session, common_pb2.RECORDING_RECORDER).samples
+    page.get_by_role("link", name="Home").click()
+    last_cell = page.get_by_role("region", name="Sessions").locator("td").last
+    expect(last_cell).to_have_text(f"{samples:,}")  # exceptions and calls are no samples
 
 
 def test_a_pending_recording_says_why_and_then_runs(page, ui, client, launch):
@@ -134,6 +140,16 @@ def test_allocations_by_bytes_and_by_live_bytes(page, visit):
     expect(page.locator(".search")).to_contain_text(re.compile(r"1 frame, (9\d|100)\."))
 
 
+def test_live_bytes_that_nobody_watched_are_not_zero(page, ui, daemon):
+    agent = Agent().start(ALLOC, AllocationsPlan(count_only=True))
+    agent.send(Kind.ALLOCATIONS, ("counted", 0, 10, 100, 0, 0))
+    agent.start(ALLOC, AllocationsPlan(each=1)).send(Kind.ALLOCATIONS, ("freed", 0, 1, 50, 0, 1))
+    with (daemon.folder / "both.ynp").open("wb") as file:
+        write_snapshot(agent.profile(), file)
+    page.goto(ui.at(source=daemon.snapshots()[0].id, view="allocations"))
+    expect(rows(grid(page)).locator("> :nth-child(3)")).to_have_text(["\N{EN DASH}", "0 B"])
+
+
 def test_exceptions_by_class_and_range(page, visit):
     visit(view="exceptions")
     classes = grid(page, "Classes")
@@ -145,10 +161,7 @@ def test_exceptions_by_class_and_range(page, visit):
     expect(rows(classes)).to_have_count(2)
 
     box = page.get_by_role("img", name="Chart of Exceptions").bounding_box()
-    page.mouse.move(box["x"] + 50, box["y"] + 30)
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] - 50, box["y"] + 30)
-    page.mouse.up()
+    drag(page, (box["x"] + 50, box["y"] + 30), (box["x"] + box["width"] - 50, box["y"] + 30))
     assert int(in_url(page, "from")) < int(in_url(page, "to"))
     expect(page.locator(".range-chip")).to_be_visible()
 

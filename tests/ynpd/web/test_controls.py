@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.ynpd.server.conftest import state  # noqa: F401
 from tests.ynpd.server.harness import ATTACHED, RUNNING, STOPPED, address, running, token
+from tests.ynpd.web.screen import agree, button, export_pprof
 
 
 @pytest.fixture
@@ -20,14 +21,6 @@ def session(page, ui, daemon, target):
     session = daemon.attach(target.pid)
     page.goto(ui.at(source=session.id))
     return session
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def agree(page, verb):
-    page.get_by_role("dialog").get_by_role("button", name=verb).click()
 
 
 def test_each_recording_starts_stops_and_clears(page, daemon, session):
@@ -86,12 +79,9 @@ def test_capture_export_and_detach(page, daemon, session):
     expect(page.locator("#notices")).to_contain_text("Saved")
     expect(page.locator("#notices a")).to_have_text(daemon.snapshots()[0].name)
 
-    button(page, "Export").click()
-    with page.expect_download() as download:
-        for key in ("ArrowDown", "ArrowDown", "Enter"):
-            page.keyboard.press(key)
-    assert download.value.suggested_filename.endswith(".pb.gz")
-    assert b"nanoseconds" in gzip.decompress(download.value.path().read_bytes())
+    download = export_pprof(page)
+    assert download.suggested_filename.endswith(".pb.gz")
+    assert b"nanoseconds" in gzip.decompress(download.path().read_bytes())
 
     button(page, "Detach").click()
     agree(page, "Detach")
@@ -111,11 +101,11 @@ def test_a_session_whose_target_exits_can_be_forgotten(page, daemon, session, ta
     expect(page.get_by_text("No sessions")).to_be_visible()
 
 
-def test_a_viewer_is_told_why_and_loses_the_controls(page, start_ui, target, state):  # noqa: F811
+def test_a_viewer_is_told_why_and_loses_the_controls(page, serve, target, state):  # noqa: F811
     with running(state, "listen=localhost", "port=0") as daemon:
         session = daemon.attach(target.pid)
         env = {"YNP_TOKEN": token(daemon, "viewer"), "YNP_CA": str(state / "certificate.pem")}
-        page.goto(start_ui(address=address(daemon), env=env).at(source=session.id))
+        page.goto(serve(address(daemon), env=env).at(source=session.id))
         button(page, "Start sampling").click()
         expect(page.locator("#notices")).to_contain_text("needs an operator's")
         expect(page.get_by_text("Read-only")).to_be_visible()

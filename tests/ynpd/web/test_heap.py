@@ -3,39 +3,33 @@
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 import ynp
-from tests.ynpd.web.conftest import serving
+from tests.conftest import TARGETS
+from tests.ynpd.web.conftest import serving_here
+from tests.ynpd.web.screen import agree
 from ynpd.server.embedded import Embedded
-
-TARGET = Path(__file__).parents[2] / "targets/hoarding.py"
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("heaps")
+def site(web_daemon, tmp_path_factory):
+    old, new = (tmp_path_factory.mktemp("heap") / name for name in ("old.ynp", "new.ynp"))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (
-        subprocess.Popen([sys.executable, TARGET], **pipes) as target,
+        subprocess.Popen([sys.executable, TARGETS / "hoarding.py"], **pipes) as target,
         Embedded() as daemon,
         ynp.connect(daemon.address) as client,
     ):
         target.stdout.readline()
         session = client.attach(target.pid)
-        session.capture(memory=True).download(folder / "old.ynp")
+        session.capture(memory=True).download(old)
         print(file=target.stdin, flush=True)
         target.stdout.readline()
-        session.capture(memory=True).download(folder / "new.ynp")
-    return folder / "old.ynp", folder / "new.ynp"
-
-
-@pytest.fixture(scope="module")
-def site(files):
-    with serving(*files) as served:
+        session.capture(memory=True).download(new)
+    with serving_here(web_daemon.address, old, new) as served:
         yield served
 
 
@@ -121,14 +115,12 @@ def test_two_heaps_are_compared_as_heaps(page, site):
     expect(rows(page, "Classes").filter(has_text="\N{MINUS SIGN}3,000Order")).to_be_visible()
 
 
-def test_memory_is_captured_from_a_session_and_compared_with_a_file(
-    page, start_ui, daemon, launch, files
-):
+def test_memory_is_captured_from_a_session_and_compared_with_a_file(page, site, daemon, launch):
     session = daemon.attach(launch("hoarding.py").pid)
-    page.goto(start_ui(files[1], address=daemon.address).at(source=session.id))
+    page.goto(site.at(source=session.id))
     page.get_by_role("button", name="Capture memory").click()
     page.get_by_label("Also keep the keys").check()
-    page.get_by_role("dialog").get_by_role("button", name="Capture").click()
+    agree(page, "Capture")
     page.locator("#notices a").click(timeout=60_000)
     expect(page.locator("#title")).to_contain_text("Memory snapshot")
     rows(page, "Paths").first.dblclick()

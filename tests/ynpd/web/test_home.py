@@ -9,9 +9,10 @@ from playwright.sync_api import expect
 from tests import interpreters
 from tests.ynpd.server.conftest import state  # noqa: F401
 from tests.ynpd.server.harness import running
+from tests.ynpd.web.calls import post, reason
+from tests.ynpd.web.screen import HOSTILE, agree
 
 SNAPSHOT = Path(__file__).parents[1] / "profile/version-1.ynp"
-HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
 def rows(page, title):
@@ -107,7 +108,7 @@ def test_delete_asks_first_and_spares_what_a_search_hides(page, ui, daemon):
     assert len(daemon.snapshots()) == 3
 
     delete.click()
-    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    agree(page, "Delete")
     expect(rows(page, "Snapshots")).to_have_count(0)
     assert [path.name for path in daemon.folder.iterdir()] == ["keep.ynp"]
 
@@ -148,9 +149,9 @@ def test_two_snapshots_are_compared_older_first(page, ui, daemon):
     assert f"source={new.id}&view=diff&old={old.id}&old_place=daemon" in page.url
 
 
-def test_files_keys_history_and_theme(page, start_ui, tmp_path):
+def test_files_keys_history_and_theme(page, serve, daemon, tmp_path):
     stock(tmp_path, "slow.ynp", "fast.ynp")
-    page.goto(start_ui(tmp_path / "slow.ynp", tmp_path / "fast.ynp").url)
+    page.goto(serve(daemon.address, tmp_path / "slow.ynp", tmp_path / "fast.ynp").url)
     page.get_by_role("link", name="slow.ynp").press("Enter")
     expect(page).to_have_title("slow.ynp – ynp")  # noqa: RUF001
     chosen = page.get_by_role("tablist", name="Views").get_by_role("tab", selected=True)
@@ -191,14 +192,16 @@ def test_a_view_that_could_not_load_recovers_by_itself(page, ui, daemon):
     expect(page.locator("#view")).to_contain_text("samples")
 
 
-def test_the_page_outlives_a_restart_of_the_daemon(page, start_ui, state):  # noqa: F811
+def test_the_page_outlives_a_restart_of_the_daemon(page, serve, state):  # noqa: F811
     with running(state) as first:
         stock(first.folder, "before.ynp")
-        page.goto(start_ui(address=f"unix:{first.socket}").url)
+        page.goto((ui := serve(f"unix:{first.socket}")).url)
         expect(rows(page, "Snapshots")).to_have_count(1)
     expect(page.locator("#banner")).to_contain_text("Connection lost")
     expect(rows(page, "Snapshots")).to_have_count(1)
+    assert [reason(post(ui, "daemon/ListSessions")) for _ in range(3)] == ["Unavailable"] * 3
     with running(state) as second:
+        assert post(ui, "daemon/ListSessions").is_success  # at once, with no wait between attempts
         stock(second.folder, "after.ynp")
         expect(rows(page, "Snapshots")).to_have_count(2)
         expect(page.locator("#banner")).to_be_hidden()

@@ -7,14 +7,15 @@ from ynpd.profile.hosts import join_hosts
 from ynpd.profile.snapshot import write_snapshot
 
 
-def test_hosts_are_listed_and_one_is_shown_alone(page, start_ui, tmp_path):
+def test_hosts_are_listed_and_one_is_shown_alone(page, serve, daemon, tmp_path):
     recorded = {
         "web-1": [profile_of([Run(("main", "price"), count=30)])],
         "web-2": [profile_of([Run(("main", "pack"), count=10)])],
     }
     with (tmp_path / "all.ynp").open("wb") as file:
         write_snapshot(join_hosts(recorded, {"db": "It went <b>away</b>."}), file)
-    page.goto(start_ui(tmp_path / "all.ynp").at(place="files", source="file:0", view="hosts"))
+    ui = serve(daemon.address, tmp_path / "all.ynp")
+    page.goto(ui.at(place="files", source="file:0", view="hosts"))
     rows = page.get_by_role("grid", name="Hosts").locator(".rows-shown [role=row]")
     expect(rows).to_contain_text(["price", "pack", "It went <b>away</b>."])
     expect(page.locator(".coverage")).to_contain_text("Missing or incomplete: db")

@@ -1,21 +1,23 @@
 """The call tree, grid, flame graph, callers, lines and diff, in a browser."""
 
 import re
-from urllib.parse import parse_qs, urlsplit
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.ynpd.web.profiles import HOSTILE, RUNNING, SHOP, START_MS, write
-
-
-@pytest.fixture
-def add(daemon, client):
-    def add(name, doings):
-        write(daemon.folder / f"{name}.ynp", doings)
-        return next(each.id for each in client.snapshots() if each.info.name == f"{name}.ynp")
-
-    return add
+from tests.ynpd.web.profiles import RUNNING, SHOP, START_MS, write
+from tests.ynpd.web.screen import (
+    HOSTILE,
+    button,
+    drag,
+    grid,
+    in_url,
+    names,
+    press,
+    rows,
+    selected,
+    tree,
+)
 
 
 @pytest.fixture
@@ -24,36 +26,6 @@ def visit(page, ui, add):
         page.goto(ui.at(place="daemon", source=add("shop", doings), **route))
 
     return visit
-
-
-def tree(page):
-    return page.get_by_role("treegrid")
-
-
-def grid(page, name="Functions"):
-    return page.get_by_role("grid", name=name, exact=True)
-
-
-def names(table):
-    return table.locator(".frame-name")
-
-
-def selected(table):
-    return table.locator("[aria-selected=true]")
-
-
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
-
-
-def in_url(page, key):
-    page.wait_for_url(lambda url: key in parse_qs(urlsplit(url).query))
-    return parse_qs(urlsplit(page.url).query)[key][0]
-
-
-def press(page, *keys):
-    for key in keys:
-        page.keyboard.press(key)
 
 
 def test_the_tree_opens_along_the_hot_path_and_follows_the_keys(page, visit):
@@ -119,6 +91,12 @@ def test_the_toolbar_selects(page, visit):
     expect(page.get_by_label("Thread", exact=True)).to_have_value("")
 
 
+def test_a_time_that_is_no_date_selects_no_range(page, visit):
+    visit(to="1e99")
+    expect(page.locator(".coverage")).to_contain_text("100 samples")
+    expect(page.locator(".range-chip")).to_be_hidden()
+
+
 def test_filter_sets_are_edited_switched_and_kept(page, ui, visit):
     visit()
     opaque = names(grid(page).locator(".frame:has(.opaque-corner)"))
@@ -175,10 +153,7 @@ def test_the_flame_graph_zooms_pans_and_searches(page, visit):
     page.reload()
     expect(page.get_by_text("20.0% in sight")).to_be_visible()
 
-    page.mouse.move(1200, 600)
-    page.mouse.down()
-    page.mouse.move(480, 600)
-    page.mouse.up()
+    drag(page, (1200, 600), (480, 600))
     expect_frame(page, 0.6, 1, "audit")
     page.go_back()
     expect_frame(page, 0.02, 2, "price")
@@ -249,17 +224,17 @@ def test_diff(page, visit, add):
     expect(page.get_by_text("Choose what to compare with")).to_be_visible()
     label = page.get_by_role("option", name="before.ynp").text_content()
     page.get_by_label("Compare with").select_option(label=label)
-    rows = grid(page, "Changes").locator(".rows-shown > *")
+    shown = rows(grid(page, "Changes"))
     changes = [r"^\+30.0%.*tax", r"^0.0%.*main", r"^\u221230.0%.*price"]
-    expect(rows).to_have_text([re.compile(each) for each in changes])
+    expect(shown).to_have_text([re.compile(each) for each in changes])
     button(page, "Swap old and new").click()
-    expect(rows.first).to_have_text(re.compile(r"^\+30.0%.*price"))
+    expect(shown.first).to_have_text(re.compile(r"^\+30.0%.*price"))
 
 
-def test_a_diff_between_a_file_and_a_snapshot_of_the_daemon(page, daemon, add, start_ui, tmp_path):
+def test_a_diff_between_a_file_and_a_snapshot_of_the_daemon(page, daemon, add, serve, tmp_path):
     new = [("main", "app.main app.price", RUNNING, 70), ("main", "app.main app.tax", RUNNING, 30)]
     old = write(tmp_path / "mine.ynp", [("main", "app.main app.price", RUNNING, 100)])
-    page.goto(start_ui(old, address=daemon.address).at(source=add("shop", new), view="diff"))
+    page.goto(serve(daemon.address, old).at(source=add("shop", new), view="diff"))
     page.get_by_label("Compare with").select_option(label="mine.ynp")
     tax = grid(page, "Changes").get_by_role("row").filter(has_text="tax")
     expect(tax).to_contain_text("+30.0%")
@@ -272,42 +247,29 @@ def test_a_diff_of_unequal_lengths_shows_times_that_agree_with_the_change(page, 
     old = add("before", [("main", "app.price", RUNNING, 50), ("main", "app.tax", RUNNING, 50)])
     new = [("main", "app.price", RUNNING, 80), ("main", "app.tax", RUNNING, 120)]
     visit(new, view="diff", old=old, sort="self_change")
-    first = grid(page, "Changes").locator(".rows-shown > *").first
+    first = rows(grid(page, "Changes")).first
     expect(first).to_have_text(re.compile(r"^\u221210.0%500 ms/s400 ms/s.*price"))
 
 
-def test_a_row_with_time_only_on_another_clock_is_left_out(page, visit):
-    visit()
-    rows = page.evaluate("""async () => {
+def test_a_row_with_time_only_on_another_clock_is_left_out(page, ui):
+    page.goto(f"{ui.url}dom.js")
+    kept = page.evaluate("""async () => {
       const { timeTree } = await import("./profile/timed.js");
       const sent = [["a", -1, 5], ["between", 0, 0], ["b", -1, 3], ["c", 2, 3]];
       const rows = sent.map(([name, parent, total_ns]) => ({ name, parent, total_ns }));
       return timeTree({ rows }).rows.map(({ name, parent }) => [name, parent]);
     }""")
-    assert rows == [["a", -1], ["b", -1], ["c", 1]]
+    assert kept == [["a", -1], ["b", -1], ["c", 1]]
 
 
-def test_the_panel_gives_its_tree_as_text(page, visit):
-    visit()
-    text = page.evaluate("""async () => {
-      const { ProfilePanel } = await import("./profile/panel.js");
-      const source = new URLSearchParams(location.search).get("source");
-      const panel = new ProfilePanel({ place: "daemon", source });
-      await panel.show({ threads: ["sleeper"] });
-      return panel.text();
-    }""")
-    assert text.splitlines() == [
-        "Total\tSelf\tFunction",
-        "1.00 s (100.0%)\t0\tapp.main",
-        "1.00 s (100.0%)\t1.00 s\t  app.nap",
-    ]
-
-
-def test_a_live_session_refreshes_and_keeps_the_selection(page, ui, client, launch):
-    session = client.attach(launch("service.py", 1, 0).pid, options=["sampling"])
-    page.goto(ui.at(place="daemon", source=session.id))
-    names(grid(page)).get_by_text("unit", exact=True).click()
+def test_a_live_session_refreshes_and_keeps_the_selection(page, ui, daemon, client, launch):
+    session = client.attach(launch("spikes.py").pid, options=["sampling"])
+    session.stop("recorder")  # its first sample would start the view over
+    daemon.until_sampled(session)
+    page.goto(ui.at(place="daemon", source=session.id, idle=1))
+    names(grid(page)).get_by_text("<module>").click()
     before = page.locator(".coverage").text_content()
+    daemon.until_sampled(session, daemon.until_sampled(session))
     button(page, "Refresh").click()
     expect(page.locator(".coverage")).not_to_have_text(before)
-    expect(names(selected(tree(page)))).to_have_text("unit")
+    expect(names(selected(tree(page)))).to_have_text("<module>")

@@ -14,50 +14,25 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import grpc
-import httpx
+import psutil
 import pytest
 
-from tests.ynpd.server.harness import running, tell
-from tests.ynpd.web.conftest import YNP
+from tests.ynpd.web.calls import WEB, post, reason
+from tests.ynpd.web.profiles import SHOP, write
 from ynp.v1 import analysis_pb2, process_pb2, session_pb2, view_pb2
+from ynpd.cli import application
 from ynpd.web import peers
-
-IDLE_THREAD = "import threading as t; t.Thread(target=t.Event().wait).start()"
-WEB = httpx.Client(trust_env=False, timeout=30, limits=httpx.Limits(max_keepalive_connections=0))
-
-
-def post(ui, path, **body):
-    return WEB.post(f"{ui.url}api/{path}", json=body)
-
-
-def reason(response):
-    assert len(response.text.splitlines()) == 2, response.text
-    return response.headers["Ynp-Error"]
-
-
-def refused(*arguments, status=1):
-    command = [YNP, "ui", "--no-browser", "--connect", "embedded", *map(str, arguments)]
-    with tempfile.TemporaryDirectory() as home:
-        done = subprocess.run(command, capture_output=True, text=True, env={"HOME": home})
-    assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (status, "", 2)
-    return done.stderr
 
 
 @pytest.fixture
-def snapshot(client, launch):
-    tell(target := launch("obedient.py"), IDLE_THREAD)
-    with client.attach(target.pid) as session:
-        session.sample("100ms")
-        return session.capture()
+def snapshot(client, add):
+    return client.source(add("shop", SHOP))
 
 
 def test_it_listens_on_loopback_only(ui):
-    port = f"{urlsplit(ui.url).port:04X}"
-    tables = Path("/proc/net").glob("tcp*")
-    rows = [line.split() for table in tables for line in table.read_text().splitlines()]
-    assert [row[1] for row in rows if row[1].endswith(port) and row[3] == "0A"] == [
-        f"0100007F:{port}"
-    ]
+    sockets = psutil.Process(ui.process.pid).net_connections()
+    listening = [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN]
+    assert listening == [("127.0.0.1", urlsplit(ui.url).port)]
 
 
 @pytest.mark.parametrize("path", ["", "api.js", "api/overview", "api/daemon/ListSessions"])
@@ -146,13 +121,13 @@ def test_a_call_gives_the_daemons_reply_with_the_users_sets_expanded(ui, snapsho
         response = post(ui, "daemon/GetGrid", source=snapshot.id, selector=selector)
         return view_pb2.GetGridResponse.FromString(response.content)
 
-    post(ui, "filters/save", name="Mine", patterns=["threading", "queue"])
+    post(ui, "filters/save", name="Mine", patterns=["lib", "db"])
     post(ui, "filters/save", name="empty", patterns=[])
     sets = post(ui, "filters/switch", names=["mine"], on=True).json()["sets"]
     assert [each["name"] for each in sets if each["on"]] == ["mine"]
 
     assert grid() == grid(filters=[{"patterns": "@empty"}]) == snapshot.grid()
-    collapsed = snapshot.grid(filters=[("exclude", "threading,queue")])
+    collapsed = snapshot.grid(filters=[("exclude", "lib,db")])
     assert grid(filters=[{"patterns": "@mine"}]) == collapsed != grid()
 
 
@@ -170,24 +145,18 @@ def test_the_page_downloads_an_export_and_explains_failures(ui, page, snapshot, 
     assert page.evaluate(download, [snapshot.id, "x"]) == ["InvalidArgument", False]
 
 
-def test_files_are_shown_beside_the_daemon(start_ui, daemon, snapshot, tmp_path):
-    snapshot.download(path := tmp_path / "\udcff.ynp")
-    ui = start_ui(path, path, address=daemon.address)
+def test_a_file_is_shown_beside_the_daemon_and_compared_with_its_sources(
+    start_ui, client, add, tmp_path
+):
+    old, new = client.source(add("old", SHOP[:2])), client.source(add("new", SHOP))
+    path = write(tmp_path / "\udcff.ynp", SHOP[:2])
+    ui = start_ui(path, path, address=client.address)
     overview = post(ui, "overview").json()
-    (file,) = overview["files"]
-    assert (overview["address"], file["name"]) == (daemon.address, path.name)
-    reply = post(ui, "files/GetGrid", source=file["source"]).content
-    assert view_pb2.GetGridResponse.FromString(reply) == snapshot.grid()
+    (named,) = overview["files"]
+    assert (overview["address"], named["name"]) == (client.address, path.name)
+    reply = post(ui, "files/GetGrid", source=(file := named["source"]))
+    assert view_pb2.GetGridResponse.FromString(reply.content) == old.grid()
 
-
-def test_a_file_is_compared_with_a_source_of_the_daemon(start_ui, client, launch, tmp_path):
-    with client.attach(launch("obedient.py").pid) as session:
-        session.sample("100ms")
-        (old := session.capture()).download(tmp_path / "old.ynp")
-        session.sample("100ms")
-        new = session.capture()
-    ui = start_ui(tmp_path / "old.ynp", address=client.address)
-    file = post(ui, "overview").json()["files"][0]["source"]
     for place, sources, expected in (
         ("daemon", (file, new.id), new.diff(old)),
         ("files", (new.id, file), old.diff(new)),
@@ -198,12 +167,26 @@ def test_a_file_is_compared_with_a_source_of_the_daemon(start_ui, client, launch
     assert not list(ui.home.glob("ynp-*/download.ynp"))
 
 
-def test_a_pipe_is_refused_because_it_can_be_read_only_once(tmp_path):
+@pytest.fixture
+def refused(capsys, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def run(*arguments, status=1):
+        words = ["ui", "--no-browser", "--connect", "embedded", *map(str, arguments)]
+        assert application.run(words) == status
+        output, errors = capsys.readouterr()
+        assert (output, len(errors.splitlines())) == ("", 2)
+        return errors
+
+    return run
+
+
+def test_a_pipe_is_refused_because_it_can_be_read_only_once(refused, tmp_path):
     os.mkfifo(tmp_path / "pipe")
     assert "is a pipe" in refused(tmp_path / "pipe", status=2)
 
 
-def test_it_says_why_it_cannot_start(tmp_path):
+def test_it_says_why_it_cannot_start(refused, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "it is taken" in refused("--port", taken.getsockname()[1])
     assert "not a port" in refused("--port", 65536, status=2)
@@ -220,7 +203,7 @@ def test_an_embedded_daemon_loses_no_profile_at_exit(start_ui, launch, number):
     assert post(ui, "overview").json()["folder"] == str(folder)
 
     def record():
-        reply = post(ui, "daemon/Attach", pid=launch("loud_names.py").pid, options=["sampling"])
+        reply = post(ui, "daemon/Attach", pid=launch("spikes.py").pid, options=["sampling"])
         source = session_pb2.AttachResponse.FromString(reply.content).session.id
         grid = view_pb2.GetGridResponse()
         while not grid.rows:
@@ -265,17 +248,6 @@ def test_another_users_connection_is_not_ours(monkeypatch):
         assert peers.is_own(*ends)
         monkeypatch.setattr("os.geteuid", lambda: 54321)
         assert not peers.is_own(*ends)
-
-
-def test_it_recovers_when_the_daemon_comes_back(start_ui):
-    with tempfile.TemporaryDirectory() as state:
-        with running(Path(state)) as daemon:
-            ui = start_ui(address=f"unix:{daemon.socket}")
-            assert post(ui, "daemon/ListSessions").is_success
-        for _ in range(3):
-            assert reason(post(ui, "daemon/ListSessions")) == "Unavailable"
-        with running(Path(state)):
-            assert post(ui, "daemon/ListSessions").is_success
 
 
 def test_a_slow_call_blocks_nothing_and_ends_with_its_request_or_the_command(start_ui):

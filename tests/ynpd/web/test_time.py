@@ -12,6 +12,8 @@ from playwright.sync_api import expect
 
 import ynp
 from tests.conftest import TARGETS
+from tests.ynpd.web.profiles import SHOP, START_MS, write
+from tests.ynpd.web.screen import button, drag
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
 THREADS = ["MainThread", "sleeper", "crosser", HOSTILE, "cruncher"]
@@ -57,16 +59,33 @@ def scene(web_daemon, web_ui):
             await_readings(session, 1)
             session.stop("recorder")
             (cruncher,) = session.threads(threads=["cruncher"]).rows
-            yield SimpleNamespace(
-                session=session,
+            yield source_in(
+                web_ui,
+                session,
                 gap=gap,
                 cruncher=cruncher,
                 burst=(milliseconds(cruncher.start_time) + milliseconds(cruncher.end_time)) / 2,
-                at=lambda view, **route: web_ui.at(source=session.id, view=view, **route),
             )
             session.detach(discard=True)
         finally:
             target.kill()
+
+
+@pytest.fixture(scope="module")
+def shop(web_daemon, web_ui):
+    path = write(web_daemon.folder / "shop.ynp", SHOP)
+    with ynp.connect(web_daemon.address) as client:
+        (snapshot,) = client.snapshots()
+        yield source_in(web_ui, snapshot)
+    web_daemon.await_analyses()
+    path.unlink()
+
+
+def source_in(ui, source, **facts):
+    def at(view, **route):
+        return ui.at(source=source.id, view=view, **route)
+
+    return SimpleNamespace(source=source, at=at, **facts)
 
 
 class Plot:
@@ -75,10 +94,10 @@ class Plot:
     def __init__(self, page, scene, view):
         self.page = page
         if view == "timeline":
-            reply = scene.session.timeline()
+            reply = scene.source.timeline()
             self.start = milliseconds(reply.start_time)
         else:
-            reply = scene.session.telemetry()
+            reply = scene.source.telemetry()
             self.start = milliseconds(reply.coverage.start_time)
         self.end = milliseconds(reply.coverage.end_time)
         page.goto(scene.at(view))
@@ -90,6 +109,11 @@ class Plot:
     def x(self, moment):
         box = self.page.locator(".time-axis").bounding_box()
         return box["x"] + box["width"] * (moment - self.start) / (self.end - self.start)
+
+    def near(self, expected):
+        """As near as a pointer gets, however long a slow machine has made the scene."""
+        pixel = (self.end - self.start) / (self.x(self.end) - self.x(self.start))
+        return pytest.approx(expected, abs=4 * pixel)
 
     def y(self, row):
         box = self.page.locator(".lane, .chart").filter(has_text=row).first.bounding_box()
@@ -108,13 +132,6 @@ class Plot:
         )
 
 
-def drag(page, start, end):
-    page.mouse.move(*start)
-    page.mouse.down()
-    page.mouse.move(*end, steps=2)
-    page.mouse.up()
-
-
 def routed(page, key):
     """From a tab's link, which has a change sooner than the address bar."""
     address = page.get_by_role("tab", name="Hangs").get_attribute("href")
@@ -130,8 +147,11 @@ def thread_names(page):
     return page.locator(".lane-name").filter(has_not_text="too brief")
 
 
-def button(page, name):
-    return page.get_by_role("button", name=name, exact=True)
+def copied(page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    button(page, "Copy all").click()
+    expect(page.get_by_text("Copied")).to_be_visible()
+    return page.evaluate("navigator.clipboard.readText()")
 
 
 def test_charts_read_out_together_and_leave_a_gap_open(page, scene):
@@ -140,7 +160,7 @@ def test_charts_read_out_together_and_leave_a_gap_open(page, scene):
     assert plot.shows(memory.locator("canvas"), scene.burst, "--series-1")
     assert not plot.shows(memory.locator("canvas"), scene.gap, "--series-1")
 
-    point = next(p for p in scene.session.telemetry().points if milliseconds(p.time) > scene.burst)
+    point = next(p for p in scene.source.telemetry().points if milliseconds(p.time) > scene.burst)
     middle = (milliseconds(point.start_time) + milliseconds(point.time)) / 2
     page.mouse.move(plot.x(middle), plot.y("Memory"))
     total = page.get_by_role("region", name="CPU").locator(".number").first.inner_text()
@@ -182,8 +202,8 @@ def test_dragging_over_charts_shows_the_profile_and_sets_the_range(page, scene):
     plot.drag("CPU", scene.burst + 400, scene.burst - 400)
     profile = page.get_by_role("region", name="Profile of the range")
     expect(profile.get_by_role("treegrid")).to_contain_text("crunch")
-    assert routed(page, "from") == pytest.approx(scene.burst - 400, abs=20)
-    assert routed(page, "to") == pytest.approx(scene.burst + 400, abs=20)
+    assert routed(page, "from") == plot.near(scene.burst - 400)
+    assert routed(page, "to") == plot.near(scene.burst + 400)
 
     page.get_by_role("tab", name="Timeline").click()
     expect(page.get_by_role("treegrid")).to_contain_text("cruncher")
@@ -201,11 +221,11 @@ def test_dragging_over_charts_shows_the_profile_and_sets_the_range(page, scene):
     assert routed(page, "to") == pytest.approx(plot.end, abs=1)
 
 
-def test_the_timeline_shows_states_flames_cpu_and_a_tooltip(page, scene):
+def test_the_timeline_shows_states_cpu_and_a_tooltip(page, scene):
     plot = Plot(page, scene, "timeline")
     canvas = page.locator(".lanes-body canvas")
     expect(thread_names(page)).to_have_text(THREADS)
-    for token in "--running", "--lock", "--sleep", "--danger":
+    for token in "--running", "--lock", "--sleep":
         assert plot.shows(canvas, scene.burst, token), token
     assert not plot.shows(canvas, scene.gap, "--lock")
 
@@ -219,8 +239,26 @@ def test_the_timeline_shows_states_flames_cpu_and_a_tooltip(page, scene):
     page.mouse.move(plot.x(scene.burst), plot.y(HOSTILE))
     expect(page.get_by_role("tooltip")).to_contain_text(f"__main__.{HOSTILE}")
 
+
+def test_flames_mark_the_time_on_a_cpu(page, shop):
+    """On made-up samples: a busy machine may give a real thread too little of a core."""
+    plot = Plot(page, shop, "timeline")
+    canvas = page.locator(".lanes-body canvas")
+    assert plot.shows(canvas, START_MS + 500, "--danger")
+    assert not plot.shows(canvas, START_MS + 1500, "--danger")
     page.get_by_label("Flame marks").uncheck()
-    assert not plot.shows(canvas, scene.burst, "--danger")
+    assert not plot.shows(canvas, START_MS + 500, "--danger")
+
+
+def test_the_tree_of_a_range_is_copied_as_text(page, shop):
+    asleep = {"from": START_MS + 995, "to": START_MS + 2000}
+    page.goto(shop.at("timeline", **asleep))
+    assert copied(page).splitlines()[1:] == [
+        "Total\tSelf\tCPU\tFunction",
+        "1.00 s (100.0%)\t0\t0\tsleeper (102)",
+        "1.00 s (100.0%)\t0\t0\t  app.main",
+        "1.00 s (100.0%)\t1.00 s\t0\t    app.nap",
+    ]
 
 
 def test_filters_choose_threads_and_survive_a_reload(page, scene):
@@ -266,10 +304,11 @@ def test_zooming_and_panning(page, scene):
 
     box = page.get_by_role("slider", name="Range on screen").bounding_box()
     y = box["y"] + box["height"] / 2
-    drag(page, (plot.x(left + 300), y), (plot.x(left - 200), y))
-    assert on_screen(page) == pytest.approx((left - 500, right - 500), abs=20)
-    drag(page, (plot.x(right - 500) - 2, y), (plot.x(right), y))
-    assert on_screen(page) == pytest.approx((left - 500, right), abs=20)
+    middle, shift = (left + right) / 2, whole / 10
+    drag(page, (plot.x(middle), y), (plot.x(middle - shift), y))
+    assert on_screen(page) == plot.near((left - shift, right - shift))
+    drag(page, (plot.x(right - shift) - 2, y), (plot.x(right), y))
+    assert on_screen(page) == plot.near((left - shift, right))
     page.keyboard.press("a")
     assert on_screen(page)[1] < right - 100
     button(page, "Zoom out").click()
@@ -278,13 +317,6 @@ def test_zooming_and_panning(page, scene):
 
 
 def test_the_stacks_of_a_sample_and_of_a_range(page, scene):
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-
-    def copied():
-        button(page, "Copy all").click()
-        expect(page.get_by_text("Copied")).to_be_visible()
-        return page.evaluate("navigator.clipboard.readText()")
-
     plot = Plot(page, scene, "timeline")
     stacks, opened = page.locator(".stack"), page.locator(".stack[open]")
     page.mouse.click(plot.x(scene.burst), plot.y("cruncher"))
@@ -294,7 +326,9 @@ def test_the_stacks_of_a_sample_and_of_a_range(page, scene):
     expect(opened).to_have_count(5)
     button(page, "Collapse all").click()
     expect(opened).to_have_count(0)
-    assert re.search(rf'"crosser": lock\n +{re.escape(HOSTILE)} \(.*eventful.py:\d+\)', copied())
+    assert re.search(
+        rf'"crosser": lock\n +{re.escape(HOSTILE)} \(.*eventful.py:\d+\)', copied(page)
+    )
 
     page.get_by_label("Finished").uncheck()
     expect(stacks).to_have_count(4)
@@ -309,7 +343,7 @@ def test_the_stacks_of_a_sample_and_of_a_range(page, scene):
     expect(tree).to_contain_text("doze")
     button(page, "Collapse all").click()
     expect(tree.locator("[aria-level]")).to_have_count(1)
-    assert "doze" in copied()
+    assert "doze" in copied(page)
     button(page, "Expand all").click()
     expect(tree).to_contain_text("doze")
     button(page, "Clear selection").click()
@@ -375,5 +409,4 @@ def test_live_views_keep_up_until_auto_scroll_is_off(page, launch, web_daemon, w
             expect(thread_names(page)).to_have_count(5)
             expect(window).to_have_attribute("aria-valuetext", shown)
         finally:
-            page.close()
             session.detach(discard=True)

@@ -24,7 +24,7 @@ import { decode } from "./decode.js";
 
 const UNAVAILABLE = "Unavailable";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   /**
    * @param {string} reason The name of the `ynp` package's error, such as "NotFound".
    * @param {string} cause

@@ -9,12 +9,12 @@ const listeners = new Set();
 let unwritten;
 
 /** @param {string} key */
-export function get(key) {
+function get(key) {
   return query.get(key);
 }
 
 /** @param {string} key */
-export function getAll(key) {
+function getAll(key) {
   return query.getAll(key);
 }
 
@@ -23,7 +23,7 @@ export function getAll(key) {
  * @param {Changes} changes
  * @param {{reset?: boolean}} [how] `reset` drops every other key
  */
-export function href(changes, { reset = false } = {}) {
+function href(changes, { reset = false } = {}) {
   const next = new URLSearchParams(reset ? "" : query);
   for (const [key, value] of Object.entries(changes)) {
     if (value == null || typeof value === "object") {
@@ -39,12 +39,12 @@ export function href(changes, { reset = false } = {}) {
  * @param {Changes} changes
  * @param {{replace?: boolean, reset?: boolean}} [how] `replace` adds no step to the history
  */
-export function set(changes, { replace = false, reset = false } = {}) {
+function set(changes, { replace = false, reset = false } = {}) {
   go(href(changes, { reset }), { replace });
 }
 
 /** As set, to what href returned. @param {string} address @param {{replace?: boolean}} [how] */
-export function go(address, { replace = false } = {}) {
+function go(address, { replace = false } = {}) {
   const next = new URLSearchParams(address);
   if (String(next) === String(query)) return;
   if (replace) {
@@ -73,7 +73,7 @@ function tell() {
 }
 
 /** @param {() => void} listener @returns {() => void} ends the subscription */
-export function subscribe(listener) {
+function subscribe(listener) {
   listeners.add(listener);
   return () => void listeners.delete(listener);
 }

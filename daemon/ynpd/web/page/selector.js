@@ -2,6 +2,7 @@
 
 import { filterSets, timePoint } from "./api.js";
 import { route } from "./route.js";
+import { routeTime } from "./time/span.js";
 
 /** @typedef {import("./messages.js").Selector} Selector */
 
@@ -22,12 +23,6 @@ export function dataOfView() {
   return DATA_OF_VIEW[route.get("view") ?? ""];
 }
 
-/** @param {"from" | "to"} key @returns {number | undefined} epoch milliseconds */
-export function rangeEdge(key) {
-  const time = Number(route.get(key) || NaN);
-  return Number.isFinite(time) ? time : undefined;
-}
-
 /** They apply to every view. */
 export function chosenHosts() {
   return route.getAll("host");
@@ -35,7 +30,7 @@ export function chosenHosts() {
 
 /** Its filters are only those that the route spells out; `withFilters` completes them. @returns {Selector} */
 export function selector() {
-  const [start, end] = [rangeEdge("from"), rangeEdge("to")].map((ms) => (ms === undefined ? ms : timePoint(ms)));
+  const [start, end] = [routeTime("from"), routeTime("to")].map((ms) => (ms === undefined ? ms : timePoint(ms)));
   const own = dataOfView();
   const data = own ?? DATA[route.get("data") ?? ""];
   return {
@@ -53,15 +48,20 @@ export function selector() {
 }
 
 /** The names of the sets in force. */
-export async function activeSets() {
+async function activeSets() {
   if (route.get("filter") === "off") return [];
   return setsInRoute() ?? (await filterSets()).sets.filter((set) => set.on && usable(set)).map(({ name }) => name);
+}
+
+/** @param {string} text */
+export function splitPatterns(text) {
+  return text.split(/[\s,]+/).filter(Boolean);
 }
 
 /** The filters in force, in words; empty if there are none. */
 export async function filterSummary() {
   const mode = route.get("filter");
-  const names = [...(await activeSets()).map((name) => `@${name}`), ...(route.get("patterns") ?? "").split(/[\s,]+/).filter(Boolean)];
+  const names = [...(await activeSets()).map((name) => `@${name}`), ...splitPatterns(route.get("patterns") ?? "")];
   return mode === "off" || !names.length ? "" : `${mode === "include" ? "only " : ""}${names.join(", ")}`;
 }
 

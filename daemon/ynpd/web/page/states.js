@@ -23,8 +23,8 @@ function panel(kind, title, details) {
   );
 }
 
-export function loading(text = "Loading…") {
-  return panel("loading", text, []);
+export function loading() {
+  return panel("loading", "Loading…", []);
 }
 
 /** @param {string} title @param {...import("./dom.js").Child} advice what to do about it */
@@ -113,5 +113,3 @@ export async function load(element, fetch, render, { quiet = false } = {}) {
   element.dataset.loaded = "true";
   render(reply);
 }
-
-export const states = { loading, empty, error, lost, load, cancel };

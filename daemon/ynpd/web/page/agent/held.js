@@ -6,7 +6,7 @@ import { explain } from "../states.js";
 /** @typedef {import("../selector.js").Selector} Selector */
 
 /** The daemon refuses to select data that a source does not hold. @param {Promise<unknown>} request with no other selector */
-export async function isHeld(request) {
+async function isHeld(request) {
   try {
     await request;
     return true;

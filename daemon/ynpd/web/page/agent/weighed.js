@@ -1,7 +1,7 @@
 // The weights and columns of allocations and of exceptions, for the profile's components.
 
 import { h } from "../dom.js";
-import { UNKNOWN, bytes, count, counted } from "../format.js";
+import { bytes, count, counted } from "../format.js";
 import { CallTree, weighty } from "../profile/calltree.js";
 import { FUNCTION, countWidth, numberColumn, shareColumn } from "../profile/columns.js";
 
@@ -44,9 +44,8 @@ export function allocationColumns(reply) {
   const { title, hint } = MEASURES[chosen];
   const own = { id: "self", title: "Self", hint: `${hint}, by the function itself` };
   const others = /** @type {const} */ (["bytes", "live_bytes", "count"]).filter((measure) => measure !== chosen).map((measure) => {
-    const known = reply[measure] !== undefined;
     const { format: formatOther, ...head } = MEASURES[measure];
-    return numberColumn({ id: measure, ...head, width: measure === "count" ? countWidth(reply.count) : 82 }, (/** @type {AllocationRow} */ row) => row[measure] ?? 0, known ? formatOther : () => UNKNOWN);
+    return numberColumn({ id: measure, ...head, width: measure === "count" ? countWidth(reply.count) : 82 }, (/** @type {AllocationRow} */ row) => row[measure], formatOther);
   });
   return {
     total: shareColumn({ id: "total", title: "Total", hint: `${hint}, with all that the function calls` }, total, format, whole),

@@ -16,7 +16,7 @@ export function className({ name, module }) {
 }
 
 /** @param {HeapNode} node @returns {Class} */
-export function classOf(node) {
+function classOf(node) {
   return { name: node.class_name, module: node.class_module, estimated: node.estimated };
 }
 

@@ -63,15 +63,38 @@ export function textColumn(head, text, note = () => "") {
 /**
  * @template Row
  * @param {{id: string, title: string, hint?: string, width?: number}} head
- * @param {(row: Row) => number} value
+ * @param {(row: Row) => number | undefined} value undefined if it is not known, which sorts below any number
  * @param {(amount: number) => string} format
  * @returns {Column<Row>}
  */
 export function numberColumn(head, value, format) {
   /** @param {Row} row */
-  const text = (row) => format(value(row));
+  function text(row) {
+    const amount = value(row);
+    return amount === undefined ? UNKNOWN : format(amount);
+  }
   const cell = (/** @type {Row} */ row) => h("span", { class: value(row) ? "" : "nothing" }, text(row));
-  return { width: 72, ...head, value, text, cell };
+  return { width: 72, ...head, value: (row) => value(row) ?? -Infinity, text, cell };
+}
+
+/**
+ * A rise or fall, over a bar that the greatest among the rows fills.
+ * @template Row
+ * @param {{id: string, title: string, hint?: string, width?: number}} head
+ * @param {(row: Row) => number} change
+ * @param {(amount: number) => string} format
+ * @param {Row[]} rows
+ * @returns {Column<Row>}
+ */
+export function changeColumn(head, change, format, rows) {
+  const greatest = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
+  /** @param {Row} row */
+  function cell(row) {
+    const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, format(change(row)));
+    bar.style.backgroundSize = `${(100 * Math.abs(change(row))) / greatest}%`;
+    return bar;
+  }
+  return { ...numberColumn(head, change, format), cell };
 }
 
 /** Room for any count up to this one, and for a short title. @param {number} most */
@@ -111,13 +134,13 @@ export function shareColumn(head, value, format, whole) {
 /** @typedef {{calls?: number, total_ns: number, dropped?: boolean}} Called */
 
 /** A call that was under way when tracing started has time, but no count and so no average. @param {Called} row */
-export function callsText({ calls, dropped }) {
+function callsText({ calls, dropped }) {
   return calls ? `${count(calls)}${dropped ? "+" : ""}` : UNKNOWN;
 }
 
 /** @param {Called} row */
 export function average({ calls, total_ns }) {
-  return calls ? total_ns / calls : 0;
+  return calls ? total_ns / calls : undefined;
 }
 
 /** Calls and their average time, if the data is traced. @param {import("../messages.js").Coverage | undefined} coverage @returns {Column<Called>[]} */
@@ -127,7 +150,7 @@ export function callColumns(coverage) {
   const calls = numberColumn({ id: "calls", title: "Calls", hint, width: countWidth(coverage.samples) }, (/** @type {Called} */ row) => row.calls ?? 0, count);
   return [
     { ...calls, text: callsText, cell: callsText },
-    numberColumn({ id: "average", title: "Average", hint: "Total time for each call", width: 76 }, average, (ns) => (ns ? duration(ns) : UNKNOWN)),
+    numberColumn({ id: "average", title: "Average", hint: "Total time for each call", width: 76 }, average, duration),
   ];
 }
 

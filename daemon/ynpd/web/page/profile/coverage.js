@@ -19,13 +19,18 @@ export function dataText({ data, other_data }) {
   return [data, ...other_data].map((name) => name.replace("RECORDING_", "").toLowerCase()).join(" and ");
 }
 
-/** @param {Coverage | undefined} coverage */
-export function lostTicks(coverage) {
-  return [...(coverage?.health?.lost_ticks.values() ?? [])].reduce((sum, ticks) => sum + ticks, 0);
+/** @param {Map<string, number> | undefined} reasons */
+export function total(reasons) {
+  return [...(reasons?.values() ?? [])].reduce((sum, n) => sum + n, 0);
 }
 
 /** @param {Coverage | undefined} coverage */
-export function coverageText(coverage) {
+export function lostTicks(coverage) {
+  return total(coverage?.health?.lost_ticks);
+}
+
+/** @param {Coverage | undefined} coverage */
+function coverageText(coverage) {
   if (coverage?.start_time === undefined || coverage.end_time === undefined) return "Nothing was recorded in this range";
   const { start_time: start, end_time: end } = coverage;
   const digits = end - start < 10_000 ? 1 : 0;
@@ -40,7 +45,7 @@ export function coverageText(coverage) {
 }
 
 /** @param {Coverage | undefined} coverage */
-export function idleText(coverage) {
+function idleText(coverage) {
   if (!coverage?.idle_samples) return "";
   const { idle_samples: idle, samples } = coverage;
   return `${counted(idle, "idle sample")} hidden (${percent(idle, idle + samples)})`;

@@ -3,7 +3,7 @@
 import { deleteFilterSet, filterSets, saveFilterSet, switchFilterSets } from "../api.js";
 import { fill, h } from "../dom.js";
 import { route } from "../route.js";
-import { NO_SETS, filterSummary, setsInRoute, usable } from "../selector.js";
+import { NO_SETS, filterSummary, setsInRoute, splitPatterns, usable } from "../selector.js";
 import { explain } from "../states.js";
 
 /** @typedef {import("../api.js").FilterSet} FilterSet */
@@ -14,11 +14,6 @@ const MODES = [
   ["include", "Inclusive", "collapse all other code"],
   ["off", "Off", "show every frame, whatever the session's options"],
 ];
-
-/** @param {string} text */
-function splitPatterns(text) {
-  return text.split(/[\s,]+/).filter(Boolean);
-}
 
 export class FilterButton {
   /** @type {FilterDialog | undefined} */

@@ -12,7 +12,7 @@ export function fullName(frame) {
   return frame.module ? `${frame.module}.${frame.name}` : frame.name;
 }
 
-/** @param {Frame} frame */
+/** @param {{file: string, line: number}} frame */
 export function location(frame) {
   return frame.file && frame.line > 0 ? `${frame.file}:${frame.line}` : frame.file;
 }
@@ -27,9 +27,9 @@ export function frameGlob(frame) {
   return fullName(frame).replace(/[*?[]/g, "[$&]");
 }
 
-/** Thread and process roots exist only in a grouped tree. @param {Frame} frame */
+/** Thread, process and host roots exist only in a grouped tree. @param {Frame} frame */
 export function isGroup(frame) {
-  return ["FRAME_KIND_THREAD", "FRAME_KIND_PROCESS", "FRAME_KIND_HOST"].includes(frame.kind ?? "");
+  return ["FRAME_KIND_THREAD", "FRAME_KIND_PROCESS", "FRAME_KIND_HOST"].includes(frame.kind);
 }
 
 /**

@@ -40,17 +40,13 @@ export class ProfilePanel {
     this.#context = context;
   }
 
-  /**
-   * The user's filters apply unless the selector is `unfiltered`.
-   * @param {Selector} selector
-   * @param {{grouping?: Grouping, quiet?: boolean}} [how] `quiet` shows no sign of loading
-   */
-  show(selector, { grouping, quiet } = {}) {
+  /** The user's filters apply unless the selector is `unfiltered`. @param {Selector} selector */
+  show(selector) {
     return load(
       this.element,
       async (signal) => {
         const [filtered, filters] = await Promise.all([withFilters(selector), selector.unfiltered ? "" : filterSummary()]);
-        return { filters, ...(await fetchProfile(this.#context, { selector: filtered, grouping }, signal)) };
+        return { filters, ...(await fetchProfile(this.#context, { selector: filtered }, signal)) };
       },
       (profile) => {
         const found = Boolean(profile.tree.coverage?.total_ns);
@@ -62,20 +58,7 @@ export class ProfilePanel {
         fill(this.#status, status);
         showProfile(this.#linked, profile);
       },
-      { quiet },
     );
-  }
-
-  expandAll() {
-    this.#linked.tree.expandAll();
-  }
-
-  collapseAll() {
-    this.#linked.tree.collapseAll();
-  }
-
-  text() {
-    return this.#linked.tree.text();
   }
 
   destroy() {

@@ -5,7 +5,8 @@ import { Choice } from "../choice.js";
 import { h } from "../dom.js";
 import { clockTime, duration } from "../format.js";
 import { route } from "../route.js";
-import { dataOfView, rangeEdge, selector } from "../selector.js";
+import { dataOfView, selector } from "../selector.js";
+import { routeTime } from "../time/span.js";
 import { FilterButton } from "./filters.js";
 
 /** @typedef {import("../choice.js").Options} Options */
@@ -72,7 +73,7 @@ export class Toolbar {
     this.#idle.disabled = route.get("data") === "tracing";
     this.#follow.checked = route.get("refresh") === "1";
     this.refresher.hidden = !this.#context.live;
-    const [from, to] = [rangeEdge("from"), rangeEdge("to")];
+    const [from, to] = [routeTime("from"), routeTime("to")];
     const length = from === undefined || to === undefined ? "" : ` (${duration((to - from) * 1e6)})`;
     this.#range.hidden = from === undefined && to === undefined;
     this.#rangeText.textContent = `${from === undefined ? "Start" : clockTime(from, 1)} to ${to === undefined ? "end" : clockTime(to, 1)}${length}`;

@@ -2,18 +2,13 @@
 
 import { h } from "../dom.js";
 import { count, counted, dateTime, percent } from "../format.js";
-import { GAPS, lossText } from "../profile/coverage.js";
+import { GAPS, lossText, total } from "../profile/coverage.js";
 import { kindOf } from "./recordings.js";
 
 /** @typedef {import("../messages.js").RecordingStatus} RecordingStatus */
 
 // Below this share, losses are in the details only.
 const NOTABLE = 0.01;
-
-/** @param {Map<string, number> | undefined} reasons */
-function total(reasons) {
-  return [...(reasons?.values() ?? [])].reduce((sum, n) => sum + n, 0);
-}
 
 /** @param {number} rate */
 function hertz(rate) {

@@ -15,6 +15,11 @@ function controlled(session) {
   return session.recordings.filter((status) => !kindOf(status).isPart);
 }
 
+/** The agent's recordings count calls and events instead. @param {Session} session */
+function samples(session) {
+  return controlled(session).reduce((sum, each) => sum + (kindOf(each).byAgent ? 0 : each.samples), 0);
+}
+
 /** @param {Session} session */
 function status(session) {
   if (!isLive(session)) {
@@ -52,7 +57,7 @@ export function sessions() {
         { title: "Since", width: 150, cell: (session) => dateTime(session.start_time) },
         { title: "Status", cell: status },
         { title: "All sessions of", cell: groups },
-        { title: "Samples", width: 88, class: "number", cell: (session) => count(controlled(session).reduce((sum, each) => sum + each.samples, 0)) },
+        { title: "Samples", width: 88, class: "number", cell: (session) => count(samples(session)) },
       ],
     }),
   };

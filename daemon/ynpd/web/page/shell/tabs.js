@@ -35,11 +35,10 @@ export class Tabs {
     this.update();
   }
 
-  /** @param {HTMLElement} [instead] */
-  stop(instead) {
+  stop() {
     this.#shown?.mounted?.destroy();
     this.#shown = this.#context = undefined;
-    fill(this.panel, instead);
+    fill(this.panel);
   }
 
   update() {

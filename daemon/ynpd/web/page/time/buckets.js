@@ -25,7 +25,7 @@ export function threadId({ tid, host }) {
 }
 
 /** @param {Row} row */
-export function threadOf(row) {
+function threadOf(row) {
   return /** @type {Thread} */ (row.thread);
 }
 

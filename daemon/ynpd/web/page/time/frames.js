@@ -1,13 +1,9 @@
 // A stack as a list of frames, innermost first, to read and to copy.
 
 import { h } from "../dom.js";
+import { location } from "../profile/frames.js";
 
 /** @typedef {import("../messages.js").StackFrame} Frame */
-
-/** @param {Frame} frame */
-function where({ file, line }) {
-  return file && line ? `${file}:${line}` : file;
-}
 
 /** @param {Frame[]} frames @param {{brief?: boolean}} [how] `brief` leaves out the folders, for a narrow pane */
 export function frameList(frames, { brief = false } = {}) {
@@ -20,7 +16,7 @@ export function frameList(frames, { brief = false } = {}) {
         "li",
         { class: frame.opaque ? "frame-opaque" : null, title: frame.opaque ? "Stands for filtered calls too" : null },
         h("bdi", null, frame.function),
-        h("bdi", { class: "muted clip", title: where(frame) }, brief ? where(frame).split("/").at(-1) : where(frame)),
+        h("bdi", { class: "muted clip", title: location(frame) }, brief ? location(frame).split("/").at(-1) : location(frame)),
       ),
     ),
   );
@@ -28,5 +24,5 @@ export function frameList(frames, { brief = false } = {}) {
 
 /** @param {Frame[]} frames */
 export function frameLines(frames) {
-  return frames.map((frame) => `    ${frame.function}${frame.opaque ? "*" : ""}${frame.file && ` (${where(frame)})`}`);
+  return frames.map((frame) => `    ${frame.function}${frame.opaque ? "*" : ""}${frame.file && ` (${location(frame)})`}`);
 }

@@ -2,6 +2,7 @@
 
 import { fill, h, isTyping } from "../dom.js";
 import { UNKNOWN, clockTime, duration, percent, stateName } from "../format.js";
+import { fullName } from "../profile/frames.js";
 import { ROW_PX, drawFlames, drawStates, swatch } from "./bars.js";
 import { UNSAMPLED } from "./buckets.js";
 import { drawAxis, drawGrid, place, surface } from "./canvas.js";
@@ -149,7 +150,7 @@ export class Lanes {
       ["Time", clockTime(time, 3)],
       ["State", ...(state === UNSAMPLED ? ["no sample"] : [swatch(state), " ", stateName(state)])],
       ["CPU", cpu === undefined || (!cpu && state === UNSAMPLED) ? UNKNOWN : `${percent(cpu, width)} of a core${width >= 1e9 ? `, over ${duration(width)}` : ""}`],
-      ["Top function", top ? [top.module, top.function].filter(Boolean).join(".") : UNKNOWN],
+      ["Top function", top ? fullName({ name: top.function, module: top.module }) : UNKNOWN],
     ];
     fill(tooltip, h("h3", null, lane.thread.name), h("dl", { class: "time-facts" }, facts.flatMap(([name, ...value]) => [h("dt", null, name), h("dd", null, value)])));
     tooltip.style.left = "0";

@@ -39,7 +39,7 @@ export function describe(span) {
   return `${ends.join(" to ")} (${duration(length * 1e6)})`;
 }
 
-/** @param {string} key */
+/** Undefined for what is no date. @param {string} key */
 export function routeTime(key) {
   const time = Number(route.get(key) || NaN);
   return time >= 0 && time < 1e14 ? time : undefined;

@@ -66,6 +66,7 @@ export class Stacks {
 
     const { place, source } = this.context;
     cancel(this.body);
+    this.#offer(undefined);
     if (!timed) this.#show("Click a bar for the stacks at that moment, or drag over a range.");
     else if (!selector) this.#show("Stacks", empty("No thread is selected", "Select one above, or widen the filters."));
     else if (moment !== undefined) {
@@ -88,11 +89,16 @@ export class Stacks {
 
   /** @param {string} title @param {HTMLElement} [element] @param {Content} [content] */
   #show(title, element, content) {
-    this.#content = content;
     this.title.title = title;
     fill(this.title, title);
-    fill(this.copied);
     fill(this.body, element);
+    this.#offer(content);
+  }
+
+  /** @param {Content | undefined} content what the buttons act on; nothing while a selection loads */
+  #offer(content) {
+    this.#content = content;
+    fill(this.copied);
     for (const button of this.actions) button.disabled = !content;
   }
 

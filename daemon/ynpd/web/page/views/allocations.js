@@ -26,8 +26,6 @@ function shape() {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "allocations",
-  title: "Allocations",
   keys: [["↑ ↓ ← →", "As in the call tree and the flame graph"]],
   mount(element, context) {
     const { place, source } = context;

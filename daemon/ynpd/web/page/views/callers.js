@@ -22,8 +22,6 @@ const MOST_CHOSEN_IN_SIGHT = 5;
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "callers",
-  title: "Callers",
   keys: [["Enter", "Go to the selected caller or callee"]],
   mount(element, context) {
     const { place, source } = context;

@@ -27,8 +27,6 @@ function columns(heap) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "classes",
-  title: "Classes",
   keys: [["Enter", "Show what holds the selected class's instances"]],
   mount(element, { place, source }) {
     const selection = selectionLine("Select a class to see what holds its instances.");

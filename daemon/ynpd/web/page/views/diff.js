@@ -2,9 +2,8 @@
 
 import { preferTracing } from "../agent/held.js";
 import { call } from "../api.js";
-import { h } from "../dom.js";
-import { UNKNOWN, count, duration } from "../format.js";
-import { FUNCTION, average, isNarrow, numberColumn } from "../profile/columns.js";
+import { count, duration } from "../format.js";
+import { FUNCTION, average, changeColumn, isNarrow, numberColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { SearchedGrid } from "../profile/flat.js";
 import { frameGlob } from "../profile/frames.js";
@@ -34,13 +33,6 @@ function perSecond(ns) {
 function columns(part, reply) {
   /** @param {DiffRow} row */
   const change = (row) => row[`${part}_change_percent`];
-  const greatest = reply.rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
-  /** @param {DiffRow} row */
-  function cell(row) {
-    const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, signed(change(row)));
-    bar.style.backgroundSize = `${(100 * Math.abs(change(row))) / greatest}%`;
-    return bar;
-  }
   /** @param {"old" | "new"} side @param {string} title */
   function rate(side, title) {
     const seconds = reply[`${side}_elapsed_ns`] / 1e9;
@@ -48,7 +40,7 @@ function columns(part, reply) {
   }
   const title = part === "self" ? "Self change" : "Total change";
   return [
-    { ...numberColumn({ id: `${part}_change`, title, hint: MEANING, width: 112 }, change, signed), cell },
+    changeColumn({ id: `${part}_change`, title, hint: MEANING, width: 112 }, change, signed, reply.rows),
     rate("old", `Old ${part}`),
     rate("new", `New ${part}`),
   ];
@@ -60,8 +52,8 @@ function callColumns(reply) {
   /** @param {DiffRow} row @param {"old" | "new"} side */
   const mean = (row, side) => average({ calls: row[`${side}_calls`], total_ns: row[`${side}_total_ns`] });
   return [
-    ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 96 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`] ?? 0, count)),
-    ...sides.map(([side, title]) => numberColumn({ id: `${side}_average`, title: `${title} average`, width: 96 }, (/** @type {DiffRow} */ row) => mean(row, side), (ns) => (ns ? duration(ns) : UNKNOWN))),
+    ...sides.map(([side, title]) => numberColumn({ id: `${side}_calls`, title: `${title} calls`, hint: "Of the whole side", width: 96 }, (/** @type {DiffRow} */ row) => row[`${side}_calls`], count)),
+    ...sides.map(([side, title]) => numberColumn({ id: `${side}_average`, title: `${title} average`, width: 96 }, (/** @type {DiffRow} */ row) => mean(row, side), duration)),
   ];
 }
 
@@ -71,8 +63,6 @@ function nothingChosen() {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "diff",
-  title: "Diff",
   keys: [["Enter", "Show the callers of the selected function"]],
   mount(element, context) {
     const { place, source } = context;

@@ -13,8 +13,6 @@ const FIRST_ROWS = 40;
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "dominators",
-  title: "Dominators",
   keys: [
     ["↑ ↓", "Select a row"],
     ["← →", "Close or open a row, or fetch more rows"],

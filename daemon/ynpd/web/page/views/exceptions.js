@@ -53,8 +53,6 @@ function countColumn(value, whole) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "exceptions",
-  title: "Exceptions",
   keys: [...CHART_KEYS, ...VIEWPORT_KEYS],
   mount(element, context) {
     const { place, source } = context;

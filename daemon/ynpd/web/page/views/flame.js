@@ -12,8 +12,6 @@ import { grouping } from "../profile/toolbar.js";
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "flame",
-  title: "Flame graph",
   keys: [
     ["↑ ↓ ← →", "Select a frame"],
     ["Enter", "Zoom to the frame; in the search box, go to the next match"],

@@ -6,7 +6,7 @@ import { bytes, count } from "../format.js";
 import { CLASS, pathLabel, toClassPaths } from "../heap/names.js";
 import { mountHeap } from "../heap/scaffold.js";
 import { summaryLine } from "../heap/summary.js";
-import { isNarrow, numberColumn, textColumn } from "../profile/columns.js";
+import { changeColumn, isNarrow, numberColumn, textColumn } from "../profile/columns.js";
 import { Grid } from "../profile/grid.js";
 import { oldSide, picker } from "../profile/oldside.js";
 import { routeState } from "../profile/routed.js";
@@ -29,17 +29,10 @@ function showChanges(grid, all, name) {
   /** @param {Row} row */
   const change = (row) => row.new_bytes - row.old_bytes;
   const rows = all.filter((row) => change(row) || row.new_count !== row.old_count);
-  const greatest = rows.reduce((most, row) => Math.max(most, Math.abs(change(row))), 1);
-  /** @param {Row} row */
-  function cell(row) {
-    const bar = h("span", { class: `share change ${change(row) > 0 ? "grew" : "shrank"}` }, signed(bytes)(change(row)));
-    bar.style.backgroundSize = `${(100 * Math.abs(change(row))) / greatest}%`;
-    return bar;
-  }
   /** @param {"old" | "new"} side @param {string} title */
   const size = (side, title) => numberColumn({ id: side, title, width: 76 }, (/** @type {Row} */ row) => row[`${side}_bytes`], bytes);
   grid.show(rows, [
-    { ...numberColumn({ id: "change", title: "Change", width: 100 }, change, signed(bytes)), cell },
+    changeColumn({ id: "change", title: "Change", width: 100 }, change, signed(bytes), rows),
     ...(isNarrow() ? [] : [size("old", "Old"), size("new", "New")]),
     numberColumn({ id: "objects", title: "Objects", width: 96 }, (/** @type {Row} */ row) => row.new_count - row.old_count, signed(count)),
     name,
@@ -48,8 +41,6 @@ function showChanges(grid, all, name) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "growth",
-  title: "Heap diff",
   keys: [["Enter", "Show what holds the selected class's instances"]],
   mount(element, context) {
     const { place, source } = context;

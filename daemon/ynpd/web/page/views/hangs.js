@@ -90,8 +90,6 @@ function report(frozen, stalls) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "hangs",
-  title: "Hangs",
   mount(element, context) {
     const list = h("div", { class: "hangs" });
     const body = h("div", { class: "time-plot" }, list);

@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { h } from "../dom.js";
-import { UNKNOWN, count, duration, percent } from "../format.js";
+import { count, duration, percent } from "../format.js";
 import { numberColumn, textColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { Grid } from "../profile/grid.js";
@@ -13,7 +13,7 @@ import { route } from "../route.js";
 
 /** A figure of a host that was not recorded is unknown. @param {{id: string, title: string, hint?: string, width?: number}} head @param {(row: Row) => number | undefined} value @param {(amount: number) => string} format */
 function figure(head, value, format) {
-  return numberColumn(head, (/** @type {Row} */ row) => (row.processes ? value(row) : undefined) ?? -1, (amount) => (amount < 0 ? UNKNOWN : format(amount)));
+  return numberColumn(head, (/** @type {Row} */ row) => (row.processes ? value(row) : undefined), format);
 }
 
 /** @param {number} whole */
@@ -32,8 +32,6 @@ function columns(whole) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "hosts",
-  title: "Hosts",
   keys: [["Enter", "Show the call tree of the selected host"]],
   mount(element, context) {
     const { place, source } = context;

@@ -13,8 +13,6 @@
  * @property {() => void} destroy
  *
  * @typedef {object} View
- * @property {string} id
- * @property {string} title
  * @property {(element: HTMLElement, context: Context) => Mounted} mount the element is a flex column
  * @property {[keys: string, action: string][]} [keys] for the keyboard help
  */

@@ -16,8 +16,6 @@ import { route } from "../route.js";
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "lines",
-  title: "Lines",
   keys: [["Enter", "Show only the lines of the selected function"]],
   mount(element, context) {
     const { place, source } = context;

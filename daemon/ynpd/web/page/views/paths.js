@@ -87,8 +87,6 @@ function subjectField() {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "paths",
-  title: "Retainers",
   keys: [["Enter", "Show what the end of the selected path keeps alive"]],
   mount(element, { place, source }) {
     const subject = subjectField();

@@ -4,7 +4,7 @@ import { EventPane, eventId } from "../agent/event.js";
 import { Switch } from "../agent/switch.js";
 import { call } from "../api.js";
 import { fill, h } from "../dom.js";
-import { UNKNOWN, clockTime, count, counted, duration } from "../format.js";
+import { clockTime, count, counted, duration } from "../format.js";
 import { isNarrow, numberColumn, textColumn } from "../profile/columns.js";
 import { coverageLine } from "../profile/coverage.js";
 import { Grid } from "../profile/grid.js";
@@ -23,7 +23,7 @@ import { routeSearch } from "../time/controls.js";
 
 const PROBE = textColumn({ id: "probe", title: "Probe", width: 100 }, (/** @type {Event | Group} */ row) => row.probe);
 const WHAT = textColumn({ id: "subject", title: "Operation and subject" }, (/** @type {Event | Group} */ row) => `${row.operation} ${row.subject}`);
-const AMOUNT = numberColumn({ id: "amount", title: "Amount", hint: "Bytes or rows", width: 76 }, (/** @type {Event | Group} */ row) => row.amount ?? -1, (n) => (n < 0 ? UNKNOWN : count(n)));
+const AMOUNT = numberColumn({ id: "amount", title: "Amount", hint: "Bytes or rows", width: 76 }, (/** @type {Event | Group} */ row) => row.amount, count);
 
 const EVENT_COLUMNS = [
   numberColumn({ id: "start", title: "Start", width: 104 }, (/** @type {Event} */ row) => row.start ?? 0, (ms) => clockTime(ms, 3)),
@@ -67,8 +67,6 @@ function statusLines(reply) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "probes",
-  title: "Probes",
   keys: [["↑ ↓", "Select a row"], ["Enter", "In the summary, show the events of a subject"]],
   mount(element, context) {
     const { place, source } = context;

@@ -12,8 +12,6 @@ import { grouping } from "../profile/toolbar.js";
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "profile",
-  title: "Call tree",
   keys: [
     ["↑ ↓", "Select a row"],
     ["← →", "Close or open a row of the tree"],

@@ -34,8 +34,6 @@ function spliced(coarse, fine) {
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "telemetry",
-  title: "Telemetry",
   keys: [...CHART_KEYS, ...VIEWPORT_KEYS],
   mount(element, context) {
     const viewport = new Viewport(context);

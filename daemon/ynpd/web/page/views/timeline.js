@@ -25,8 +25,6 @@ const RECORDER_TICK_MS = 100;
 
 /** @type {import("./index.js").View} */
 export default {
-  id: "timeline",
-  title: "Timeline",
   keys: [...LANE_KEYS, ...VIEWPORT_KEYS],
   mount(element, context) {
     const viewport = new Viewport(context);
