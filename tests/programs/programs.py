@@ -40,7 +40,9 @@ class Program:
             self._process = subprocess.Popen(
                 [path, *(word.replace("FD", str(listener.fileno())) for word in arguments)],
                 cwd=folder,
-                env=os.environ | home | {"PYTHONPATH": str(TARGETS / "planted")},
+                env=os.environ
+                | home
+                | {"PYTHONPATH": str(TARGETS / "planted"), "OPENBLAS_NUM_THREADS": "1"},
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,

@@ -107,10 +107,16 @@ def test_a_mistyped_probe_is_named_with_the_nearest(ynp, files):
 
 
 @pytest.mark.parametrize(
-    ("view", "name"), [("allocations", "alloc"), ("exceptions",) * 2, ("probes",) * 2]
+    ("view", "name", "option"),
+    [
+        ("allocations", "alloc", "alloc_each=1000"),
+        ("exceptions", "exceptions", "exceptions=on"),
+        ("probes", "probes", "'probe_on=*'"),
+    ],
 )
-def test_a_missing_recording_says_how_to_start_it(ynp, files, view, name):
-    assert f"`ynp start SESSION {name}`" in ynp("report", files[1], "--view", view, status=1)
+def test_a_missing_recording_says_how_to_start_it(ynp, files, view, name, option):
+    error = ynp("report", files[1], "--view", view, status=1)
+    assert f"`ynp start SESSION {name}`, or `ynp record PID -O {option}`" in error
 
 
 @pytest.mark.parametrize(
