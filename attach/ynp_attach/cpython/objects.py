@@ -177,11 +177,6 @@ class Objects:
         entries = struct.iter_unpack("<QQ", table)
         return [key for key, hash_ in entries if key and hash_ != _DELETED_HASH]
 
-    def referent(self, address: int) -> int | None:
-        """Return what a weak reference refers to, unless that has died."""
-        target = read_int(self._memory, address + self._layout.weakref_object)
-        return None if self.builtin_name(target) == "NoneType" else target
-
     def cell_content(self, address: int) -> int | None:
         self._expect(address, "cell")
         return read_int(self._memory, address + self._layout.cell_value) or None
