@@ -32,8 +32,9 @@ ROOT :=
 demo: $(RUN) $(CORE)
 	@$(BIN)/python -m tests.demo
 
+# More workers than cores, since a test often waits for its target. A file's tests share fixtures.
 test: $(DEV) $(CORE)
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest $(or $(TESTS),--numprocesses 4 --dist loadfile)
 
 test-vm: $(DEV)
 	bash tests/systemd/vm/run "$(dir $(TOOLS))vm"
