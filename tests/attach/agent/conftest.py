@@ -17,7 +17,7 @@ def recent():
 def new_host():
     """For a test that needs an untouched process, or that changes it for good."""
     with ExitStack() as stack:
-        yield lambda python: stack.enter_context(closing(Host(python)))
+        yield lambda python, **options: stack.enter_context(closing(Host(python, **options)))
 
 
 @pytest.fixture(scope="module")

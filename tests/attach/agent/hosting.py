@@ -82,7 +82,7 @@ class Recorded:
 
 
 class Host(Recorded):
-    def __init__(self, python):
+    def __init__(self, python, loaded=True):
         self.python = python
         self._errors = tempfile.TemporaryFile("a+")  # noqa: SIM115
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": self._errors}
@@ -91,7 +91,8 @@ class Host(Recorded):
         self.link = None
         try:
             assert self.process.stdout.readline() == "ready\n"
-            self.load(self.process.pid)
+            if loaded:
+                self.load(self.process.pid)
         except BaseException:
             self.close()
             raise

@@ -108,6 +108,31 @@ def test_c_code_that_forks_while_the_agent_waits_for_the_gil_gives_a_child_that_
     assert host.process.stdout.readline() == "done\n"
 
 
+def test_a_fork_that_began_before_the_load_does_not_wait_for_the_agent(new_host, recent):
+    """It has missed the agent's handler, and holds a lock that the agent's thread needs."""
+    host = new_host(recent, loaded=False)
+    host.script("""
+        import ctypes, os, sys, warnings
+        from functools import partial
+        def await_agent():
+            print("done", flush=True)
+            while sys.stdin.readline() == "pass\\n":
+                print("done", flush=True)
+        libc = ctypes.PyDLL(None)
+        os.register_at_fork(before=partial(libc.usleep, 100_000))  # the last to run
+        os.register_at_fork(before=partial(libc.write, 1, b"holding\\n", 8))
+        os.register_at_fork(before=await_agent)
+        warnings.simplefilter("ignore", DeprecationWarning)
+        assert os.waitpid(os.fork() or os._exit(0), 0)[1] == 0
+    """)
+    host.load(host.process.pid)
+    print(file=host.process.stdin, flush=True)
+    assert host.process.stdout.readline() == "holding\n"
+    host.start(*EVERY)
+    assert host.process.stdout.readline() == "done\n"
+    host.finish()
+
+
 @SOME
 @pytest.mark.parametrize("fork", ["os.fork", "ctypes.CDLL(None).fork"])
 def test_forks_while_the_agent_is_at_work(host, fork):

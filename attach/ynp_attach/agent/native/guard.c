@@ -28,6 +28,7 @@ static __thread enum { NOT_FORKING, IN_PYTHON_FORK, IN_C_FORK } forking;
 static __thread int gil_state;
 static void *forking_frame;
 static int resume_tries;
+static object *lock_held; /* of _imp; never released, since its interpreter may have gone */
 
 /* From 3.15 Python is not yet "initialized" while it imports `site`. */
 static bool is_finalizing(void)
@@ -168,8 +169,21 @@ static bool has_gil_alone(void)
     return others <= ours;
 }
 
+static bool imports_are_locked(void)
+{
+    object *held = lock_held ? PyObject_CallFunction(lock_held, NULL) : NULL;
+    bool locked = !held || PyLong_AsLongLong(held);
+    Py_DecRef(held);
+    PyErr_Clear();
+    return locked;
+}
+
 /* C code that forks must not leave its child a GIL that our thread holds or has asked for. With
- * threads of its own, an application has to renew the GIL in the child anyway. */
+ * threads of its own, an application has to renew the GIL in the child anyway.
+ *
+ * So does an os.fork() that began before our handlers were set, which the import lock gives away.
+ * From 3.13 it also holds the lock on the list of threads: given the GIL, ours would keep that
+ * for ever, waiting for the lock. */
 static void before_c_fork(void)
 {
     if (forking || on_agent_thread || !CURRENT(exit_guarded))
@@ -179,7 +193,7 @@ static void before_c_fork(void)
     int64_t deadline = monotonic_ns() + FORK_PATIENCE_NS;
     if (!PyGILState_Check())
         wait_until(nobody_entered, deadline);
-    else if (!nobody_entered() && has_gil_alone())
+    else if (!nobody_entered() && has_gil_alone() && !PyErr_Occurred() && !imports_are_locked())
         wait_detached(nobody_entered, deadline);
 }
 
@@ -231,16 +245,6 @@ static bool guard_exit(void)
     return call("atexit", "register", handler, PyDict_New());
 }
 
-static bool imports_are_locked(void)
-{
-    object *function = builtin_function("_imp", "lock_held");
-    object *held = function ? PyObject_CallFunction(function, NULL) : NULL;
-    bool locked = !held || PyLong_AsLongLong(held);
-    Py_DecRef(held), Py_DecRef(function);
-    PyErr_Clear();
-    return locked;
-}
-
 static void guard_every_fork(void)
 {
     c_fork_guarded = c_fork_guarded || guard_c_forks();
@@ -252,6 +256,8 @@ void guard_install(bool patient)
     if (CURRENT(exit_guarded) || is_finalizing())
         return;
     int state = PyGILState_Ensure();
+    if (!(lock_held = builtin_function("_imp", "lock_held")))
+        PyErr_Clear();
     if (!patient && imports_are_locked()) {
         guard_every_fork();
     } else if (collector_prepare()) {
