@@ -1,5 +1,8 @@
 """A dump's locals are true, cut to a safe size, and belong to the frames shown."""
 
+import os
+import signal
+
 import pytest
 
 from tests.attach.watching import dump_when, in_states
@@ -58,15 +61,26 @@ def test_values_are_spelled_as_repr_would(launch, python):
 
 def test_a_busy_thread_has_true_values_or_none(launch, python):
     process = launch("variables.py", "busy", python=python)
-    seen = []
+
+    def checked_dump():
+        found = by_function(dump(target, locals=True)[1])
+        assert found.get("busy", {}).get("steady", "'same'") == "'same'"
+        for remainder, function in enumerate(("even", "odd")):
+            number = found.get(function, {}).get("number", CHANGED)
+            assert number == CHANGED or int(number) % 2 == remainder
+        return found
+
+    def has_a_number_when_stopped():
+        """As it does when a busy machine keeps it from its CPU throughout."""
+        process.send_signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        found = checked_dump()
+        process.send_signal(signal.SIGCONT)
+        return any(each.get("number", "").isdigit() for each in found.values())
+
     with Target.open(process.pid) as target:
-        while len(seen) < 5 or {"steady": "'same'", "count": CHANGED} not in seen:
-            found = by_function(dump(target, locals=True)[1])
-            seen.append(found.get("busy", {}))
-            assert seen[-1].get("steady", "'same'") == "'same'"
-            for remainder, function in enumerate(("even", "odd")):
-                for value in set(found.get(function, {}).values()) - UNKNOWN:
-                    assert int(value) % 2 == remainder
+        until(lambda: checked_dump().get("busy") == {"steady": "'same'", "count": CHANGED})
+        until(has_a_number_when_stopped)
 
 
 @pytest.mark.parametrize("python", ["3.8", "3.12", "3.14t"], indirect=True)
