@@ -23,6 +23,7 @@ from ynp_attach.heap.copying.transfer import Transfer
 from ynp_attach.target import Target
 
 _PR_SET_DUMPABLE = 4
+_SMALL_READ = 1 << 20  # string_at takes its size as a C int
 _RSS = re.compile(rb"^(VmRSS|RssAnon):\s*(\d+) kB$", re.MULTILINE)
 
 
@@ -68,6 +69,8 @@ class MemoryCopy:
             start, end, place = self._ranges[index]
             if not start <= at < end:
                 break
+            if size <= _SMALL_READ and at == address and stop <= end:  # as nearly all reads are
+                return ctypes.string_at(place + at - start, size)
             parts.append((place + at - start, min(end, stop) - at))
             at, index = min(end, stop), index + 1
         if at != stop:

@@ -23,7 +23,7 @@ struct ynp_mimalloc {
 /* Adds the objects of one list. False if it does not lead back to its head. */
 bool ynp_tracked_list(const struct ynp_ranges *ranges, uint64_t head, struct ynp_tracked *found);
 
-/* Adds what looks like the head of a list that is not empty, among the words from start to end. */
+/* Adds what looks like the head of a list that is not empty, in this part of one range. */
 void ynp_tracked_heads(const struct ynp_ranges *ranges, uint64_t start, uint64_t end,
                        struct ynp_tracked *found);
 

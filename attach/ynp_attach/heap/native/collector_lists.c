@@ -27,8 +27,11 @@ bool ynp_tracked_list(const struct ynp_ranges *ranges, uint64_t head, struct ynp
 void ynp_tracked_heads(const struct ynp_ranges *ranges, uint64_t start, uint64_t end,
                        struct ynp_tracked *found)
 {
-    for (uint64_t head = start; head < end && end - head >= HEAD_SIZE; head += 8) {
-        uint64_t first = follow(ranges, head, NEXT), last = follow(ranges, head, PREVIOUS);
+    const uint8_t *words = ranges_find(ranges, start, end - start);
+    for (uint64_t head = start; words && head < end && end - head >= HEAD_SIZE; head += 8) {
+        uint64_t links[2];
+        memcpy(links, words + (head - start), sizeof links);
+        uint64_t first = links[0] & ~(uint64_t)FLAGS, last = links[1] & ~(uint64_t)FLAGS;
         if (first && last && first != head &&
             (follow(ranges, first, PREVIOUS) == head || follow(ranges, last, NEXT) == head))
             tracked_add(found, head);
