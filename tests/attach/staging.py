@@ -1,6 +1,7 @@
 """Builds and steers the processes that the tests of attaching need."""
 
 import ast
+import contextlib
 import functools
 import os
 import subprocess
@@ -17,6 +18,19 @@ NOBODY = 65534
 BECOME_NOBODY = f"import os; os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY})"
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+@contextlib.contextmanager
+def running(script, python):
+    """Like the fixture `launch`, for a target that several tests share."""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([python.path, TARGETS / script], **pipes) as process:
+        try:
+            process.ready = process.stdout.readline()
+            assert process.ready, f"{script} ended before it was ready"
+            yield process
+        finally:
+            process.kill()
 
 
 def send(process, line):

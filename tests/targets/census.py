@@ -21,6 +21,10 @@ class Marker:
     pass
 
 
+class Abandoned:
+    pass
+
+
 class Ring:
     """Garbage as soon as it is made."""
 
@@ -40,6 +44,7 @@ forever = threading.Event()
 variable = contextvars.ContextVar("variable")
 orders = [Order(number) for number in range(3000)]
 points = {number: Point() for number in range(2000)}
+abandoned, interpreters = [], []
 ids = {}
 
 
@@ -132,11 +137,8 @@ def relink(link):
 
 
 def abandon():
-    """Returns what a thread made before it ended."""
-    made = []
-    start(lambda: made.extend(Marker() for _ in range(5000))).join()
-    ids["abandoned"] = made
-    return [id(each) for each in made]
+    """Keeps what a thread made before it ended."""
+    start(lambda: abandoned.extend(Abandoned() for _ in range(5000))).join()
 
 
 def lookalike():
@@ -155,8 +157,8 @@ def nest():
         import _interpreters as module
     else:
         import _xxsubinterpreters as module
-    ids["interpreter"] = module.create()
-    module.run_string(ids["interpreter"], source)
+    interpreters.append(module.create())
+    module.run_string(interpreters[-1], source)
 
 
 def answer():

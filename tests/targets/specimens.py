@@ -131,10 +131,14 @@ def containers():
     for n in range(0, 500, 3):
         del thinned[str(n)]
         members.remove(str(n))
+    vast = dict.fromkeys(range(50_000))  # its table keeps its size, and its indices of four bytes
+    for n in range(50_000):
+        if n % 100:
+            del vast[n]
     queue = collections.deque([n] for n in range(300))
     queue.rotate(77)
     yield "sequences", [[], (), ([], [1]), [[n] for n in range(37)], Pair([], {}), time.gmtime()]
-    yield "dicts", [{}, thinned, {n: [] for n in range(200)}, dict.fromkeys(range(50000))]
+    yield "dicts", [{}, thinned, {n: [] for n in range(200)}, vast]
     yield "sets", [set(), {1.5}, members, frozenset(members)]
     yield "queue", queue
     yield "ordered", collections.OrderedDict((secret(str(n)), [n]) for n in range(50))

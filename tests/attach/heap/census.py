@@ -4,7 +4,7 @@ import ast
 import contextlib
 import ctypes
 
-from tests.attach.staging import send
+from tests.attach.staging import running, send
 from ynp_attach.heap.copying.copy import copy_memory
 from ynp_attach.heap.roots import find_roots
 from ynp_attach.target import Target
@@ -42,3 +42,13 @@ class Census:
     def roots(self):
         with self.copy() as (copy, runtime):
             return find_roots(copy, runtime, self.process.pid)
+
+
+@contextlib.contextmanager
+def crowded(python, tmpdir):
+    """A target with a thread that holds objects, frozen ones, and those of a thread that ended."""
+    with running("census.py", python) as process:
+        census = Census(process, tmpdir)
+        census.do("gc.disable(), [Ring() for _ in range(123)] and None")
+        census.do("abandon(), settled(hold, name='holder'), gc.freeze()")
+        yield census

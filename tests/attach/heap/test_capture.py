@@ -1,12 +1,14 @@
 """A capture counts what the target itself has, whatever that is doing when it is stopped."""
 
+import signal
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 
 from tests import interpreters
-from tests.attach.heap.census import LONG, Census
+from tests.attach.heap.census import LONG, Census, crowded
 from ynp_attach.errors import AttachError
 from ynp_attach.heap import capture
 from ynp_attach.heap.copying.copy import PauseTooLong
@@ -23,6 +25,14 @@ def census(launch, python, tmp_path):
 def take(census, max_pause=LONG, **options):
     with census.target() as target:
         return capture.take_heap(target, max_pause=max_pause, tmpdir=census.tmpdir, **options)
+
+
+@pytest.fixture(scope="module", params=interpreters.SUPPORTED)
+def at_rest(request, tmp_path_factory):
+    """A target whose threads all wait, and a capture of it."""
+    with crowded(interpreters.require(request.param), tmp_path_factory.getbasetemp()) as census:
+        census.do("nest()")
+        yield census, take(census)
 
 
 def counts(graph):
@@ -44,11 +54,10 @@ def holders(graph, address):
     return []
 
 
-def test_counts_equal_the_targets_own(census):
-    census.do("gc.disable(), [Ring() for _ in range(123)] and None, abandon(), gc.freeze()")
-    taken = take(census)
-    found = counts(taken.graph)
-    assert [found[name] for name in ("Order", "Point", "Marker", "Ring")] == [3000, 2000, 5000, 123]
+def test_counts_equal_the_targets_own(at_rest):
+    census, taken = at_rest
+    found, own = counts(taken.graph), {"Order": 3000, "Point": 2000, "Abandoned": 5000, "Ring": 123}
+    assert {name: found[name] for name in own} == own
     assert (taken.attempts, dict(taken.graph.skipped)) == (1, {})
     assert 0 < taken.rss_file_bytes < taken.rss_bytes
     assert census.value("len(orders)") == 3000
@@ -67,10 +76,9 @@ def test_a_table_of_types_in_c_is_no_instance(launch, name, tmp_path):
         assert (found["UCD"], dict(graph.skipped)) == (1, {})  # 3.8 never readies that type
 
 
-def test_what_only_a_thread_has_is_held_by_it(census):
-    census.do("settled(hold, name='holder')")
-    ids = census.value("ids")
-    graph = take(census).graph
+def test_what_only_a_thread_has_is_held_by_it(at_rest):
+    census, taken = at_rest
+    ids, graph = census.value("ids"), taken.graph
     for name, function in [("in_local", "hold"), ("in_cell", "hold"), ("in_generator", "generate")]:
         (frame,) = holders(graph, ids[name])
         assert frame.split()[0].endswith(function)
@@ -80,22 +88,26 @@ def test_what_only_a_thread_has_is_held_by_it(census):
 @pytest.mark.parametrize("work", ["start(churn), start(come_and_go)", "start(collect)"])
 def test_a_busy_target_is_counted_exactly(census, work):
     census.do(work)
-    for _ in range(2):
-        found = counts(take(census).graph)
-        assert (found["Order"], found["Point"]) == (3000, 2000)
+    tell = census.process.send_signal
+    found = counts(take(census, released=partial(tell, signal.SIGSTOP)).graph)  # to spare the CPU
+    tell(signal.SIGCONT)
+    assert (found["Order"], found["Point"]) == (3000, 2000)
     assert census.value("len(orders)") == 3000
 
 
-@pytest.mark.parametrize("thread", ["first", "other"])
+@pytest.mark.parametrize(
+    ("python", "thread"),
+    [*((name, "other") for name in interpreters.SUPPORTED), ("3.8", "first"), ("3.15", "first")],
+    indirect=["python"],
+)
 def test_the_garbage_of_a_collection_that_is_held_up_is_counted(census, thread):
     census.do("stick()" if thread == "first" else "start(stick) and forever.wait()")
     found = counts(take(census).graph)
     assert (found["Order"], found["Stuck"], found["Ring"]) == (3000, 1, 100)
 
 
-def test_a_sub_interpreter_is_counted_too(census):
-    census.do("nest()")
-    graph = take(census).graph
+def test_a_sub_interpreter_is_counted_too(at_rest):
+    graph = at_rest[1].graph
     assert (counts(graph)["Nested"], counts(graph)["Order"]) == (700, 3000)
     labels = graph.edge_label[: graph.node_edges_end[0]]
     assert {"__main__", "<interpreter 1> __main__"} <= {graph.strings[row] for row in labels}

@@ -4,10 +4,12 @@ import ctypes
 import os
 import random
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
-from tests.attach.heap.census import Census
+from tests import interpreters
+from tests.attach.heap.census import Census, crowded
 from ynp_attach.errors import UnsupportedPython
 from ynp_attach.heap.graph import EdgeKind, NodeKind
 from ynp_attach.heap.roots import Torn, find_roots
@@ -20,6 +22,13 @@ def only(*names):
 @pytest.fixture
 def census(launch, python, tmp_path):
     return Census(launch("census.py", python=python), tmp_path)
+
+
+@pytest.fixture(scope="module", params=interpreters.SUPPORTED)
+def at_rest(request, tmp_path_factory):
+    python = interpreters.require(request.param)
+    with crowded(python, tmp_path_factory.getbasetemp()) as census:
+        yield SimpleNamespace(python=python, value=census.value, roots=census.roots())
 
 
 def thread_named(roots, name):
@@ -51,10 +60,9 @@ def test_a_debugging_allocator_moves_no_object_out_of_sight(launch, python, tmp_
     assert_tracks_what_the_target_does(Census(process, tmp_path))
 
 
-def test_frozen_objects_and_those_of_a_thread_that_ended_are_found(census):
-    own = census.value("abandon() + [id(order) for order in orders]")
-    census.do("gc.freeze()")
-    assert set(own) <= set(census.roots().tracked.tolist())
+def test_frozen_objects_and_those_of_a_thread_that_ended_are_found(at_rest):
+    own = at_rest.value("[id(each) for each in abandoned + orders]")
+    assert set(own) <= set(at_rest.roots.tracked.tolist())
 
 
 @only("3.14t")
@@ -65,23 +73,22 @@ def test_objects_in_pages_and_segments_of_their_own_are_found(census):
     assert set(own) <= set(census.roots().tracked.tolist())
 
 
-def test_the_root_holds_every_module_and_main_first(census):
-    own = census.value("{name: id(m) for name, m in sys.modules.items() if m is not None}")
-    references = census.roots().holders[0].references
+def test_the_root_holds_every_module_and_main_first(at_rest):
+    own = at_rest.value("{name: id(m) for name, m in sys.modules.items() if m is not None}")
+    references = at_rest.roots.holders[0].references
     assert references[0][:2] == (EdgeKind.ROOT, "__main__")
     assert {name: address for _, name, address in references} == own
 
 
-def test_a_thread_holds_its_frames_and_they_their_variables(census, python):
-    census.do("settled(hold, name='holder')")
-    ids = census.value("ids")
-    thread = thread_named(census.roots(), "holder")
+def test_a_thread_holds_its_frames_and_they_their_variables(at_rest):
+    ids = at_rest.value("ids")
+    thread = thread_named(at_rest.roots, "holder")
     frames = {frame.name.split()[0].split(".")[-1]: frame for frame in thread.holders}
     assert list(frames)[2:6] == ["run", "hold", "call", "generate"]
     assert frames["call"].name.startswith("call (census.py:")
     assert (EdgeKind.VARIABLE, "in_local", ids["in_local"]) in frames["hold"].references
     assert (EdgeKind.VARIABLE, "in_generator", ids["in_generator"]) in frames["generate"].references
-    if python.minor >= 11:
+    if at_rest.python.minor >= 11:
         assert (EdgeKind.INTERNAL, "value stack", ids["on_stack"]) in frames["hold"].references
 
 

@@ -100,7 +100,7 @@ def check_what_is_not_owned(found):
 
 
 def test_the_graph_is_what_the_interpreter_reports(found):
-    assert len(found.facts) > 50_000
+    assert len(found.facts) > 5000
     assert not found.graph.skipped
     assert wrong_sizes(found) == []
     check_references(found)

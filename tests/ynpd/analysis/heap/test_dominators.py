@@ -63,6 +63,11 @@ def test_they_agree_with_networkx(seed):
         assert row.count == len(members)
         assert row.retained_bytes == size(set().union(*(below[node] for node in members)))
 
+
+@pytest.mark.parametrize("seed", range(12))
+def test_retainers_are_reachable_and_count_nothing_twice(seed):
+    heap = build_heap(random_graph(seed))
+    reference = networkx.DiGraph(edges_of(heap.nodes.edges_end, heap.edges.target))
     retainers = views.paths(heap, heap.totals, pb.GetPathsRequest(limit=1000)).rows
     assert sum(row.retained_bytes for row in retainers) <= heap.totals.heap_bytes
     assert {row.path.steps[-1].node.id for row in retainers} <= networkx.descendants(reference, 0)
