@@ -1,5 +1,7 @@
 """Snapshots with known times, for the tests of the profile's views."""
 
+import zipfile
+
 import numpy as np
 
 from tests.ynpd.web.screen import HOSTILE
@@ -7,6 +9,7 @@ from ynp.v1 import common_pb2
 from ynpd.profile.model import Function, Profile, Runs, Samples, Thread, Ticks
 from ynpd.profile.snapshot import write_snapshot
 from ynpd.profile.stacks import NO_PARENT, Stacks
+from ynpd.sessions.analysis_job import analyse
 
 START_MS = 1_700_000_000_000
 RUNNING, SLEEP = common_pb2.THREAD_STATE_RUNNING, common_pb2.THREAD_STATE_SLEEP
@@ -55,4 +58,13 @@ def write(path, doings, **process):
     with path.open("wb") as file:
         processes = (common_pb2.Process(**{"pid": 100, "app_name": "shop"} | process),)
         write_snapshot(Profile(processes, {common_pb2.RECORDING_SAMPLING: samples}), file)
+    return analysed(path)
+
+
+def analysed(path):
+    """Or its first view would start a process for that, which costs more than most tests."""
+    members = analyse(path)
+    with zipfile.ZipFile(path, "a") as archive:
+        for name in members.keys() - archive.namelist():
+            archive.writestr(name, members[name])
     return path

@@ -1,6 +1,7 @@
 """The controls and views of what the agent records, against a real target."""
 
 import re
+import shutil
 
 import pytest
 from playwright.sync_api import expect
@@ -8,6 +9,7 @@ from playwright.sync_api import expect
 import ynp
 from tests.ynpd.agent_batches import Agent
 from tests.ynpd.cli.till import HOSTILE, serve, tell, till  # noqa: F401
+from tests.ynpd.web.profiles import analysed
 from tests.ynpd.web.screen import button, drag, grid, in_url, names, rows, tree
 from ynp.v1 import common_pb2, session_pb2
 from ynp_attach.agent.records import AllocationsPlan, Kind
@@ -16,9 +18,12 @@ from ynpd.profile.model import ALLOC
 from ynpd.profile.snapshot import write_snapshot
 
 
-@pytest.fixture
-def files(till):  # noqa: F811
-    return till
+@pytest.fixture(scope="module")
+def files(till, tmp_path_factory):  # noqa: F811
+    folder = shutil.copytree(till, tmp_path_factory.mktemp("analysed"), dirs_exist_ok=True)
+    for path in folder.iterdir():
+        analysed(path)
+    return folder
 
 
 @pytest.fixture
@@ -146,6 +151,7 @@ def test_live_bytes_that_nobody_watched_are_not_zero(page, ui, daemon):
     agent.start(ALLOC, AllocationsPlan(each=1)).send(Kind.ALLOCATIONS, ("freed", 0, 1, 50, 0, 1))
     with (daemon.folder / "both.ynp").open("wb") as file:
         write_snapshot(agent.profile(), file)
+    analysed(daemon.folder / "both.ynp")
     page.goto(ui.at(source=daemon.snapshots()[0].id, view="allocations"))
     expect(rows(grid(page)).locator("> :nth-child(3)")).to_have_text(["\N{EN DASH}", "0 B"])
 
