@@ -195,6 +195,7 @@ static void bind_one(struct runtime *runtime, struct tstate *tstate)
     if (!task || !claim(runtime, tstate, task, frame != 0))
         return;
     tstate->task = task;
+    tstate->lent = false;
     tstate->unread = true;
     if (task->record.pthread != tstate->identity.pthread) {
         struct outbox *outbox = runtime->tasks->outbox;

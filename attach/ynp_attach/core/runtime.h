@@ -20,6 +20,7 @@ struct tstate {
     size_t interpreter;
     struct task *task; /* NULL until its thread is known */
     bool sought;       /* the kernel's threads were listed to look for these ids */
+    bool lent;         /* `task` is not the thread that these ids name */
     bool unread;       /* `stack` cannot be relied on */
     struct ynp_buffer plan;
     struct stack stack;

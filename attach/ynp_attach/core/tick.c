@@ -5,6 +5,7 @@
 
 #include "code_copy.h"
 #include "gils.h"
+#include "loans.h"
 #include "states.h"
 #include "thread.h"
 
@@ -71,7 +72,7 @@ static bool poll_threads(struct observer *o, int64_t now)
     }
     runtime_bind(&o->runtime);
     o->tasks.changed = false;
-    if (scan) {
+    if (loans_follow(&o->runtime) || scan) {
         FOR_TASKS(task, &o->tasks)
             task->holds_gil = false;
         accounted &= gils_poll(&o->runtime);
@@ -114,7 +115,8 @@ static bool read_stacks(struct observer *o, int64_t now)
             o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
         }
     }
-    return failed;
+    /* A stack is no longer good if its state has changed hands since the tick began. */
+    return loans_follow(&o->runtime) || failed;
 }
 
 /* Without stacks, this is all that a free-threaded thread's state needs. */

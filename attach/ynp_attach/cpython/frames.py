@@ -4,7 +4,7 @@ import functools
 import os
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ynp_attach.cpython.layout import ABSENT, Layout, LineFormat
@@ -27,6 +27,8 @@ _CODE_UNIT = 2
 _TAG_BITS = 3  # from 3.14, the low bits of a frame's references; all set mark a bare integer
 _VARARGS, _VARKEYWORDS = 4, 8  # of co_flags
 _TID_IN_PTHREAD = (720, 48, 56)  # glibc, musl 1.2, musl 1.1
+_MAX_STATE_SIZE = 4096
+_MAX_NESTING = 1 << 20  # bytes of C stack between an interpreter and the one that it called
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,7 +90,29 @@ def thread_states(memory: Memory, runtime: Runtime, pid: int) -> list[ThreadStat
                 tid = 0
             found[address] = ThreadStateRef(address, pthread, tid, interpreter)
             address = _field(raw, layout.tstate_next)
-    return list(found.values())
+    states = list(found.values())
+    if layout.cframe_frame == ABSENT or len({state.interpreter for state in states}) < 2:
+        return states
+    return [_as_lent(memory, layout, state, states, pid) for state in states]
+
+
+def _as_lent(
+    memory: Memory, layout: Layout, state: ThreadStateRef, states: list[ThreadStateRef], pid: int
+) -> ThreadStateRef:
+    """Name the thread that runs a sub-interpreter's state, found as in core/loans.c."""
+
+    def c_frame(of: ThreadStateRef) -> int:
+        address = read_int(memory, of.address + layout.tstate_frame)
+        return 0 if 0 <= address - of.address < _MAX_STATE_SIZE else address
+
+    if state.interpreter == states[-1].interpreter or not (address := c_frame(state)):
+        return state
+    above = [each for each in states if each.tid and each.pthread > address]
+    runner = min(above, key=lambda each: each.pthread).tid if above else pid
+    for outer in reversed(states):
+        if outer.tid == runner != state.tid and 0 < c_frame(outer) - address <= _MAX_NESTING:
+            return replace(state, pthread=outer.pthread, tid=runner)
+    return state
 
 
 def host_tids(pid: int) -> dict[int, int]:
