@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests import interpreters
+from tests.waiting import until
 
 NODE_MODULES = interpreters.CACHE.parent / "tools" / "node" / "node_modules"
 
@@ -40,16 +41,25 @@ def firefox_profiler(folder, data):
     """Yield a function that asks for a table of one thread."""
     program = package("@firefox-devtools/profiler-cli") / "dist" / "profiler-cli.js"
     (folder / "x.json").write_bytes(data)
+    place = {"cwd": folder, "env": os.environ | {"PROFILER_CLI_SESSION_DIR": "."}}
 
-    def run(*words):
-        environment = os.environ | {"PROFILER_CLI_SESSION_DIR": "."}
-        return _output("node", program, *words, cwd=folder, env=environment)
+    def has_loaded():
+        log = "".join(path.read_text() for path in folder.glob("reader.log"))
+        assert daemon.poll() is None and "Failed to load" not in log, log
+        return "Profile loaded successfully" in log
 
-    run("load", "x.json")
-    try:
-        yield lambda table, n: json.loads(run("thread", table, "--thread", f"t-{n}", "--json"))
-    finally:
-        run("stop")
+    def ask(table, number):
+        words = "thread", table, "--thread", f"t-{number}", "--json"
+        return json.loads(_output("node", program, *words, **place))
+
+    # Its command `load` starts the same daemon, but gives up on it after half a second.
+    command = ["node", program, "--daemon", folder / "x.json", "--session", "reader"]
+    with subprocess.Popen(command, **place) as daemon:
+        try:
+            until(has_loaded)
+            yield ask
+        finally:
+            daemon.kill()
 
 
 def chrome_self_times(folder, data):
