@@ -1,10 +1,13 @@
 """A real interpreter that builds objects on request."""
 
+import contextlib
+import functools
 import json
 import os
 
 import pytest
 
+from tests.attach.staging import running
 from ynp_attach.cpython.layouts import candidates
 from ynp_attach.process.memory import ProcessMemory, read_int
 
@@ -32,20 +35,35 @@ class Console:
         return self.run(f"kept = {expression}, globals().get('kept'); result = id(kept[0])")
 
 
+def memory_of(process):
+    return contextlib.closing(ProcessMemory(os.open(f"/proc/{process.pid}/mem", os.O_RDONLY)))
+
+
+@contextlib.contextmanager
+def console_of(python):
+    with running("console.py", python) as process, memory_of(process) as memory:
+        yield Console(process, python, memory)
+
+
 @pytest.fixture
 def open_memory():
-    opened = []
+    with contextlib.ExitStack() as stack:
+        yield lambda process: stack.enter_context(memory_of(process))
 
-    def open_(process):
-        opened.append(ProcessMemory(os.open(f"/proc/{process.pid}/mem", os.O_RDONLY)))
-        return opened[-1]
 
-    yield open_
-    for memory in opened:
-        memory.close()
+@pytest.fixture(scope="module")
+def consoles():
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda python: stack.enter_context(console_of(python)))
 
 
 @pytest.fixture
-def console(launch, python, open_memory):
-    process = launch("console.py", python=python)
-    return Console(process, python, open_memory(process))
+def console(consoles, python):
+    """The tests of a file share it, so they leave its threads and sys.modules alone."""
+    return consoles(python)
+
+
+@pytest.fixture
+def own_console(python):
+    with console_of(python) as console:
+        yield console

@@ -57,7 +57,8 @@ def test_dicts(console):
         "after({'a': 1}, 'it.clear()')",
         "{str(n): n for n in range(100)}",
         "{n: n for n in range(200)}",
-        "{n: n for n in range(25_000)}",
+        # Its table keeps its size, and its indices of four bytes.
+        "after(dict.fromkeys(range(25_000)), 'for n in range(9, 24_900): del it[n]')",
         "vars(filled(Plain()))",
         "vars(filled(Plain(), 1))",
         "vars(filled(Plain())).copy()",

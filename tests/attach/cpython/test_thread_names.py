@@ -1,5 +1,7 @@
 """Thread names equal what `threading` holds at the time."""
 
+import pytest
+
 from tests.attach.cpython.fake_memory import Corrupting, Watched, word
 from ynp_attach.cpython.thread_names import RECHECK_EVERY, ThreadNames
 
@@ -14,6 +16,11 @@ class Worker(threading.Thread):
         self.done.wait()
 workers = [Worker(name) for name in ("plain", "café", "поток", "𐍈🧵")]
 """
+
+
+@pytest.fixture
+def console(own_console):
+    return own_console
 
 
 def truth(console):

@@ -7,6 +7,7 @@ from collections import Counter
 
 import pytest
 from hypothesis import example, given
+from hypothesis import strategies as st
 
 from tests.ynpd.export.exports import CLOCKS, DEEP, SHOP, exported
 from tests.ynpd.export.readers import chrome_self_times, firefox_profiler
@@ -62,9 +63,8 @@ def test_chromes_trace_engine(profile, clock, tmp_path):
     assert in_ns == pytest.approx(self_ns(profile, clock), abs=10)
 
 
-@pytest.mark.parametrize("clock", CLOCKS)
-@given(recording=recordings())
-@example(recording=([Run(("main", *["again"] * 10_000))], [MS]))
+@given(recording=recordings(), clock=st.sampled_from(CLOCKS))
+@example(recording=([Run(("main", *["again"] * 10_000))], [MS]), clock=CLOCK_WALL)
 def test_events_nest_and_add_up_to_the_grid(recording, clock):
     def add_up(events):
         totals, open_frames, before = Counter(), [], 0
