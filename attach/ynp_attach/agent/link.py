@@ -29,6 +29,10 @@ _ENDINGS = {
     constants.YNP_BUSY: ("Another session is using the agent in {}.", "Stop its recordings first."),
     constants.YNP_ABANDONED: ("The agent in {} heard nothing for 5 s, and left.", "Start again."),
     constants.YNP_EXITING: ("The interpreter in {} is exiting, or dropped its exit handlers.", ""),
+    constants.YNP_CRAMPED: (
+        "The agent could not get its memory or its thread in {}.",
+        "Raise the process's limits on address space and threads, as with `prlimit`.",
+    ),
 }
 
 

@@ -2,7 +2,7 @@
  * preprocessor lines. Any change to it needs a new YNP_AGENT_VERSION. */
 
 enum {
-    YNP_AGENT_VERSION = 1,
+    YNP_AGENT_VERSION = 2,
     YNP_MAILBOX_BYTES = 1048576,
     YNP_NAME_BYTES = 16777216,
     YNP_EVENT_BYTES = 4194304,
@@ -20,7 +20,8 @@ enum ynp_kind { YNP_TRACING, YNP_ALLOCATIONS, YNP_EXCEPTIONS, YNP_PROBES, YNP_KI
 enum ynp_loss { YNP_NO_ROOM, YNP_NOT_FOLLOWED, YNP_UNHOOKED, YNP_LOSSES };
 
 enum ynp_presence {
-    YNP_ABSENT, YNP_SERVING, YNP_BUSY, YNP_FAILED, YNP_DISMISSED, YNP_ABANDONED, YNP_EXITING
+    YNP_ABSENT, YNP_SERVING, YNP_BUSY, YNP_FAILED, YNP_DISMISSED, YNP_ABANDONED, YNP_EXITING,
+    YNP_CRAMPED /* the process had no room for the region, or for a thread */
 };
 
 /* The first name numbers stand for these. Those in the log follow. */

@@ -77,6 +77,21 @@ static void end(struct visit *visit, enum ynp_presence why)
     let_go(visit);
 }
 
+static bool is_region(int fd)
+{
+    int seals = fcntl(fd, F_GET_SEALS);
+    return seals > 0 && seals & F_SEAL_SHRINK && lseek(fd, 0, SEEK_END) >= (off_t)sizeof(struct ynp_region);
+}
+
+/* With no mapping, only the file can tell the daemon not to wait. */
+static void close_cramped(int fd)
+{
+    off_t place = offsetof(struct ynp_region, header.presence);
+    if (is_region(fd) && lseek(fd, place, SEEK_SET) == place)
+        (void)!write(fd, &(uint32_t){YNP_CRAMPED}, sizeof(uint32_t));
+    close(fd);
+}
+
 /* The daemon sizes the file and then seals it. The descriptor is closed at once: the application
  * may close and reuse any number. */
 static void map_region(struct visit *visit)
@@ -90,11 +105,13 @@ static void map_region(struct visit *visit)
     if (seals < 0)
         return;
     struct ynp_region *region = MAP_FAILED;
-    if (seals & F_SEAL_SHRINK && lseek(visit->fd, 0, SEEK_END) >= (off_t)sizeof *region)
+    if (is_region(visit->fd))
         region = mmap(NULL, sizeof *region, PROT_READ | PROT_WRITE, MAP_SHARED, visit->fd, 0);
-    close(visit->fd);
-    if (region == MAP_FAILED)
+    if (region == MAP_FAILED) {
+        close_cramped(visit->fd);
         return;
+    }
+    close(visit->fd);
     madvise(region, sizeof *region, MADV_DONTFORK);
     madvise(region, sizeof *region, MADV_DONTDUMP);
     visit->region = region, visit->stage = GUARDING, visit->missed = 0;
@@ -244,7 +261,7 @@ void ynp_agent_main(int fd)
     on_agent_thread = true;
     struct visit *visit = prepare() ? calloc(1, sizeof *visit) : NULL;
     if (!visit) {
-        close(fd);
+        close_cramped(fd);
         return;
     }
     visit->fd = fd;
@@ -257,9 +274,9 @@ void ynp_agent_main(int fd)
     if (launch(visit))
         return;
     if (visit->region)
-        end(visit, YNP_FAILED);
+        end(visit, YNP_CRAMPED);
     else
-        close(fd);
+        close_cramped(fd);
     free(visit);
 }
 
@@ -294,7 +311,7 @@ static void give_up(struct visit *visit)
     if (is_connected(visit))
         resident_close();
     if (visit->region)
-        STORE(visit->region->header.presence, YNP_FAILED);
+        STORE(visit->region->header.presence, YNP_CRAMPED);
     else
         close(visit->fd);
     let_go(visit);

@@ -135,6 +135,16 @@ def test_no_room_for_a_thread(launch, recent, monkeypatch):
     subject.assert_unharmed()
 
 
+def test_no_room_for_the_shared_memory(launch, recent):
+    subject = Subject(launch, "ticking", recent)
+    size = subject.size() + (16 << 20)
+    resource.prlimit(subject.pid, resource.RLIMIT_AS, (size, size))
+    with pytest.raises(AttachError, match="could not get its memory"):
+        subject.load()
+    subject.await_agent_gone()
+    subject.assert_unharmed()
+
+
 @as_root
 def test_rights_that_were_lost_since_the_attach_are_named(launch, recent):
     subject = Subject(launch, "reading", recent)
