@@ -93,10 +93,11 @@ class Variables:
     def _read_again(self, ran: set[int]) -> None:
         """Strike out what has changed. Of the threads that did not run, read what they share."""
         frames = self._look()
+        held: dict[int, _Value] = {}
         for tid, stack in self._stacks.items():
             for raw in stack:
                 try:
-                    self._compare(frames, raw, only_shared=tid not in ran)
+                    self._compare(frames, raw, None if tid in ran else held)
                 except BadMemory:
                     del self._contents[raw.address]
         later = self._walk_all(frames, ran)  # last, since a frame that has returned looks alive
@@ -106,9 +107,11 @@ class Variables:
             for raw in stack[: len(stack) - lasting]:
                 self._contents.pop(raw.address, None)
 
-    def _compare(self, frames: Frames, raw: RawFrame, only_shared: bool) -> None:
+    def _compare(self, frames: Frames, raw: RawFrame, held: dict[int, _Value] | None) -> None:
+        """A thread that did not run keeps its values alive, so `held` has each once, by address."""
         if raw.address not in self._contents:
             return
+        only_shared = held is not None
         contents = self._contents[raw.address]
         values = contents.values
         due = {slot for slot, old in values.items() if old and (old.shared or not only_shared)}
@@ -117,7 +120,10 @@ class Variables:
         bound, objects = dict(islice(frames.variables(raw), MAX_PER_FRAME)), self._objects()
         values |= dict.fromkeys(slot for slot in bound if slot not in values)
         for slot in due:
-            if slot not in bound or values[slot] != _value(objects, slot, bound[slot]):
+            known = {} if held is None or slot.in_cell else held
+            if (address := bound.get(slot, 0)) not in known:
+                known[address] = _value(objects, slot, address)
+            if values[slot] != known[address]:
                 values[slot] = None
 
     def _read(self, frames: Frames, raw: RawFrame) -> _Contents:
