@@ -2,8 +2,11 @@
 
 import contextlib
 import os
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterable
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
 
 from ynp_attach.cpython.builds import Verdicts, find_builds
@@ -20,6 +23,9 @@ _HELPERS = (
     "ynp_attach.agent.loading.helper",
     "ynpd.sessions.analysis_job",
 )
+_PATIENCE_SECONDS = 2.0
+
+_stuck: set[int] = set()  # PIDs that a thread still waits for, so that no second one joins it
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,9 +73,51 @@ def _survey(pids: Iterable[int]) -> list[Found]:
             contextlib.suppress(NoSuchProcess, NotPython, AccessDenied),
             contextlib.closing(Process.open(pid)) as process,
         ):
-            if entry := _examine(process, verdicts[process.status().uids[0]]):
+            try:
+                entry = _examine_apart(pid, verdicts[process.status().uids[0]])
+            except TimeoutError:
+                entry = _unanswering(process)
+            if entry:
                 found.append(entry)
     return found
+
+
+def _examine_apart(pid: int, verdicts: Verdicts) -> Found | None:
+    """Raise TimeoutError if the kernel holds up a read. That uses no CPU, unlike a slow look."""
+    if pid in _stuck:
+        raise TimeoutError
+    result: Future[Found | None] = Future()
+    clocks: list[int] = []
+
+    def look() -> None:
+        clocks.append(time.pthread_getcpuclockid(threading.get_ident()))
+        try:
+            with contextlib.closing(Process.open(pid)) as process:
+                result.set_result(_examine(process, verdicts))
+        except Exception as error:
+            result.set_exception(error)
+
+    threading.Thread(target=look, name="survey", daemon=True).start()
+    used = None
+    while not wait([result], _PATIENCE_SECONDS / 2).done:
+        with contextlib.suppress(OSError, IndexError):  # it has just ended, or is yet to begin
+            before, used = used, time.clock_gettime_ns(clocks[0])
+            if before == used:
+                _stuck.add(pid)
+                result.add_done_callback(lambda _: _stuck.discard(pid))
+                break
+    return result.result(0)
+
+
+def _unanswering(process: Process) -> Found | None:
+    with process.folder() as folder:
+        if not is_interpreter_name(str((folder / "exe").readlink())):
+            return None
+    problem = AttachError(
+        f"A read of process {process.pid} does not return.",
+        "Its memory may be swapped out or on a stalled file system. Try again.",
+    )
+    return Found(describe(process, with_command=False), "", "", False, str(problem))
 
 
 def _examine(process: Process, verdicts: Verdicts) -> Found | None:

@@ -30,13 +30,15 @@ class ProcessInfo:
     parent: int = 0  # 0 if it is outside our PID namespace
 
 
-def describe(process: Process) -> ProcessInfo:
+def describe(process: Process, *, with_command: bool = True) -> ProcessInfo:
+    """Only the command is in the process's memory, and so may take long to read."""
     with process.folder() as folder:
         stat = read_stat(Path(f"/proc/{process.pid}"))
         cwd = os.path.realpath(folder / "cwd") if os.access(folder / "cwd", os.F_OK) else "/"
         cgroups = (folder / "cgroup").read_bytes() if (folder / "cgroup").exists() else b""
     # A process that has set its title pads it with zeros.
-    words = os.fsdecode(process.read("cmdline", _MAX_COMMAND_BYTES)).rstrip("\0")
+    raw = process.read("cmdline", _MAX_COMMAND_BYTES) if with_command else b""
+    words = os.fsdecode(raw).rstrip("\0")
     command = tuple(words.split("\0")) if words else ()
     uid = process.status().uids[1]
     return ProcessInfo(
