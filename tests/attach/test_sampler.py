@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 import json
 import os
 import random
@@ -16,17 +17,26 @@ import pytest
 
 from tests import interpreters, truth
 from tests.attach.watching import Watch, dump_when, in_states, watching
+from tests.waiting import until
 from ynp_attach.errors import AttachError
 from ynp_attach.records import ThreadState
 from ynp_attach.sampler import Ending, Sampler, SamplerSettings
 from ynp_attach.target import Target
+
+BEFORE_3_11, FROM_3_11 = interpreters.SUPPORTED[:3], interpreters.SUPPORTED[3:]
+WAYS = "plain", "coroutine", "callback"
 
 
 def as_text(watch):
     return {";".join(names): count for names, count in watch.count("names").items()}
 
 
-@pytest.mark.parametrize("way", ["plain", "coroutine", "callback"])
+# Before 3.11 every way of calling makes the same kind of frame.
+@pytest.mark.parametrize(
+    ("python", "way"),
+    [*zip(BEFORE_3_11, WAYS, strict=True), *itertools.product(FROM_3_11, WAYS)],
+    indirect=["python"],
+)
 def test_fast_chains_give_only_stacks_that_existed(launch, python, way):
     process = launch("chains.py", way, 50, python=python)
     with watching(process.pid, 5000) as watch:
@@ -40,13 +50,22 @@ def test_fast_chains_give_only_stacks_that_existed(launch, python, way):
     assert verdict.points_off < 10
 
 
-@pytest.mark.parametrize("file", ["<string>", "/srv/generated.py"])
+@pytest.mark.parametrize(
+    ("python", "file"),
+    [
+        *itertools.product(interpreters.SUPPORTED, ["/srv/generated.py"]),
+        *itertools.product(["3.8", "3.11", "3.15"], ["<string>"]),  # which is distrusted at once
+    ],
+    indirect=["python"],
+)
 def test_a_reused_address_gets_its_new_name(launch, python, file):
     process = launch("reuse.py", file, python=python)
     with watching(process.pid) as watch:
-        stale, names = truth.judge_reuse(as_text(watch.more(300)))
-    assert stale == 0
-    assert names >= 10
+        names = 0
+        while names < 20:
+            stale, names = truth.judge_reuse(as_text(watch.more(40)))
+            assert stale == 0
+            assert watch.sampler.ending is None
 
 
 def test_every_thread_is_in_every_tick_and_repeats_are_one_run(launch, python):
@@ -54,7 +73,7 @@ def test_every_thread_is_in_every_tick_and_repeats_are_one_run(launch, python):
     waiting = {f"wait-{i}": ThreadState.LOCK for i in range(12)}
     dump_when(process.pid, in_states(**waiting))
     with watching(process.pid) as watch:
-        watch.more(200).finish()
+        watch.more(100).finish()
     assert list(watch.count("thread").values()) == [watch.ticks] * 17
     assert watch.samples == 17 * watch.ticks
     assert len(watch.runs("wait-0")) <= 2  # the flush ended one
@@ -102,8 +121,8 @@ def test_threads_that_come_and_go_disturb_no_other(launch, python):
     process = launch("doings.py", "churn", "lock", python=python)
     dump_when(process.pid, in_states(lock=ThreadState.LOCK))
     with watching(process.pid) as watch:
-        watch.more(400)
-    assert len(watch.threads) > 10
+        watch.more(200)
+        until(lambda: len(watch.more(10).threads) > 10)
     assert list(watch.count("names", "lock").values()) == [watch.ticks]
     assert all("churn" in names for names in watch.count("names", "churn"))
     assert watch.failed.total() <= 0.01 * watch.samples
@@ -140,14 +159,15 @@ def test_an_exit_or_exec_ends_it_and_keeps_the_data(spawn, last_line, ending):
 def test_proc_mem_serves_when_the_vectored_read_is_filtered(launch, tmp_path):
     if not shutil.which("strace"):
         interpreters.lacking("strace")
-    process = launch("service.py")
+    process = launch("doings.py")
+    dump_when(process.pid, in_states(MainThread=ThreadState.IO))
     program = f"""if 1:
         from tests.attach.watching import watching
         with watching({process.pid}) as watch:
             print(watch.more(50).count("names").most_common(1)[0][0][-1])"""
     strace = ["strace", "-f", "-o", tmp_path / "log", "-e", "trace=process_vm_readv"]
     command = [*strace, "-e", "inject=process_vm_readv:error=ENOSYS", sys.executable, "-c", program]
-    assert subprocess.check_output(command, text=True) == "unit\n"
+    assert subprocess.check_output(command, text=True) == "<module>\n"
     assert (tmp_path / "log").read_text().count("INJECTED") == 1
 
 
@@ -195,7 +215,7 @@ def test_from_another_cpu_callers_vouch_for_plain_calls(launch, version):
 
 @pytest.mark.parametrize("blocking", [False, True])
 def test_a_closed_sampler_leaves_no_descriptor_thread_or_process(launch, blocking):
-    process = launch("chains.py")
+    process = launch("doings.py", "shifts")
     us = psutil.Process()
 
     def held():

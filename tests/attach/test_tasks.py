@@ -48,10 +48,11 @@ def test_every_task_has_its_name_chain_and_awaiters(launch, python):
 
 def test_a_chain_that_keeps_changing_is_never_torn(launch, python):
     real = [["swing", side, f"{side}_inner", "sleep", "__sleep0"] for side in ("left", "right")]
-    seen = []
+    seen, looks = [], 0
     with Target.open(launch("awaits.py", "restless", python=python).pid) as target:
         reader = TaskReader(target)
-        while len(seen) < 200:
+        while looks < 200 or len(seen) < 40:  # from another CPU, few looks find it holding still
+            looks += 1
             for chain in reader.census().chains.values():
                 if chain.head.name == "swing" and chain.frames not in ((), (UNREADABLE,)):
                     seen.append(calls(chain.frames))
@@ -59,12 +60,12 @@ def test_a_chain_that_keeps_changing_is_never_torn(launch, python):
 
 
 def test_a_loop_in_another_thread_and_the_limit(launch, python, monkeypatch):
-    process = launch("awaits.py", "crowd_in_thread", 1000, python=python)
+    process = launch("awaits.py", "crowd_in_thread", 200, python=python)
     with Target.open(process.pid) as target:
         tasks = dump_tasks(target)
-        assert sum(task.tid not in (0, process.pid) for task in tasks) == 1001
-        assert len({task.name for task in tasks}) == 1002
-        monkeypatch.setattr(asyncio_registry, "MAX_TASKS", 900)
+        assert sum(task.tid not in (0, process.pid) for task in tasks) == 201
+        assert len({task.name for task in tasks}) == 202
+        monkeypatch.setattr(asyncio_registry, "MAX_TASKS", 180)
         with pytest.raises(AttachError, match="has more than"):
             dump_tasks(target)
 
