@@ -67,9 +67,10 @@ class Program:
         """End the fault, and say whether that could be done."""
         if not self.worker or self._fault == "deadlock" or self.name == "numpy":
             return False
-        self._planted.unlink()
-        until(self._mended.exists)
-        self._mended.unlink()
+        if self._planted.exists():
+            self._planted.unlink()
+            until(self._mended.exists)
+            self._mended.unlink()
         return True
 
     def kill(self):

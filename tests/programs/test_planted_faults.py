@@ -22,6 +22,7 @@ def has_seen(function):
 def test_a_hot_spot_in_a_worker(ynp, record_until, plant, name):
     program = plant(name, "hot_spot")
     record_until(has_seen("checksum"), program.root, "--children", "-o", "slow.ynp")
+    program.mend()
     # The master and the other workers may still be busy starting.
     hottest = rows(ynp, "slow.ynp", "--thread", program.worker)[0]
     assert (hottest["module"], hottest["name"]) == ("faults", "checksum")
@@ -65,7 +66,9 @@ def test_gil_contention(ynp, record_until, plant, name):
         waiters = session.threads(data="sampling", states="gil_wait").rows
         return sum(row.samples >= 10 for row in waiters) >= 2
 
-    summary = record_until(both_waited, plant(name, "contention").worker, "-o", "slow.ynp")
+    program = plant(name, "contention")
+    summary = record_until(both_waited, program.worker, "-o", "slow.ynp")
+    program.mend()
     assert "of the busy time was spent waiting for the GIL" in summary
     threads = rows(ynp, "slow.ynp", "--view", "threads")
     waiters = [row["name"] for row in threads if int(row["gil_wait_ns"])]
@@ -92,6 +95,7 @@ def test_a_slow_query(ynp, daemon, plant, name):
     program = plant(name, "slow_query")
     session = ynp("attach", program.worker, "probe_on=sql").strip()
     until(lambda: len(rows(ynp, session, "--view", "probes")) >= 10)
+    program.mend()
     by_subject = ynp("report", session, "--probe", "sql", "--by", "subject", "--json")
     slowest = json.loads(by_subject)["groups"][0]
     assert slowest["subject"].startswith("WITH RECURSIVE days")

@@ -1,25 +1,23 @@
 """The client against a real daemon and real targets."""
 
 import io
-import re
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 import ynp
+from tests.ynpd.server.harness import YNPD
 
 
-def test_the_first_script_in_the_manual(client, launch, monkeypatch, capsys):
-    manual = (Path(__file__).parents[2] / "docs" / "scripting.md").read_text()
-    script = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
-    monkeypatch.setenv("YNP_ADDRESS", client.address)
-    exec(script.replace('"5s"', "0.2"), {"pid": launch("service.py", 2).pid})
-    assert capsys.readouterr().out.startswith("unit ")
+def test_leaving_the_block_saves_nothing_that_a_capture_holds(client, launch):
+    with client.attach(launch("obedient.py").pid) as session:
+        while not session.info.recordings[0].samples:
+            session.sample(0.1)
+        captured = session.capture()
     assert not client.sessions()
-    assert len(client.snapshots()) == 1
+    assert [snapshot.id for snapshot in client.snapshots()] == [captured.id]
 
 
 def test_leaving_the_block_saves_what_no_capture_holds(client, launch, tmp_path):
@@ -72,9 +70,7 @@ def test_errors_have_a_type_a_cause_and_a_remedy(client, spawn):
 
 def test_a_wait_outlasts_the_deadline_but_not_a_daemon_that_hangs(launch, spawn, tmp_path):
     state = tmp_path / "a b%"
-    daemon = spawn(
-        Path(sys.executable).with_name("ynpd"), f"state_dir={state}", stderr=subprocess.PIPE
-    )
+    daemon = spawn(YNPD, f"state_dir={state}", "listen=none", stderr=subprocess.PIPE)
     assert "listening" in daemon.stderr.readline()
     address = f"unix:{state}/ynpd.sock"
     with ynp.connect(address) as patient, ynp.connect(address, timeout=2) as hasty:
