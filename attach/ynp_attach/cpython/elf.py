@@ -1,6 +1,7 @@
 """Looks up symbols in an ELF image that another process has loaded, trusting none of it."""
 
 import contextlib
+import functools
 import itertools
 import os
 import stat
@@ -194,9 +195,15 @@ def _records(source: Memory, address: int, shape: Struct, count: int) -> list[An
     size = shape.sizeof()
     data = source.read(address, size * count)
     try:
-        return [shape.parse(data[at : at + size]) for at in range(0, len(data), size)]
+        return [_parsed(shape, data[at : at + size]) for at in range(0, len(data), size)]
     except ConstructError as error:
         raise BadMemory(f"a malformed {shape.name} at {address:#x}") from error
+
+
+# Parsing is slow, and each listing of the processes meets the same headers again.
+@functools.lru_cache(maxsize=2048)
+def _parsed(shape: Struct, data: bytes) -> Any:
+    return shape.parse(data)
 
 
 @contextlib.contextmanager
