@@ -1,13 +1,17 @@
 """Points from a one-shot command's result to what it does not show."""
 
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
+from typing import Self
 
 import ynp
 from ynpd.cli import wording
 
 _CONTENDED_SHARE = 0.2
 _FEWEST_WAITS = 10  # samples; fewer may be chance
+_FIRST_LOOK_SECONDS = 0.5
 
 
 def contention(source: ynp.Source) -> Iterator[str]:
@@ -43,3 +47,30 @@ def workers(client: ynp.Client, pid: int) -> str:
     if not children:
         return ""
     return f"The Python children of {pid} are left out: {wording.some(children)}."
+
+
+class Lookout:
+    """Looks for Python children ever more rarely: a pool's are gone by the end of its job."""
+
+    def __init__(self, client: ynp.Client, pid: int) -> None:
+        self._look = partial(workers, client, pid)
+        self._seen = ""
+        self._over = threading.Event()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._watch, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._over.set()
+
+    def workers(self, *, is_running: bool) -> str:
+        """Name those that the process has now, or else those that it was seen to have."""
+        return (self._look() if is_running else "") or self._seen
+
+    def _watch(self) -> None:
+        seconds = _FIRST_LOOK_SECONDS
+        with suppress(ValueError):  # gRPC's for a closed channel
+            while not self._seen and not self._over.wait(seconds):
+                self._seen = self._look()
+                seconds *= 2

@@ -12,7 +12,7 @@ import typer
 
 import ynp
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED
-from ynpd.cli import parameters, terminal
+from ynpd.cli import leads, parameters, terminal
 from ynpd.cli.context import any_daemon, as_json, wants_json
 from ynpd.cli.dashboard import Look, has_stacks, picture
 from ynpd.cli.interrupts import Interrupts
@@ -38,9 +38,12 @@ def watch(context: typer.Context, pid: int, seconds: float, rate: float, idle: b
     is_live = os.isatty(1) and os.environ.get("TERM") != "dumb" and not wants_json(context)
     with any_daemon(context) as client, own_session(client, pid, *options) as (session, ended):
         interrupts = Interrupts()
+        if left_out := leads.workers(client, pid):
+            left_out += " Name one to watch it."
         if is_live:
             with Screen() as screen, suppress(EOFError):
-                interrupts.wait(partial(_run, screen, session, ended, seconds or math.inf, idle))
+                run = partial(_run, screen, session, ended, seconds or math.inf, idle, left_out)
+                interrupts.wait(run)
         else:
             interrupts.wait(partial(ended.wait, seconds or _ONCE_SECONDS))
         # The last picture of a process that is gone cannot be had again, so it stays on the screen.
@@ -49,6 +52,8 @@ def watch(context: typer.Context, pid: int, seconds: float, rate: float, idle: b
             _print(context, session, _look(session, idle, _WINDOW if is_live else None))
         if has_ended:
             terminal.note(f"The view has ended: {session.info.end_reason}.")
+        elif left_out:
+            terminal.note(left_out)
 
 
 def _look(session: ynp.Session, idle: bool, start: str | None) -> Look:
@@ -60,7 +65,12 @@ def _look(session: ynp.Session, idle: bool, start: str | None) -> Look:
 
 
 def _run(
-    screen: Screen, session: ynp.Session, ended: threading.Event, seconds: float, idle: bool
+    screen: Screen,
+    session: ynp.Session,
+    ended: threading.Event,
+    seconds: float,
+    idle: bool,
+    note: str,
 ) -> None:
     by_total = paused = False
     look = _look(session, idle, _WINDOW)
@@ -72,9 +82,10 @@ def _run(
                 look = _look(session, idle, _WINDOW)
             due = time.monotonic() + _REFRESH_SECONDS
         width, height = screen.size()
-        room = max(height - 1, 1)
+        notes = [note[:width]] if note and height > 2 else []
+        room = max(height - 1 - len(notes), 1)
         lines = picture(session.info, look, by_total=by_total, width=width, height=room)
-        screen.draw([*[*lines, *[""] * room][:room], _help(by_total, idle, paused)])
+        screen.draw([*[*lines, *[""] * room][:room], *notes, _help(by_total, idle, paused)])
         for key in screen.keys(min(due, end) - time.monotonic()).lower():
             match key:
                 case "q":

@@ -7,7 +7,9 @@ from typing import Self
 import ynp
 from ynp import requests
 from ynp.v1.common_pb2 import CLOCK_GIL
+from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING
 from ynpd.cli import session_status, terminal
+from ynpd.cli.family import Family
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,14 +85,23 @@ class Recipe:
         raise ynp.InvalidArgument(refusals[0].cause, refusals[0].remedy)
 
     def start_agent(
-        self, session: ynp.Session, duration: float | str | None, *, from_main: bool = False
+        self,
+        session: ynp.Session,
+        duration: float | str | None,
+        *,
+        from_main: bool = False,
+        family: Family | None = None,
     ) -> None:
         """The options have started them. Start each again with what only the command knows."""
         pending = [each for each in session.info.recordings if each.HasField("pending_deadline")]
+        pending = [each for each in pending if each.state != RECORDING_STATE_RUNNING]
         if pending and not from_main:  # they all wait for the same load
             terminal.note(*session_status.notes(pending[:1]))
         clock = self.tracing_clock
         for name in self.by_agent:
+            if family:
+                family.start(name, duration, clock if name == "tracing" else None)
+                continue
             session.wait_started(name)
             if name == "tracing" and (from_main or clock or duration):
                 session.start(name, duration=duration, clock=clock, from_main=from_main)

@@ -2,7 +2,6 @@
 
 import os
 import signal
-from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from typing import Annotated, Any
@@ -17,6 +16,7 @@ from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
 from ynpd.cli import formats, leads, parameters, terminal
 from ynpd.cli.context import any_daemon, broker_address, daemon_address, open_source
 from ynpd.cli.destination import Destination, Saved, named_or_new, rescue, save
+from ynpd.cli.family import Family
 from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.launcher import Launch
 from ynpd.cli.own_session import discard
@@ -132,24 +132,30 @@ def _record_one(
         interrupts = Interrupts()
         # A child that is forked from the program never starts a __main__.
         from_main = launch is not None and not launch.missed and not recipe.children
+        family = stack.enter_context(Family(session)) if recipe.children else None
         try:
-            interrupts.wait(partial(recipe.start_agent, session, duration, from_main=from_main))
+            interrupts.wait(
+                partial(recipe.start_agent, session, duration, from_main=from_main, family=family)
+            )
             recipe.start_sampling(session, duration)
         except ynp.Error as error:
             discard(session)
             raise (_early_failure(launch, error) if launch else error) from None
         if launch:
             launch.release()
-        failure = _wait(session, recipe.recordings, interrupts)
-        ended = session.info.state == SESSION_STATE_ENDED
         # The daemon's own options may have asked for them.
-        is_alone = not ended and "children" not in session.info.options
+        is_alone = "children" not in session.info.options
         root = session.info.pid
+        lookout = stack.enter_context(leads.Lookout(client, root)) if is_alone else None
+        failure = _wait(session, recipe, family, interrupts)
+        ended = session.info.state == SESSION_STATE_ENDED
         summary = _keep(session, session.info.app_name, recipe, destination, format, interrupts)
         discard(session)
-        left_out = leads.workers(client, root) if is_alone else ""
+        left_out = lookout.workers(is_running=not ended) if lookout else ""
 
     summary.print(context, bool(destination and destination.is_stdout))
+    if family and family.gaps:
+        terminal.note(f"The agent did not record every process. {family.gaps[0]}")
     if left_out:
         terminal.note(f"{left_out} Add --children to record them too.")
     # How a launched command exited is told below, but not that it had left Python before.
@@ -236,22 +242,24 @@ def _early_failure(launch: Launch, error: ynp.Error) -> ynp.Error:
 
 
 def _wait(
-    session: ynp.Session, recordings: Sequence[str], interrupts: Interrupts
+    session: ynp.Session, recipe: Recipe, family: Family | None, interrupts: Interrupts
 ) -> ynp.Error | None:
     """Wait for the end and stop recording. Returns the failure that ended it, if one did."""
     terminal.progress(
         f"Recording {session.info.app_name}, PID {session.info.pid}. Ctrl-C stops and saves."
     )
-    try:
-        for recording in recordings:
+    for recording in recipe.recordings:
+        try:
             interrupts.wait(partial(session.wait, recording))
-    except ynp.Unavailable:
-        raise
-    except ynp.Error as failure:
-        return failure
+        except ynp.Unavailable:
+            raise
+        except ynp.Error as failure:
+            if not family or recording not in recipe.by_agent:
+                return failure
+            family.gaps.append(failure.cause)
     if interrupts.received:
         terminal.progress("")  # past the echo of ^C
-        for recording in recordings:
+        for recording in recipe.recordings:
             with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
                 session.stop(recording)
     return None
