@@ -144,6 +144,9 @@ def test_no_system_call_that_the_daemon_makes_is_filtered(target, override):
     daemon = show("MainPID")
     assert recorded("-d", "3s", target) > 0
     assert recorded("-d", "3s", "--blocking", target) > 0
+    assert recorded("-d", "3s", "-O", "tracing=full", target) > 0
+    heap = run(YNP, "heap", "-O", "max_pause=60s", "-o", "/tmp/heap.ynp", target, user="engineer")
+    assert "RETAINED" in heap
     assert show("MainPID") == daemon
 
 
