@@ -122,14 +122,19 @@ class Source:
         *,
         order: str = "time",
         stacks: bool = False,
+        subject: str = "",
         limit: int = 0,
         **selectors: Unpack[Selectors],
     ) -> agent_pb2.GetProbesResponse:
-        """The events of some probes or all, and their sums: by `time`, `duration` or `count`."""
+        """The events of some probes or all, and their sums: by `time`, `duration` or `count`.
+
+        `subject` keeps the events that have this text in theirs.
+        """
         request = agent_pb2.GetProbesRequest(
             probes=requests.several(names),
             order=requests.probe_order(order),
             stacks=stacks,
+            subject=subject,
             limit=limit,
         )
         return self._view(request, agent_pb2.GetProbesResponse(), selectors)

@@ -1,6 +1,7 @@
 """Who calls a function, and whom it calls."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from ynpd.profile.selection import Selection
 from ynpd.profile.stacks import NO_PARENT, Mask, Stacks
 from ynpd.profile.tallies import tally, tally_calls
 
+_LONGEST_SHOWN = 200
+_SUGGESTIONS = 3
+
 
 def callers(selection: Selection, pattern: str) -> GetCallersResponse:
     """Functions that the pattern matches count as one. With no pattern, take the hottest."""
@@ -24,7 +28,7 @@ def callers(selection: Selection, pattern: str) -> GetCallersResponse:
     chosen = seen[matching(functions, pattern)[seen]] if pattern else seen[:1]
     if not len(chosen):
         if pattern:
-            raise no_such_function(pattern)
+            raise no_such_function(pattern, [functions[index] for index in seen])
         return reply
     add_rows(reply.rows.add, own, chosen, functions.__getitem__, selection.traced)
 
@@ -48,8 +52,15 @@ def matching(functions: Sequence[Function], pattern: str) -> Mask:
     return np.array([names_qualified([pattern], f.module, f.name) for f in functions], np.bool_)
 
 
-def no_such_function(pattern: str) -> BadRequest:
+def no_such_function(pattern: str, seen: Sequence[Function]) -> BadRequest:
+    """Suggests the first methods of that name in `seen`, or else the names most like it."""
+    wanted = pattern[:_LONGEST_SHOWN]
+    names = list(dict.fromkeys(function.name for function in seen))
+    methods = [name for name in names if name.lower().endswith(f".{wanted.lower()}")]
+    nearest = methods[:_SUGGESTIONS] or get_close_matches(wanted, names, _SUGGESTIONS, cutoff=0.8)
     return BadRequest(
-        f"No function in the selection matches {pattern[:200]!r}.",
-        "Give a name that the grid shows, or a glob such as '*.save'.",
+        f"No function in the selection matches {wanted!r}.",
+        f"Did you mean {' or '.join(repr(name[:_LONGEST_SHOWN]) for name in nearest)}?"
+        if nearest
+        else "Give a name that the grid shows, or a glob such as '*.save'.",
     )

@@ -20,9 +20,11 @@ def lines(selection: Selection, pattern: str = "", limit: int = 0) -> GetLinesRe
     amounts = tally(stacks, groups.astype(np.int32), len(examples), *selection.by_stack())
     seen = amounts.seen()
     if pattern:
-        seen = seen[matching(functions, pattern)[function[seen]]]
-        if not len(seen):
-            raise no_such_function(pattern)
+        matches = matching(functions, pattern)[function[seen]]
+        if not matches.any():
+            hottest = function[by_self_time(amounts, seen)]
+            raise no_such_function(pattern, [functions[index] for index in hottest])
+        seen = seen[matches]
     shown = by_self_time(amounts, seen)[: limit or None]
 
     def at_line(group: int) -> Function:

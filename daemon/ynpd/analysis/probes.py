@@ -36,6 +36,7 @@ def probes(
     limit: int = 0,
     stacks: bool = False,
     known: Collection[str] = (),
+    subject: str = "",
 ) -> GetProbesResponse:
     """A pattern must match a probe that is `known`, or one that the selection holds."""
     if order not in _GROUP_ORDERS:
@@ -43,11 +44,15 @@ def probes(
     samples, runs, lost = selection.samples, selection.samples.runs, selection.coverage.lost
     assert isinstance(runs, Events)
     dropped = {r.removesuffix(TABLE_FULL): lost[r] for r in lost if r.endswith(TABLE_FULL)}
-    counts = Counter(runs.probe.tolist())
-    held = counts.keys() | dropped
+    held = {*runs.probe.tolist(), *dropped}
     named = {name for each in patterns for name in _matching(each, sorted({*held, *known}))}
     names = held & named if patterns else held
     runs = runs.where(np.array([name in names for name in runs.probe], np.bool_))
+    if wanted := _folded(subject):
+        found = {text for text in set(runs.subject.tolist()) if wanted in _folded(text)}
+        runs = runs.where(np.array([text in found for text in runs.subject], np.bool_))
+        names &= set(runs.probe.tolist())
+    counts = Counter(runs.probe.tolist())
     durations = samples.ticks.weight_ns[runs.first_tick]
     starts = samples.ticks.time_ns[runs.first_tick] - durations
     groups = list(_groups(runs, durations.tolist()))
@@ -88,6 +93,11 @@ def probes(
         )
         row.start.FromNanoseconds(int(starts[run]))
     return reply
+
+
+def _folded(text: str) -> str:
+    """A statement of several lines is shown on one, and is found as it is shown."""
+    return " ".join(text.casefold().split())
 
 
 def _matching(pattern: str, known: Collection[str]) -> list[str]:

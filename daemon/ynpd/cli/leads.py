@@ -7,11 +7,14 @@ from functools import partial
 from typing import Self
 
 import ynp
+from ynp.v1.view_pb2 import GetGridResponse
 from ynpd.cli import wording
 
 _CONTENDED_SHARE = 0.2
 _FEWEST_WAITS = 10  # samples; fewer may be chance
 _FIRST_LOOK_SECONDS = 0.5
+_LEADING_SHARE = 0.25
+_NO_FRAME = "<no Python frame>"
 
 
 def contention(source: ynp.Source) -> Iterator[str]:
@@ -27,6 +30,28 @@ def contention(source: ynp.Source) -> Iterator[str]:
             f"{share}% of the busy time was spent waiting for the GIL:"
             " see `--view threads`, and `--clock gil` for what held it."
         )
+
+
+def hot_spots(grid: GetGridResponse) -> Iterator[str]:
+    """Say where to look if the hottest functions are nothing that the reader wrote."""
+    whole_ns = grid.coverage.total_ns
+    frameless = sum(row.self_ns for row in grid.rows if row.name == _NO_FRAME)
+    if frameless > _LEADING_SHARE * whole_ns:
+        yield (
+            f"{_NO_FRAME} is threads in no Python code, such as a native library's workers:"
+            " see `--view threads`."
+        )
+    elif grid.rows and not grid.rows[0].opaque and _is_library(grid.rows[0].file):
+        yield (
+            "The hottest function is a library's. For the calls that your own code makes, see"
+            " `--view tree --no-idle --exclude @stdlib,@site-packages`."
+        )
+
+
+def _is_library(file: str) -> bool:
+    from ynpd.analysis.patterns import SETS
+
+    return any(holds(file) for holds in SETS.values())
 
 
 def episodes(source: ynp.Source) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Summary:
         is_agents = not recipe.has_times and saved.format == "ynp"
         coverage = views[0][0].coverage if is_agents else saved.coverage
         closing = [
+            *(leads.hot_spots(views[0][0]) if recipe.sampling and not recipe.traces else ()),
             *(leads.contention(source) if recipe.sampling else ()),
             *leads.episodes(source),
             *saved_lines(saved.name, saved.format, coverage),

@@ -470,12 +470,15 @@ class GetProbesRequest(_message.Message):
     PROBES_FIELD_NUMBER: _builtins.int
     ORDER_FIELD_NUMBER: _builtins.int
     STACKS_FIELD_NUMBER: _builtins.int
+    SUBJECT_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     limit: _builtins.int
     """At most this many rows, and as many groups; 0 for all."""
     order: Global___ProbeOrder.ValueType
     stacks: _builtins.bool
     """Give each row its `frames`."""
+    subject: _builtins.str
+    """Only the events whose subject has this text. Case and the amount of white space do not matter."""
     @_builtins.property
     def selector(self) -> _view_pb2.Selector:
         """A range selects the events that overlap it."""
@@ -493,10 +496,11 @@ class GetProbesRequest(_message.Message):
         probes: _abc.Iterable[_builtins.str] | None = ...,
         order: Global___ProbeOrder.ValueType = ...,
         stacks: _builtins.bool = ...,
+        subject: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["selector", b"selector"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "order", b"order", "probes", b"probes", "selector", b"selector", "source", b"source", "stacks", b"stacks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["limit", b"limit", "order", b"order", "probes", b"probes", "selector", b"selector", "source", b"source", "stacks", b"stacks", "subject", b"subject"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

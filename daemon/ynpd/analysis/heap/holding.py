@@ -121,13 +121,15 @@ def _grouped(reading: Reading, group: NDArray[np.int32], groups: int, limit: int
     for row in shown:
         node = int(totals["largest"][row])
         others = _other_edges(heap, node, edges[targets == node][:_EDGES_WEIGHED])
+        # Paths through different objects can read alike.
+        holders = dict.fromkeys(wording.path(node, edge).text for edge in others[:_OTHER_HOLDERS])
         rows.append(
             pb.PathRow(
                 path=wording.path(node),
                 count=totals["count"][row],
                 retained_bytes=retained[row],
                 contents=reading.contents(group, row),
-                also_held_by=[wording.path(node, edge).text for edge in others[:_OTHER_HOLDERS]],
+                also_held_by=holders,
             )
         )
     return rows, len(present)

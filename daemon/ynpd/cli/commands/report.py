@@ -47,6 +47,7 @@ _VIEWS_OF = {
     "--at": ["stacks"],
     "--follow": ["telemetry"],
     "--probe": ["probes"],
+    "--subject": ["probes"],
     "--stacks": ["probes"],
     "--sort": ["allocations", "probes"],
     "--by": ["tree", "allocations", "exceptions", "probes"],
@@ -113,6 +114,14 @@ def report(
         list[str] | None,
         typer.Option("--probe", metavar="PROBE", help="Only this probe, such as sql. Repeatable."),
     ] = None,
+    subject: Annotated[
+        str | None,
+        typer.Option(
+            "--subject",
+            metavar="TEXT",
+            help="Only the probes' events with this in their statement, path or other subject.",
+        ),
+    ] = None,
     stacks: Annotated[
         bool, typer.Option("--stacks", help="Show the stack of each probe's event.")
     ] = False,
@@ -145,6 +154,7 @@ def report(
         "--at": at,
         "--follow": follow or None,
         "--probe": probes or None,
+        "--subject": subject,
         "--stacks": stacks or None,
         "--sort": sort,
         "--by": by,
@@ -166,10 +176,12 @@ def report(
         by = parameters.one_of("--by", by, module.BY)
     if sort is not None:
         sort = parameters.one_of("--sort", sort, module.SORTS)
-    if stacks and by == "subject":
-        raise ynp.InvalidArgument("A subject has no one stack.", "Leave out --stacks or --by.")
     if sort == "count" and name == "probes":
         by = by or "subject"
+    if stacks and by == "subject":
+        raise ynp.InvalidArgument(
+            "A subject has no one stack.", "Leave out --by and --sort, and name one with --subject."
+        )
     selectors = ynp.Selectors() if name in _HEAP_VIEWS else flags.selectors(context)
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for
@@ -185,6 +197,7 @@ def report(
         stacks,
         class_name,
         object,
+        subject or "",
     )
     if follow:
         _follow(context, source, query)

@@ -2,7 +2,15 @@
 
 from collections.abc import Iterator
 
-from ynp.v1.common_pb2 import RECORDING_TRACING, Clock, Recording
+from ynp.v1.common_pb2 import (
+    CLOCK_WALL,
+    RECORDING_RECORDER,
+    RECORDING_SAMPLING,
+    RECORDING_TASKS,
+    RECORDING_TRACING,
+    Clock,
+    Recording,
+)
 from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import wording
 from ynpd.cli.terminal import plain
@@ -29,10 +37,11 @@ def sample_lines(coverage: Coverage, most_hosts: int = _MOST_HOSTS) -> Iterator[
     """For a view whose percentages are of the samples selected."""
     traced = coverage.data == RECORDING_TRACING
     if coverage.samples or (traced and coverage.total_ns):
+        has_tasks = RECORDING_TASKS in coverage.other_data and coverage.clock == CLOCK_WALL
         clock = wording.enum_word(Clock, coverage.clock)
         yield (
             f"{counted(coverage)}: {wording.span(coverage.total_ns)}"
-            f" on the {clock} clock, summed over threads."
+            f" on the {clock} clock, summed over threads{' and tasks' * has_tasks}."
         )
     elif coverage.idle_samples:
         yield "Every sample is an idle wait."
@@ -64,7 +73,10 @@ def data_lines(coverage: Coverage, most_hosts: int = _MOST_HOSTS) -> Iterator[st
     if coverage.idle_samples:
         yield f"Idle waits are left out: {wording.count(coverage.idle_samples, 'sample')}."
     yield range_line(coverage)
+    is_spliced = coverage.data == RECORDING_RECORDER and RECORDING_SAMPLING in coverage.other_data
     yield from wording.health(coverage.health)
+    if is_spliced and coverage.health.ticks:
+        yield "That rate is the recorder's. Where sampling has a higher one, its samples are used."
     yield from host_lines(coverage, most_hosts)
 
 

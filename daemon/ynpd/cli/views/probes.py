@@ -39,7 +39,12 @@ def fetch(source: ynp.Source, query: Query) -> GetProbesResponse:
 
     def ask(names: Sequence[str], limit: int) -> GetProbesResponse:
         return source.probes(
-            names, order=order, stacks=query.stacks, limit=limit, **query.selectors
+            names,
+            order=order,
+            stacks=query.stacks,
+            subject=query.subject,
+            limit=limit,
+            **query.selectors,
         )
 
     reply = ask(query.probes, query.rows)

@@ -21,6 +21,7 @@ class Query:
     stacks: bool = False
     class_name: str | None = None
     object: str | None = None
+    subject: str = ""
 
     @property
     def rows(self) -> int:

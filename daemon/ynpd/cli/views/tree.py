@@ -33,6 +33,8 @@ def lines(tree: GetTreeResponse) -> Iterator[str]:
         )
         yield from wording.more(tree.total_rows - len(tree.rows), "row")
         yield ""
+        if any(row.depth >= _LEVELS for row in tree.rows):
+            yield "[+N]: N levels deeper than it is indented. --exclude collapses libraries' calls."
         if not traced:
             yield "CPU includes callees, and is estimated from samples."
         yield from dropped_lines(tree.rows)

@@ -39,5 +39,13 @@ class AgentViews(Area):
         data = common_pb2.RECORDING_PROBES
         _, selection = self._sources.select_of(data, request.source, request.selector)
         return split_view(
-            probes(selection, request.probes, request.order, request.limit, request.stacks, KNOWN)
+            probes(
+                selection,
+                request.probes,
+                request.order,
+                request.limit,
+                request.stacks,
+                KNOWN,
+                request.subject,
+            )
         )

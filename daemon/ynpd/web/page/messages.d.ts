@@ -970,6 +970,7 @@ export interface GetProbesRequest {
   probes?: string[];
   order?: ProbeOrder;
   stacks?: boolean;
+  subject?: string;
 }
 
 export interface GetSessionRequest {
