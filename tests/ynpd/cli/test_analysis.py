@@ -2,16 +2,18 @@
 
 import json
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from tests.waiting import until
 from tests.ynpd.recordings import Run, profile_of
+from tests.ynpd.server.harness import running
 from ynp import InvalidArgument, connect, filter_sets
 from ynp_attach.records import Function
 from ynpd.cli import application
 from ynpd.profile.snapshot import write_snapshot
-from ynpd.server.embedded import Embedded
 
 LOUD = "q\x1b[2J\x07"
 
@@ -118,11 +120,10 @@ def test_a_range_counts_from_a_files_start_or_end(file, names):
     assert names("report", file, "--to", "+1h") == names("report", file)
 
 
-def test_the_library(ynp, file, tmp_path, monkeypatch):
-    (folder := tmp_path / "snapshots").mkdir()
-    with Embedded(folder) as daemon:
-        monkeypatch.setenv("YNP_ADDRESS", daemon.address)
-        shutil.copy(file, folder)
+def test_the_library(ynp, file, monkeypatch):
+    with tempfile.TemporaryDirectory() as state, running(Path(state)) as daemon:
+        monkeypatch.setenv("YNP_ADDRESS", f"unix:{daemon.socket}")
+        shutil.copy(file, daemon.folder)
         (listed,) = json.loads(ynp("snapshots", "--json"))["snapshots"]
         assert ynp("analyze", listed["id"]) == "a.ynp is ready.\n"
         ynp("diff", file, listed["id"], "--fail-above", "0")

@@ -67,8 +67,14 @@ class Remote:
         return next(filter(wanted, self.watch(session)))
 
     def sample(self, session, milliseconds=100, **settings):
-        self.start(session, duration={"nanos": milliseconds * 10**6}, **settings)
-        return self.until(session, lambda now: now.recordings[0].state == STOPPED)
+        """Again if need be: on a busy machine the time can pass before the first tick."""
+
+        def attempt():
+            self.start(session, duration={"nanos": milliseconds * 10**6}, **settings)
+            status = self.until(session, lambda now: now.recordings[0].state == STOPPED)
+            return status.recordings[0].health.ticks and status
+
+        return until(attempt)
 
     def until_sampled(self, session, more_than=0):
         """Each view flushes the sampler, so this returns as soon as there is a tick."""
@@ -103,7 +109,10 @@ class Remote:
 @contextmanager
 def running(state, *options, prefix=()):
     command = [*prefix, YNPD, f"state_dir={state}", "listen=none", *options]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # Linux shares out the CPU by session first. In ours, the daemon's analyses, which have the
+    # lowest priority, would wait behind every other test.
+    own = {"stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    with subprocess.Popen(command, **own) as process:
         try:
             said = []
             while not (line := process.stderr.readline()).startswith("ynpd: listening on unix:"):

@@ -28,7 +28,7 @@ def test_it_says_who_did_what_and_no_log_holds_a_secret(start_daemon, launch):
     pid = launch("obedient.py").pid
 
     session = operator.attach(pid, "app_name=shop")
-    daemon.sample(session)
+    daemon.until_sampled(daemon.start(session))
     snapshot = operator.capture(session)
     viewer.grid(snapshot.id)
     viewer.download(snapshot.id)

@@ -58,8 +58,13 @@ def test_commands_cover_the_children(daemon, launch):
     child = live(daemon)[pid]
     assert not any("on_exit=snapshot" in option for option in child.options)
 
-    whole = daemon.sample(parent, 200, rate_hz=400).recordings[0]
-    part = daemon.status(child).recordings[0]
+    def has_worked():
+        sampled = daemon.status(child).recordings[0].samples
+        return sampled and "forked_work" in functions(daemon, child.id)
+
+    # A child gets what is left of the duration, which on a busy machine may be nothing.
+    until(lambda: daemon.sample(parent, 200, rate_hz=400) and has_worked())
+    whole, part = (daemon.status(each).recordings[0] for each in (parent, child))
     assert (part.state, part.settings.rate_hz) == (STOPPED, 400)
     assert 0 < part.samples < whole.samples == daemon.grid(parent.id).coverage.samples
 
@@ -69,7 +74,7 @@ def test_commands_cover_the_children(daemon, launch):
     assert daemon.status(child).recordings[0].state == STOPPED
     assert daemon.clear(parent).recordings[0].samples == 0
 
-    daemon.sample(parent)
+    until(lambda: daemon.sample(parent) and has_worked())
     snapshot = daemon.detach(parent).snapshot
     assert "forked_work" in functions(daemon, snapshot.id)
     assert (daemon.status(child).state, len(daemon.snapshots())) == (ENDED, 1)
