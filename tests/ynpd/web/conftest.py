@@ -175,7 +175,8 @@ def shared_tab():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=TAB_FLAGS)
-        tab = browser.new_page(viewport={"width": 1440, "height": 900})
+        # Without a GPU, a spinner would take the CPU from the answer that it waits for.
+        tab = browser.new_page(viewport={"width": 1440, "height": 900}, reduced_motion="reduce")
         tab.set_default_timeout(PATIENCE_MS)
         loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -10,6 +11,7 @@ from tests import interpreters
 from tests.ynpd.server.conftest import state  # noqa: F401
 from tests.ynpd.server.harness import running
 from tests.ynpd.web.calls import post, reason
+from tests.ynpd.web.profiles import SHOP, analysed
 from tests.ynpd.web.screen import HOSTILE, agree
 
 SNAPSHOT = Path(__file__).parents[1] / "profile/version-1.ynp"
@@ -43,10 +45,11 @@ def test_a_new_process_appears_and_can_be_attached(page, ui, daemon, launch):
 
 
 def test_a_process_that_cannot_be_attached_says_why(page, ui, spawn):
-    target = spawn(interpreters.require("3.7").path, "-uc", "print(); input()")
+    word = secrets.token_hex()
+    target = spawn(interpreters.require("3.7").path, "-uc", "print(); input()", word)
     target.stdout.readline()
-    page.goto(ui.at(find=target.pid))
-    row = rows(page, "Python processes").filter(has_text="print(); input()")
+    page.goto(ui.at(find=word))
+    row = rows(page, "Python processes").filter(has_text=word)
     expect(row).to_contain_text(re.compile(r"Cannot attach\..*3\.7"))
     expect(row.get_by_role("button")).to_have_count(0)
 
@@ -138,6 +141,8 @@ def test_a_long_list_refreshes_without_losing_focus_checks_or_scroll(page, ui, d
 
 def test_two_snapshots_are_compared_older_first(page, ui, daemon):
     stock(daemon.folder, "a.ynp", "b.ynp")
+    for path in daemon.folder.iterdir():
+        analysed(path)
     old, new = daemon.snapshots()
     page.goto(ui.url)
     compare = page.get_by_role("button", name="Compare")
@@ -182,10 +187,9 @@ def test_an_unknown_source_leads_home(page, ui):
     expect(page.get_by_text("No snapshots")).to_be_visible()
 
 
-def test_a_view_that_could_not_load_recovers_by_itself(page, ui, daemon):
-    stock(daemon.folder, "a.ynp")
+def test_a_view_that_could_not_load_recovers_by_itself(page, ui, add):
     page.route("**/GetTree", lambda request: request.abort())
-    page.goto(ui.at(source=daemon.snapshots()[0].id))
+    page.goto(ui.at(source=add("shop", SHOP)))
     expect(page.get_by_text("Connection lost")).to_be_visible()
     page.unroute("**/GetTree")
     expect(page.get_by_text("Connection lost")).to_have_count(0)
