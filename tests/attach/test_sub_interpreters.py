@@ -48,4 +48,4 @@ def test_a_thread_state_that_is_lent_follows_its_borrower(spawn, python):
                 process.stdout.readline()
             assert inside(dump_when(process.pid, inside, locals=True)) == {name: repr(name)}
             until(lambda name=name: name in {run.thread for run in sampled_inside()})
-        assert all("enter" in run.names for run in sampled_inside())
+        assert not [run for run in sampled_inside() if "enter" not in run.names]

@@ -30,35 +30,52 @@ static struct task *stack_owner(const struct runtime *runtime, uint64_t address)
     return nearest ?: first;
 }
 
-/* A fiber's stack may lie anywhere, so the owner must also have a call just above. */
-static bool calls_into(const struct runtime *runtime, const struct task *task, uint64_t address)
+enum caller { CALLER_NONE, CALLER_ELSEWHERE, CALLER_ABOVE };
+
+/* Where the thread's calls in other interpreters are. A thread too new to be known, or a fiber, has
+ * a stack that seems to be another's, so only a call just above is proof. */
+static enum caller find_caller(const struct runtime *runtime, const struct task *task,
+                               const struct tstate *inner, uint64_t address)
 {
-    FOR_TSTATES(outer, runtime)
-        if (outer->task == task && c_frame(runtime, outer) - address - 1 < NESTING_MAX)
-            return true;
-    return false;
+    enum caller found = CALLER_NONE;
+    FOR_TSTATES(outer, runtime) {
+        uint64_t call = outer->task == task && outer < inner ? c_frame(runtime, outer) : 0;
+        if (call)
+            found = MAX(found, call - address < NESTING_MAX ? CALLER_ABOVE : CALLER_ELSEWHERE);
+    }
+    return found;
+}
+
+static void doubt(struct tstate *tstate)
+{
+    tstate->unread = true;
+    if (tstate->task) {
+        tstate->task->stack_changed = true;
+        tstate->task->failure = YNP_FAILED_UNSTEADY;
+    }
 }
 
 static bool follow(struct runtime *runtime, struct tstate *tstate)
 {
     uint64_t address = c_frame(runtime, tstate);
-    struct task *runner = address ? stack_owner(runtime, address) : NULL;
-    if (!runner || runner == tstate->task)
+    struct task *owner = address ? stack_owner(runtime, address) : NULL;
+    if (!owner)
         return false;
-    if (!calls_into(runtime, runner, address)) {
-        if (!tstate->lent)
+    enum caller caller = find_caller(runtime, owner, tstate, address);
+    if (caller == CALLER_ABOVE) {
+        if (owner == tstate->task)
             return false;
-        runner = NULL; /* to be bound to its maker again */
+        doubt(tstate);
+        tstate->task = owner;
+        tstate->lent = true;
+    } else if (tstate->lent) {
+        doubt(tstate);
+        tstate->task = NULL; /* to be bound to its maker again */
+        tstate->lent = false;
+    } else if (!tstate->task || find_caller(runtime, tstate->task, tstate, address) != CALLER_ELSEWHERE) {
+        return false;
     }
-    if (tstate->task)
-        tstate->task->stack_changed = true;
-    if (runner) {
-        runner->stack_changed = true;
-        runner->failure = YNP_FAILED_UNSTEADY;
-    }
-    tstate->task = runner;
-    tstate->lent = runner;
-    tstate->unread = true;
+    doubt(tstate);
     return true;
 }
 

@@ -3,5 +3,6 @@
 
 #include "runtime.h"
 
-/* Gives each such state to the thread that runs it now. Returns whether any changed hands. */
+/* Gives each such state to the thread that runs it now. One that changes hands, or whose thread is
+ * in doubt, becomes unread. Returns whether any did. */
 bool loans_follow(struct runtime *runtime);

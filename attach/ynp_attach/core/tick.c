@@ -10,6 +10,7 @@
 #include "thread.h"
 
 #define LONG_TICK (100 * MILLISECOND)
+#define NESTED_ATTEMPTS 3
 /* The process's clock gives away a thread that woke within a scheduler tick. Only at periods near
  * that is it worth asking every thread instead. */
 #define EAGER_PERIOD (40 * MILLISECOND)
@@ -91,6 +92,35 @@ static bool must_give_up(const struct observer *o, int64_t began)
            poll(&(struct pollfd){.fd = o->stop_fd, .events = POLLIN}, 1, 0) > 0;
 }
 
+/* Reads the thread's stacks in older interpreters again, and tells whether they are as they were. */
+static bool callers_stayed(struct observer *o, const struct tstate *inner, int64_t now)
+{
+    bool stayed = true;
+    FOR_TSTATES(outer, &o->runtime) {
+        if (outer >= inner || outer->task != inner->task)
+            continue;
+        bool known = !outer->unread;
+        const struct stack *before = &o->steady.first, *after = &outer->stack;
+        stayed &= steady_read(&o->steady, outer, now) == READ_OK && known &&
+                  before->frames.size == after->frames.size &&
+                  stack_common(before, after) == COUNT(struct frame, after->frames);
+    }
+    return stayed;
+}
+
+/* Frames in a sub-interpreter count only if those that called it stood still around the read. */
+static enum read_result read_stack(struct observer *o, struct tstate *tstate, int64_t now)
+{
+    for (int attempt = 0; attempt < NESTED_ATTEMPTS; attempt++) {
+        enum read_result result = steady_read(&o->steady, tstate, now);
+        if (result != READ_OK || !tstate->interpreter || !tstate->stack.frames.size ||
+            callers_stayed(o, tstate, now))
+            return result;
+    }
+    tstate->unread = true;
+    return READ_UNSTEADY;
+}
+
 /* Returns whether a read failed. */
 static bool read_stacks(struct observer *o, int64_t now)
 {
@@ -102,7 +132,7 @@ static bool read_stacks(struct observer *o, int64_t now)
             continue;
         if (must_give_up(o, now))
             break;
-        enum read_result result = steady_read(&o->steady, tstate, now);
+        enum read_result result = read_stack(o, tstate, now);
         task->stack_changed = true;
         failed |= result != READ_OK;
         if (result == READ_REPLACED) {
