@@ -13,6 +13,7 @@ import pytest
 
 from tests import interpreters, truth
 from tests.attach.watching import dump_when, in_states, watching
+from tests.waiting import until
 from ynp_attach.errors import AccessDenied
 from ynp_attach.process.stopper import stopper
 from ynp_attach.process.tracer import MESSAGE
@@ -31,13 +32,16 @@ def await_status(pid, *statuses):
         os.sched_yield()
 
 
-def test_blocking_stops_the_thread_for_each_sample(launch, python):
+def test_blocking_keeps_stopping_the_thread_and_gives_true_stacks(launch, python):
     process = launch("chains.py", "generator", 50, python=python)
-    before = psutil.Process(process.pid).num_ctx_switches().voluntary
+    switches = psutil.Process(process.pid).num_ctx_switches
+    before = switches().voluntary
     with watching(process.pid, blocking=True) as watch:
-        stacks = {";".join(names): n for names, n in watch.more(200).count("names").items()}
+        watch.more(200)
+        # Only a stop makes it give up its CPU, and it may have had none to give at many ticks.
+        until(lambda: switches().voluntary - before >= 100)
+        stacks = {";".join(names): n for names, n in watch.more(1).count("names").items()}
     assert truth.judge_chains(stacks).impossible <= 0.005
-    assert psutil.Process(process.pid).num_ctx_switches().voluntary - before >= 100
     assert "TracerPid:\t0\n" in Path(f"/proc/{process.pid}/status").read_text()
 
 
