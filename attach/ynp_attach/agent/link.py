@@ -101,6 +101,11 @@ class Link:
                 self._changed.notify()
         return answer
 
+    @property
+    def is_exiting(self) -> bool:
+        """Whether the agent left because its exit handler ran, or was dropped."""
+        return bool(self._region.header.presence == constants.YNP_EXITING)
+
     def _tend(self) -> None:
         header, mailbox = self._region.header, self._region.part("mailbox")
         asked, awaited, pause = 0, None, _ANSWER_POLL_SECONDS

@@ -22,6 +22,7 @@ _LOAD_POLL_SECONDS = 0.005, 0.05  # at first and at most: a target that has woke
 _USUAL_SECONDS = 1.0  # a start that takes no longer needs no explaining
 _DRAIN_PERIOD_SECONDS = 0.25
 _STOP_PATIENCE_SECONDS = 2.0
+_EXIT_PATIENCE_SECONDS = 10.0
 _ANSWER_DELAY_NS = 200_000_000  # the longest that the link takes to notice an answer
 _NO_GIL = "The agent is loaded, and waits for the GIL."
 
@@ -71,6 +72,7 @@ class AgentRun:
         self._requests: dict[Recording, _Request] = {}
         self._born = self._drained = time.monotonic()
         self._load_deadline = _Deadline.after(patience)
+        self._exit_deadline: _Deadline | None = None
         self._loading = Loading(target, patience, settings.agent_trust_seccomp)
 
     @property
@@ -100,6 +102,8 @@ class AgentRun:
             return {}
         failures = self._take_answers()
         if link.failure:
+            if wanted and self._running and self._awaits_exit(link):
+                return failures
             raise link.failure
         for recording in KINDS:
             plan = None if recording in failures else wanted.get(recording)
@@ -195,6 +199,12 @@ class AgentRun:
             for recording in stopped:
                 del self._requests[recording], self._running[recording]
         return failures
+
+    def _awaits_exit(self, link: Link) -> bool:
+        """The agent leaves as the interpreter shuts down. If the exit follows, all is well."""
+        if link.is_exiting and not self._exit_deadline:
+            self._exit_deadline = _Deadline.after(_EXIT_PATIENCE_SECONDS)
+        return bool(self._exit_deadline and not self._exit_deadline.passed)
 
     def _too_late(self, request: _Request) -> bool:
         return request.deadline.passed and not request.answer.done()
