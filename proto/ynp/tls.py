@@ -13,6 +13,7 @@ from typing import Self
 import grpc
 
 from ynp import pem
+from ynp.broker.urls import is_brokered
 from ynp.errors import InvalidArgument, Unavailable, UntrustedCertificate
 from ynp.own_certificate import OwnCertificate
 
@@ -24,6 +25,7 @@ _NAME_THE_FILE = (
 
 # X509_V_ERR_* in OpenSSL's x509_vfy.h.
 _OUT_OF_DATE = (9, 10)
+_WRONG_PURPOSE = 26
 _WRONG_NAME = (62, 64)
 
 
@@ -147,7 +149,14 @@ def _distrust(
     if error.verify_code in _WRONG_NAME:
         return UntrustedCertificate(
             f"{subject} is not for the name {host}.",
-            "Connect by a name that it holds; the daemon lists them when it starts.",
+            "Give it that name's file from `ynp certs host`, or correct its broker_name."
+            if is_brokered(address)
+            else "Connect by a name that it holds; the daemon lists them when it starts.",
+        )
+    if error.verify_code == _WRONG_PURPOSE:
+        return UntrustedCertificate(
+            f"{subject} is not a server's.",
+            "Give it one from `ynp certs host` with ssl_certificate=, and restart it.",
         )
     if error.verify_code in _OUT_OF_DATE:
         return UntrustedCertificate(

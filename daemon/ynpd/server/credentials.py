@@ -50,7 +50,12 @@ def check_files(settings: DaemonSettings) -> list[str]:
 def _doubts(identity: "Identity", name: str | None) -> Iterator[str]:
     if identity.expiry() < datetime.now(UTC) + _SOON:
         yield "the certificate expires soon; renew it and restart the daemon"
-    if name and identity.names() and not identity.covers(name):
+    if not identity.is_for_serving():
+        yield (
+            "the certificate is not a server's, so clients will refuse it;"
+            " issue one with `ynp certs host`"
+        )
+    elif name and identity.names() and not identity.covers(name):
         yield (
             f"the certificate does not name {name}, so clients will refuse it through the broker;"
             " issue one with `ynp certs host`, or change broker_name="

@@ -9,6 +9,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from ynp.keys import USE_ANOTHER, Key, is_usable
 from ynpd.server.settings import DaemonSettings
@@ -46,6 +47,13 @@ class Identity:
     def covers(self, name: str) -> bool:
         names = {each.lower() for each in self.names()}
         return not names.isdisjoint({name, f"*.{name.partition('.')[2]}"})
+
+    def is_for_serving(self) -> bool:
+        return all(
+            ExtendedKeyUsageOID.SERVER_AUTH in extension.value
+            for extension in self.chain[0].extensions
+            if isinstance(extension.value, x509.ExtendedKeyUsage)
+        )
 
     def expiry(self) -> datetime:
         return min(each.not_valid_after_utc for each in self.chain)

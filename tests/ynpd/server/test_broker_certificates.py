@@ -72,7 +72,7 @@ def test_a_host_cannot_command_another(hosts):
 
 
 def test_a_certificate_for_another_name_is_noticed_at_both_ends(hosts):
-    with pytest.raises(ynp.UntrustedCertificate, match="not for the name web2"):
+    with pytest.raises(ynp.UntrustedCertificate, match=r"not for the name web2.\n.*broker_name"):
         ynp.connect(hosts["web2"].address)
     assert hosts["web2"].said("does not name web2")
     assert not hosts["web1"].said("does not name")
@@ -84,6 +84,14 @@ def test_a_check_of_the_options_notices_it_too(hosts, fleet, tmp_path):
     status, _, said = check(*options)
     assert status == 0
     assert said.startswith("ynpd: the certificate does not name web2")
+
+
+def test_a_clients_certificate_on_a_host_is_noticed_at_both_ends(hosts, fleet):
+    mistaken = (f"ssl_certificate{key}={fleet[0]}/clients/alice.pem" for key in ("", "_key"))
+    with brokers.daemon(fleet[1], "web3", *mistaken) as host:
+        assert host.said("is not a server's")
+        with pytest.raises(ynp.UntrustedCertificate, match="is not a server's"):
+            ynp.connect(host.address)
 
 
 def test_a_self_signed_certificate_vouches_for_the_broker_name_alone(hosts):
