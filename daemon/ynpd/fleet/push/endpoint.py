@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import ssl
 import time
 from base64 import b64encode
@@ -94,7 +95,7 @@ class Endpoint:
         except TimeoutError:
             return Answer(Verdict.LATER, f"no answer in {DEADLINE_SECONDS:g} s")
         except (httpx.HTTPError, OSError, UnicodeError) as error:
-            return Answer(Verdict.LATER, self._quoted(str(error) or type(error).__name__))
+            return Answer(Verdict.LATER, self._quoted(_describe(error)))
         return self._judge(response, bytes(reply))
 
     def _judge(self, response: httpx.Response, reply: bytes) -> Answer:
@@ -116,6 +117,21 @@ class Endpoint:
             text = text.replace(secret, "***") if len(secret) > 3 else text
         printable = (each if each.isprintable() else " " for each in text[:_MAX_QUOTED])
         return " ".join("".join(printable).split())
+
+
+def _describe(error: BaseException) -> str:
+    """Beneath httpx's "All connection attempts failed" is the system's reason."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, ssl.SSLError):  # its errno is not the system's
+            break
+        if isinstance(cause, OSError) and cause.errno and cause.errno > 0:
+            return os.strerror(cause.errno)
+        if isinstance(cause, BaseExceptionGroup):  # one for each of the host's addresses
+            cause = cause.exceptions[0]
+        else:
+            cause = cause.__cause__ or cause.__context__
+    return str(error) or type(error).__name__
 
 
 def _seconds(retry_after: str) -> float:
