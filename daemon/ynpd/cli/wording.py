@@ -1,5 +1,6 @@
 """Puts numbers, times and the daemon's enums into words."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, date
 from typing import Any, Protocol
@@ -48,6 +49,11 @@ def marked(row: Named, dropped: bool = False) -> str:
 def some(names: Sequence[str], most: int = 5) -> str:
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def without_address(problem: str, host: str) -> str:
+    """For a line that begins with the host's name, so that hosts with one fault share a line."""
+    return re.sub(rf" at nats://\S+/{re.escape(host)}\b", "", problem)
 
 
 def percent(part: float, whole: float) -> str:

@@ -75,6 +75,12 @@ def test_hosts_lists_each_daemon_with_its_sessions(fleet, app, ynp, monkeypatch)
         assert app in {each["app_name"] for each in host["sessions"]}
 
 
+def test_a_mistake_is_told_once_for_all_hosts(fleet, ynp, monkeypatch):
+    assert "The broker has web-1, web-2." in ynp("hosts", "db-*")
+    monkeypatch.delenv("YNP_CA")
+    assert "web-1, web-2: The certificate of the daemon is not vouched for" in ynp("hosts")
+
+
 def test_a_token_goes_to_one_host_only(fleet, app, ynp, monkeypatch):
     # A daemon that was sent a wrong token would refuse the call, whatever the certificate.
     monkeypatch.setenv("YNP_TOKEN", fleet.daemons["web-1"].token())

@@ -1,7 +1,7 @@
 """`ynp hosts`: the daemons on a broker, and their sessions."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
 import typer
@@ -51,12 +51,16 @@ def hosts(
         for name in found.absent
     )
     listing.hosts.sort(key=lambda host: host.name)
-    show(context, listing, lambda reply: _lines(reply, all_sessions))
+    show(context, listing, lambda reply: _lines(reply, found.answering, all_sessions))
 
 
-def _lines(listing: HostList, all_sessions: bool) -> Iterator[str]:
+def _lines(listing: HostList, answering: Sequence[str], all_sessions: bool) -> Iterator[str]:
     if not listing.hosts:
-        yield "No such daemon is on the broker. One joins it with the option broker_url."
+        yield (
+            f"No daemon's name matches. The broker has {wording.some(answering)}."
+            if answering
+            else "No daemon is on the broker. One joins it with the option broker_url."
+        )
         return
     yield from table(_COLUMNS, map(_cells, listing.hosts))
     sessions = [
@@ -77,7 +81,7 @@ def _lines(listing: HostList, all_sessions: bool) -> Iterator[str]:
     alike = defaultdict(list)
     for host in listing.hosts:
         if host.problem:
-            alike[host.problem].append(host.name)
+            alike[wording.without_address(host.problem, host.name)].append(host.name)
     for problem, names in alike.items():
         cause, _, remedy = problem.partition("\n")
         yield from ("", plain(f"{wording.some(names)}: {cause}"), *filter(None, [plain(remedy)]))

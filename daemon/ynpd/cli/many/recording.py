@@ -67,6 +67,7 @@ def _name_failures(outcomes: Mapping[str, Outcome]) -> None:
     alike: dict[tuple[str, str], list[str]] = {}
     for name, outcome in sorted(outcomes.items()):
         for problem in outcome.problems[:1]:
-            alike.setdefault((problem.cause, problem.remedy), []).append(name)
+            cause = wording.without_address(problem.cause, name)
+            alike.setdefault((cause, problem.remedy), []).append(name)
     for (cause, remedy), names in alike.items():
         terminal.complain(f"{wording.some(names, _MOST_NAMES)}: {cause}", remedy)

@@ -71,7 +71,10 @@ class Worker:
         if not self.sessions:
             if not self.problems:
                 cause = f"No Python process there is called '{self._plan.app}'."
-                raise ynp.NotFound(cause, "`ynp sessions` and `ynp ps --json` give the names.")
+                raise ynp.NotFound(
+                    cause,
+                    "`ynp hosts` and `ynp --connect nats://HOST:PORT/NAME ps --json` list names.",
+                )
             return
         begun = pace.await_start()
         late = time.monotonic() - begun
