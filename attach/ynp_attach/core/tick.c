@@ -58,8 +58,7 @@ static bool check_head(struct observer *o)
     return true;
 }
 
-/* Returns whether the lists were read again. */
-static bool poll_threads(struct observer *o, int64_t now)
+static void poll_threads(struct observer *o, int64_t now)
 {
     FOR_TASKS(task, &o->tasks)
         task->holds_gil = task->may_have_held_gil = task->retaken = false;
@@ -82,7 +81,6 @@ static bool poll_threads(struct observer *o, int64_t now)
         task->may_have_held_gil |= !accounted || task->suspect;
         task->suspect = task->may_have_held_gil && !task->polled;
     }
-    return scan;
 }
 
 /* A target can make a tick as long as it likes, so a long one looks for a request to stop. */
@@ -121,10 +119,8 @@ static enum read_result read_stack(struct observer *o, struct tstate *tstate, in
     return READ_UNSTEADY;
 }
 
-/* Returns whether a read failed. */
-static bool read_stacks(struct observer *o, int64_t now)
+static void read_stacks(struct observer *o, int64_t now)
 {
-    bool failed = false;
     FOR_TSTATES(tstate, &o->runtime) {
         struct task *task = tstate->task;
         if (!task || task->gone ||
@@ -134,7 +130,6 @@ static bool read_stacks(struct observer *o, int64_t now)
             break;
         enum read_result result = read_stack(o, tstate, now);
         task->stack_changed = true;
-        failed |= result != READ_OK;
         if (result == READ_REPLACED) {
             tstate->task = NULL;
             o->runtime.scans_due = MAX(o->runtime.scans_due, 1);
@@ -146,7 +141,7 @@ static bool read_stacks(struct observer *o, int64_t now)
         }
     }
     /* A stack is no longer good if its state has changed hands since the tick began. */
-    return loans_follow(&o->runtime) || failed;
+    loans_follow(&o->runtime);
 }
 
 /* Without stacks, this is all that a free-threaded thread's state needs. */
@@ -217,16 +212,17 @@ enum ynp_ending observe(struct observer *o, int64_t now)
 {
     if (!check_head(o))
         return YNP_MEMORY_GONE;
-    bool unsettled = poll_threads(o, now);
+    poll_threads(o, now);
     if (o->detail == YNP_STACKS)
-        unsettled |= read_stacks(o, now);
+        read_stacks(o, now);
     else
         read_attachment(o);
     if (must_give_up(o, now))
         return YNP_ASKED;
     turn_end_tick(&o->steady.turn);
-    /* What an exit or exec does to a tick is no fact about the program. */
-    if (unsettled && !check_head(o))
+    /* What an exit or exec does to a tick is no fact about the program. Even reads that went
+     * well may be another's: process_vm_readv goes by the PID, which may have been reused. */
+    if (!check_head(o))
         return YNP_MEMORY_GONE;
     if (o->detail == YNP_STACKS)
         number_stacks(o);
