@@ -13,6 +13,7 @@ from pathlib import Path
 
 # Steps of line and of bytecode too large for one entry, in both directions.
 AWKWARD = "def f(x):\n for a in x:\n" + "\n" * 5000 + "  a = [" + "x.y, " * 300 + "]\n"
+LEFT_OUT = {"site-packages", "test", "tests", "idle_test"}
 
 
 def spans(code):
@@ -35,13 +36,10 @@ def show(code):
 warnings.simplefilter("ignore")
 library = Path(sysconfig.get_path("stdlib"))
 if sys.argv[1] == "all":
-    paths = [path for path in library.rglob("*.py") if "site-packages" not in path.parts]
+    found = library.rglob("*.py")
+    paths = [path for path in found if LEFT_OUT.isdisjoint(path.relative_to(library).parts)]
 else:
     paths = random.Random(17).sample(sorted(library.glob("*.py")), int(sys.argv[1]))
 show(compile(AWKWARD, "awkward", "exec"))
 for path in paths:
-    try:
-        module = compile(path.read_bytes(), str(path), "exec")
-    except SyntaxError:  # the library's own tests include broken files
-        continue
-    show(module)
+    show(compile(path.read_bytes(), str(path), "exec"))

@@ -1,6 +1,7 @@
 """Decoded lines equal those that each interpreter reports."""
 
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -11,11 +12,14 @@ from ynp_attach.cpython.layout import LineFormat
 from ynp_attach.cpython.lines import LineTable
 from ynp_attach.cpython.table import load_table, releases
 
+# The whole standard library is slow, so only CI compares it.
+FILES, LEAST_CODE_OBJECTS = ("all", 10_000) if os.environ.get("CI") else ("6", 20)
+
 
 def test_lines_equal_the_interpreters(spawn, python):
     release = next(release for release in releases() if release.version[1] == python.minor)
     format = LineFormat(load_table(release).layout["code_line_format"])
-    process = spawn(python.path, TARGETS / "line_tables.py", "6")
+    process = spawn(python.path, TARGETS / "line_tables.py", FILES)
     checked = 0
     for where, table, first_line, spans in map(json.loads, process.stdout):
         lines = LineTable(format, bytes.fromhex(table), first_line)
@@ -26,7 +30,7 @@ def test_lines_equal_the_interpreters(spawn, python):
             assert lines.line(spans[-1][1]) == 0
         checked += 1
     assert process.wait() == 0
-    assert checked > 20
+    assert checked > LEAST_CODE_OBJECTS
 
 
 @pytest.mark.parametrize("format", LineFormat)
