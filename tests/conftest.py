@@ -18,6 +18,9 @@ TARGETS = Path(__file__).parent / "targets"
 # once, at its first use, and would otherwise log to standard error from its own threads.
 os.environ["GRPC_VERBOSITY"] = "NONE"
 
+# A script's background job ignores Ctrl-C, and would pass that on to every program in the tests.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
