@@ -140,7 +140,8 @@ def _batches(thread: Indexes) -> list[Amounts]:
         return []
     ends = np.cumsum(np.bincount(thread))
     marks = np.arange(_BATCH_RUNS, len(thread), _BATCH_RUNS)
-    batches = np.split(np.argsort(thread, kind="stable"), ends[np.searchsorted(ends, marks)])
+    narrow = thread.astype(np.min_scalar_type(len(ends)))  # up to 16 bits, NumPy sorts by radix
+    batches = np.split(np.argsort(narrow, kind="stable"), ends[np.searchsorted(ends, marks)])
     return [batch for batch in batches if len(batch)]
 
 

@@ -66,21 +66,23 @@ def unpack(chunks: Sequence[Chunk], name: str) -> NDArray[Any]:
     dtype = np.dtype(_COLUMNS[name])
     pieces = [np.empty(0, dtype)]
     for chunk in chunks:
-        planes = np.frombuffer(zlib.decompress(chunk.columns[name]), np.uint8)
-        values = np.zeros(len(planes) // dtype.itemsize, dtype)
-        # Plane by plane is several times as fast as transposing, and most hold only zeros.
-        for byte, plane in enumerate(planes.reshape(dtype.itemsize, -1)):
-            if np.count_nonzero(plane):
-                values.view(np.uint8)[byte :: dtype.itemsize] = plane
+        packed = chunk.columns[name]
+        planes = np.frombuffer(zlib.decompress(packed[1:]), np.uint8).reshape(packed[0], -1)
+        values = np.zeros(planes.shape[1], dtype)
+        # Plane by plane is several times as fast as transposing.
+        for byte, plane in enumerate(planes):
+            values.view(np.uint8)[byte :: dtype.itemsize] = plane
         pieces.append(np.cumsum(values, dtype=dtype) if name in _RISING else values)
     return np.concatenate(pieces)
 
 
 def _pack(name: str, column: NDArray[Any]) -> bytes:
+    """The number of bytes that the values need, then those bytes of each value, compressed."""
     values = column.astype(_COLUMNS[name])
     if name in _RISING:
         values[1:] = np.diff(values)
     # With all the lowest bytes first, then all the next ones, the high bytes are runs of zeros.
-    planes = values.view(np.uint8).reshape(-1, values.itemsize).T.tobytes()
+    planes = values.view(np.uint8).reshape(-1, values.itemsize).T
+    width = max((int(values.view(f"<u{values.itemsize}").max(initial=0)).bit_length() + 7) // 8, 1)
     packer = zlib.compressobj(memLevel=6, strategy=zlib.Z_RLE)
-    return packer.compress(planes) + packer.flush()
+    return bytes([width]) + packer.compress(planes[:width].tobytes()) + packer.flush()
