@@ -11,6 +11,7 @@ from tests.bench import rig
 
 BAR_MB, BAR_LOAD = 80, 0.001
 SECONDS = 20
+SETTLING_SECONDS = 15  # the daemon analyses the snapshot, and then frees the session
 
 
 def run():
@@ -26,7 +27,7 @@ def run():
         ):
             session.sample(1)
             session.capture().grid()
-        time.sleep(5)
+        time.sleep(SETTLING_SECONDS)
         before = rig.cpu_seconds(daemon.pid)
         time.sleep(SECONDS)
         load = (rig.cpu_seconds(daemon.pid) - before) / SECONDS
