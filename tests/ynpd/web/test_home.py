@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import sys
 from pathlib import Path
 
 from playwright.sync_api import expect
@@ -83,6 +84,22 @@ def test_a_click_analyses_and_opens_a_snapshot(page, ui, daemon):
     page.go_back()
     expect(box).to_have_text("Ready")
     assert box.evaluate(colour) == "rgb(29, 128, 67)"
+
+
+def test_a_refresh_does_not_move_a_row_in_the_middle_of_a_click(page, ui, daemon, spawn):
+    stock(daemon.folder, "pressed.ynp")
+    page.goto(ui.at(find="pressed"))
+    expect(page.get_by_role("region", name="Python processes")).to_contain_text("Nothing here")
+    expect(page.get_by_text("No sessions")).to_be_visible()
+    page.get_by_role("link", name="pressed.ynp").hover()
+    page.mouse.down()
+    for _ in range(4):  # enough rows to move the link from under the pointer
+        spawn(sys.executable, "-Suc", "print(); input()", "pressed").stdout.readline()
+    for _ in range(2):  # the first may have been asked for before they started
+        page.wait_for_event("requestfinished", lambda request: "ListProcesses" in request.url)
+    page.evaluate("new Promise(requestAnimationFrame)")
+    page.mouse.up()
+    expect(page.get_by_role("heading", level=1)).to_have_text("pressed.ynp")
 
 
 def test_a_broken_snapshot_gives_its_reason(page, ui, daemon):

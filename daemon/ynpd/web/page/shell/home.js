@@ -19,6 +19,7 @@ export function home(frame, overview) {
   /** @type {Part<any>[]} */
   const parts = [processes(), sessions(), snapshots(() => polls[2].now())];
   const listings = [files(overview.files), ...parts.map((part) => part.listing)];
+  const element = h("div", { id: "home" }, listings.map((listing) => listing.element));
 
   /** @type {Map<object, unknown>} */
   const failures = new Map();
@@ -28,7 +29,8 @@ export function home(frame, overview) {
       fetch,
       (items) => {
         failures.delete(listing);
-        listing.show(items);
+        // A row that moved while the button is down would lose the click.
+        if (!element.matches(":active")) listing.show(items);
         report();
       },
       (thrown) => {
@@ -57,7 +59,7 @@ export function home(frame, overview) {
   document.title = "ynp";
   fill(frame.title, h("h1", null, "Home"), h("span", { class: "muted clip", title: daemon }, daemon));
   fill(frame.tools, search);
-  fill(frame.body, h("div", { id: "home" }, listings.map((listing) => listing.element)));
+  fill(frame.body, element);
   update();
   return {
     update,
