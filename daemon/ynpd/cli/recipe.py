@@ -93,8 +93,11 @@ class Recipe:
         family: Family | None = None,
     ) -> None:
         """The options have started them. Start each again with what only the command knows."""
-        pending = [each for each in session.info.recordings if each.HasField("pending_deadline")]
-        pending = [each for each in pending if each.state != RECORDING_STATE_RUNNING]
+        pending = [
+            each
+            for each in session.info.recordings
+            if each.HasField("pending_deadline") and each.state != RECORDING_STATE_RUNNING
+        ]
         if pending and not from_main:  # they all wait for the same load
             terminal.note(*session_status.notes(pending[:1]))
         clock = self.tracing_clock

@@ -125,20 +125,24 @@ def test_a_limit_on_the_size_of_files(launch, recent):
     subject.assert_unharmed()
 
 
+def cramped(launch, python, room):
+    """A subject whose address space can grow by only so many bytes."""
+    subject = Subject(launch, "ticking", python)
+    size = subject.size() + room
+    resource.prlimit(subject.pid, resource.RLIMIT_AS, (size, size))
+    return subject
+
+
 def test_no_room_for_a_thread(launch, recent, monkeypatch):
     monkeypatch.setattr("ynp_attach.agent.loader._GREETING_SECONDS", 0.2)
-    subject = Subject(launch, "ticking", recent)
-    size = subject.size() + (2 << 20)
-    resource.prlimit(subject.pid, resource.RLIMIT_AS, (size, size))
+    subject = cramped(launch, recent, room=2 << 20)
     with pytest.raises(AttachError, match="could not start a thread"):
         subject.load()
     subject.assert_unharmed()
 
 
 def test_no_room_for_the_shared_memory(launch, recent):
-    subject = Subject(launch, "ticking", recent)
-    size = subject.size() + (16 << 20)
-    resource.prlimit(subject.pid, resource.RLIMIT_AS, (size, size))
+    subject = cramped(launch, recent, room=16 << 20)
     with pytest.raises(AttachError, match="could not get its memory"):
         subject.load()
     subject.await_agent_gone()
