@@ -5,6 +5,7 @@ import os
 import signal
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests import interpreters
@@ -108,9 +109,13 @@ def test_a_stopped_target_is_read_and_left_stopped(launch, blocking):
     dump_when(process.pid, in_states(spin=ThreadState.RUNNING, sleep=ThreadState.SLEEP))
     process.send_signal(signal.SIGSTOP)
     os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+    dump_when(process.pid, bool)  # which waits until each thread has left its CPU
+    switches = psutil.Process(process.pid).num_ctx_switches
+    before = switches()
     threads = dump_when(process.pid, bool, blocking=blocking)
     assert {thread.state for thread in threads.values()} == {ThreadState.STOPPED}
     assert threads["spin"].frames[0].function.name == "spin"
+    assert switches() == before
     assert "T (stopped)" in Path(f"/proc/{process.pid}/status").read_text()
 
 

@@ -82,6 +82,17 @@ def _is_exiting(tid: int) -> bool:
     return False
 
 
+def _probe(pid: int) -> int:
+    """Return the errno of seizing the process, which does not stop it.
+
+    One under a job stop is left alone. The kernel wakes such a thread to hand it to a tracer, and
+    again to hand it back, and until it gets a CPU it reads as running.
+    """
+    with open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123  (as above)
+        is_stopped = stat.read().rpartition(b")")[2].startswith(b" T")
+    return 0 if is_stopped or _is_exiting(pid) else _call(_SYS_PTRACE, _SEIZE, pid)
+
+
 def _serve(pid: int) -> int:
     while request := os.read(_SOCKET, MESSAGE.size):
         (tid,) = MESSAGE.unpack(request)
@@ -102,8 +113,7 @@ def _in_child(work: Callable[[], int]) -> int:
 def main(pid: int) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if ignored, it stays so across exec
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCHLD])
-    # The first answer says whether we may trace at all. Seizing alone does not stop anything.
-    _answer(_in_child(lambda: 0 if _is_exiting(pid) else _call(_SYS_PTRACE, _SEIZE, pid)))
+    _answer(_in_child(lambda: _probe(pid)))  # whether we may trace at all
     while _in_child(lambda: _serve(pid)) == _REPLACE_ME:
         pass
 
