@@ -270,7 +270,10 @@ class Coverage(_message.Message):
     def end_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def health(self) -> _common_pb2.SamplingHealth:
-        """Of the whole recording, not the selection. Unset for what the agent records."""
+        """Of the whole recording, not the selection. Unset for what the agent records. With `other_data`
+        the rates are those of `data`, and ticks and losses are summed. Tasks add only their losses,
+        under reasons that begin with "tasks_".
+        """
 
     @_builtins.property
     def processes(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Process]: ...

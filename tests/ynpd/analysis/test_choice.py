@@ -1,12 +1,14 @@
 """The finest data answers, no time counts twice, and a saved excerpt holds all of it."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.ynpd.analysis.flights import at, flight, recorded
 from tests.ynpd.recordings import MS, SAMPLING, Run
-from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_RECORDER, RECORDING_TASKS
+from ynp.v1.common_pb2 import CLOCK_CPU, RECORDING_RECORDER, RECORDING_TASKS, SamplingHealth
 from ynp.v1.episode_pb2 import EPISODE_KIND_FROZEN, EPISODE_KIND_STALL, Episode
 from ynp.v1.view_pb2 import Selector
 from ynp_attach.records import ThreadState
@@ -15,6 +17,7 @@ from ynpd.analysis.episodes import episodes
 from ynpd.analysis.excerpt import excerpt
 from ynpd.analysis.grid import grid
 from ynpd.analysis.select import select
+from ynpd.export import collapsed
 from ynpd.profile.merge import merge
 
 RECORDER = recorded([Run(("spike",), count=10, cpu_ns=1000 * MS), Run(("coarse",), 10, 20)])
@@ -69,6 +72,64 @@ def test_tasks_are_shown_with_sampling_but_not_among_threads():
     assert self_ms(profile, no_idle=True) == {"fine": 1000, "task": 1000}
     assert self_ms(profile, data=RECORDING_TASKS) == {"task": 1000}
     assert "task" not in self_ms(profile, Purpose.THREADS)
+
+
+def awaiting(name, first, count):
+    return Run((name,), first, count, 2, ThreadState.AWAITING, False)
+
+
+def collapsed_counts(profile, **selector):
+    selection = select(profile, Selector(**selector), None, Purpose.COUNTING)
+    lines = [line.decode().split() for line in collapsed.write(selection)]
+    counts = {words[0]: int(words[-1]) for words in lines}
+    assert sum(counts.values()) == selection.coverage.samples
+    return counts
+
+
+def test_throttled_tasks_are_counted_at_the_rate_of_the_threads():
+    runs = [awaiting("early", 0, 20), awaiting("late", 20, 4), awaiting("late", 20, 4)]
+    tasks = recorded(runs, start_ms=1550, weights_ns=[10 * MS] * 20 + [200 * MS] * 4)
+    profile = flight(RECORDER, FINE, tasks)
+    assert self_ms(profile) == {"fine": 1000, "early": 200, "late": 1600}
+    assert collapsed_counts(profile) == {"fine": 100, "early": 20, "late": 160}
+    assert collapsed_counts(profile, data=RECORDING_TASKS) == {"early": 20, "late": 160}
+    assert collapsed_counts(profile, functions=["late"]) == {"late": 160}
+    with_the_recorder = {"spike": 10, "coarse": 20, "early": 2, "late": 16}
+    assert collapsed_counts(profile, start=at(0)) == with_the_recorder
+
+
+def test_tasks_that_kept_the_rate_keep_their_counts():
+    runs = [awaiting("early", 0, 50), awaiting("late", 50, 50)]
+    tasks = recorded(runs, start_ms=1550, weights_ns=[9 * MS] * 50 + [11 * MS] * 50)
+    assert collapsed_counts(flight(None, FINE, tasks)) == {"fine": 100, "early": 50, "late": 50}
+
+
+def with_health(samples, rate_hz, ticks, lost, failed):
+    health = SamplingHealth(
+        requested_rate_hz=rate_hz,
+        achieved_rate_hz=rate_hz,
+        ticks=ticks,
+        lost_ticks=lost,
+        failed_reads=failed,
+    )
+    return replace(samples, health=health)
+
+
+def test_a_reply_has_the_losses_of_all_its_data_and_no_other():
+    recorder = with_health(RECORDER, 10, 30, {"late": 1}, {})
+    sampling = with_health(FINE, 100, 100, {"late": 7}, {"unsteady": 3})
+    tasks = recorded([awaiting("task", 0, 10)], start_ms=1550)
+    profile = flight(recorder, sampling, with_health(tasks, 10, 10, {"cost": 90}, {"unsteady": 2}))
+
+    def health(**selector):
+        return select(profile, Selector(**selector)).coverage.health
+
+    both = with_health(FINE, 10, 130, {"late": 8}, {"unsteady": 3})
+    assert health(data=RECORDING_RECORDER) == both.health
+    assert health(end=at(900)) == recorder.health
+    failed = {"unsteady": 3, "tasks_unsteady": 2}
+    assert health() == with_health(FINE, 100, 100, {"late": 7, "tasks_cost": 90}, failed).health
+    assert health(data=RECORDING_TASKS).lost_ticks == {"cost": 90}
 
 
 def test_unseen_cpu_goes_to_a_near_running_sample_of_the_same_thread():
