@@ -25,9 +25,10 @@ from ynpd.profile.model import (
     Profile,
     Recording,
     Runs,
+    Samples,
 )
 
-# A listing describes the first of these that holds anything.
+# A listing describes the first of these that holds anything, and tasks with sampling.
 FOLDERS = {
     TRACING: "calls",
     SAMPLING: "sampling",
@@ -105,19 +106,28 @@ def _manifest(profile: Profile) -> SnapshotManifest:
     for name, rows in (more.TELEMETRY, profile.telemetry), (more.EPISODES, profile.episodes):
         if rows:
             data_sets[name] = SnapshotDataSet(samples=len(rows))
-    held = (profile.data_sets.get(recording) for recording in FOLDERS)
-    main = next((samples for samples in held if samples and len(samples.ticks)), None)
+    shown = _shown_by_default(profile)
     manifest = SnapshotManifest(
         format=archive.FORMAT,
         version=archive.VERSION,
         app_name=profile.processes[0].app_name if profile.processes else "",
-        samples=main.count if main else 0,
+        samples=sum(samples.count for samples in shown),
         processes=profile.processes,
         data_sets=data_sets,
         hosts=profile.hosts,
     )
     manifest.create_time.FromNanoseconds(time.time_ns())
-    if (timed := main or profile.telemetry) and (times := timed.span_ns):
+    spans = [samples.span_ns for samples in shown]
+    if not spans and profile.telemetry:
+        spans = [profile.telemetry.span_ns]
+    if times := [time_ns for span in spans for time_ns in span or ()]:
         manifest.start_time.FromNanoseconds(min(times))
         manifest.end_time.FromNanoseconds(max(times))
     return manifest
+
+
+def _shown_by_default(profile: Profile) -> list[Samples]:
+    filled = {kind: each for kind, each in profile.data_sets.items() if len(each.ticks)}
+    main = next((kind for kind in FOLDERS if kind in filled), None)
+    shown = (SAMPLING, TASKS) if main == SAMPLING else (main,)
+    return [samples for kind, samples in filled.items() if kind in shown]

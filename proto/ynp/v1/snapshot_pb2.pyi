@@ -67,8 +67,8 @@ class SnapshotManifest(_message.Message):
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
     def start_time(self) -> _timestamp_pb2.Timestamp:
-        """The range and samples of what a view shows by default: tracing, sampling or the recorder. With
-        none, the range is that of the telemetry, or unset.
+        """The range and samples of what a view shows by default: tracing, sampling with its tasks, or
+        the recorder. With none, the range is that of the telemetry, or unset.
         """
 
     @_builtins.property

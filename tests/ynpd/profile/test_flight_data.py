@@ -123,7 +123,8 @@ def test_everything_reads_back_from_a_snapshot_and_from_the_committed_one(tmp_pa
         for name, column in profile.telemetry.columns.items():
             assert found.telemetry.columns[name].tolist() == column.tolist()
         assert found.episodes == profile.episodes
-    assert (archive.read_manifest(path).version, archive.read_manifest(path).samples) == (1, 1)
+    manifest = archive.read_manifest(path)
+    assert (manifest.version, manifest.samples) == (1, 2)  # a thread's and a task's, as views show
     only = read_snapshot(path, {TELEMETRY})
     assert (only.data_sets, len(only.telemetry), len(only.episodes)) == ({}, 3, 1)
 
