@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
+from ynp_attach.process.info import ProcessInfo
 from ynp_attach.process.procfs import Stat, peek
 from ynpd.sessions.errors import Refusal
 
@@ -45,8 +46,8 @@ class Family:
     def living(self) -> list["Session"]:
         return [child for child in self.children if not child.ending]
 
-    def has(self, stat: Stat) -> bool:
-        return any((child.pid, child.birth) == (stat.pid, stat.birth) for child in self.living())
+    def has(self, process: Stat | ProcessInfo) -> bool:
+        return any((each.pid, each.birth) == (process.pid, process.birth) for each in self.living())
 
     def miss(self, stat: Stat, cause: str) -> None:
         self._missed, self.missed = stat, f"Process {stat.pid} ({stat.name!r}) is left out: {cause}"

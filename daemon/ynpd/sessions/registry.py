@@ -3,7 +3,7 @@
 import resource
 import time
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -16,13 +16,13 @@ from ynpd.sessions.agent.options import applied, check_allowed, started_by
 from ynpd.sessions.automation import Automation
 from ynpd.sessions.child_search import ChildSearch
 from ynpd.sessions.detached import RULES, Detached
-from ynpd.sessions.errors import Reason, Refusal
+from ynpd.sessions.errors import Reason, Refusal, refusing_attach_errors
 from ynpd.sessions.family import PARENT_ONLY
 from ynpd.sessions.finder import Finder
 from ynpd.sessions.keeper import Keeper
 from ynpd.sessions.library import Library
 from ynpd.sessions.logs import SessionLogs
-from ynpd.sessions.processes import Opened, open_root, opened
+from ynpd.sessions.processes import Opened, open_root, open_target, opened
 from ynpd.sessions.roster import Roster
 from ynpd.sessions.rule_search import RuleSearch
 from ynpd.sessions.settings import HostSettings, SessionSettings
@@ -104,7 +104,7 @@ class Registry(Roster):
     ) -> "Session":
         """Begin a session, or if `shared`, join the one that was begun so on this process."""
         stat = peek(pid) if shared else None
-        session = stat and self._shared_session(pid, stat.birth)
+        session = stat and (self._shared_session(pid, stat.birth) or self._as_member(stat))
         if not session:
             self._check_room()
             defaults = self._defaults
@@ -132,7 +132,7 @@ class Registry(Roster):
 
     def attach_child(self, target: Target, parent: "Session") -> None:
         with parent.family.admitting() as in_time:
-            if not in_time:
+            if not in_time or parent.family.has(target.info):
                 target.close()
                 return
             if held := self._held_by_rule(target, parent):
@@ -174,12 +174,25 @@ class Registry(Roster):
         return (
             self.detached.bars(stat, RULES)
             or self._shared_session(stat.pid, stat.birth) is not None
-            or any(
-                search.parent.origin.shared and search.follows(stat)
-                for search in self._finder.searches()
-                if isinstance(search, ChildSearch)
-            )
+            or bool(self._shared_searches(stat))
         )
+
+    def _shared_searches(self, stat: Stat) -> list[ChildSearch]:
+        """Those of the shared sessions that follow a process."""
+        searches = (each for each in self._finder.searches() if isinstance(each, ChildSearch))
+        return [each for each in searches if each.parent.origin.shared and each.follows(stat)]
+
+    def _as_member(self, stat: Stat) -> "Session | None":
+        """Begin now the session that a shared parent would begin at its next look."""
+        self._finder.catch_up()
+        if search := next((each for each in self._shared_searches(stat) if each.wants(stat)), None):
+            # The caller goes on to attach as usual, which gives the reason for a failure.
+            with suppress(Refusal), refusing_attach_errors(), ExitStack() as unless_taken:
+                target = unless_taken.enter_context(open_target(stat.pid))
+                if target.info.birth == stat.birth and search.accepts(target):
+                    unless_taken.pop_all()
+                    search.take(target)
+        return self._shared_session(stat.pid, stat.birth)
 
     def _held_by_rule(self, target: Target, parent: "Session") -> "Session | None":
         """A private parent takes nothing from a rule, and nobody breaks up another family."""

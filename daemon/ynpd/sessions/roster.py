@@ -66,8 +66,12 @@ class Roster:
             yield entry
 
     def _shared_session(self, pid: int, birth: int) -> "Session | None":
+        """One that a shared parent began beside another takes its place when that has ended."""
+        spare = None
         for session in list(self._sessions.values()):
-            origin = session.origin
-            if origin.shared and (origin.pid, origin.birth) == (pid, birth) and not session.ending:
-                return session
-        return None
+            if (session.pid, session.birth) == (pid, birth) and not session.ending:
+                if session.origin.shared:
+                    return session
+                if not spare and session.head.origin.shared:
+                    spare = session
+        return spare

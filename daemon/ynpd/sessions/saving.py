@@ -73,6 +73,8 @@ def rescue(
         groups[key(head), head.settings.snapshot_name_format].append(session)
     failed = []
     for group in groups.values():
+        # The first names the snapshot, and a member that a rule began may be older than its head.
+        group.sort(key=lambda session: session.parent is not None)
         try:
             if any(session.holdings.unsaved for session in group):
                 _log.info("saved session %s as %r", group[0].id, save(group, library).name)

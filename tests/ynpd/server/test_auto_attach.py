@@ -1,7 +1,9 @@
 """Rules that begin sessions. Each can match only the test's own processes."""
 
 import json
+import os
 import secrets
+import signal
 import subprocess
 import sys
 
@@ -73,6 +75,42 @@ def test_a_worker_attached_by_hand_joins_its_session_or_keeps_its_own(daemon, la
     assert (daemon.attach(late, shared=True).id, member.parent_id) == (member.id, parent.id)
     daemon.detach(parent, discard=True)
     assert daemon.status(early).recordings[0].state == RUNNING
+
+
+def test_a_worker_attached_by_hand_before_its_parent_has_looked_is_one_of_the_family(
+    daemon, launch
+):
+    master = launch("prefork.py")
+    parent = daemon.attach(master.pid, "children", shared=True)
+    members = [daemon.attach(worker(master, how), shared=True) for how in ("forked", "spawned")]
+    assert [each.parent_id for each in members] == [parent.id] * 2
+    session_on(daemon, worker(master))
+    assert len(daemon.sessions()) == 4
+
+
+def test_a_worker_whose_own_session_has_ended_joins_that_of_the_family(daemon, launch):
+    master = launch("prefork.py")
+    own = daemon.attach(worker(master), shared=True)
+    parent = daemon.attach(master.pid, "children", shared=True)
+    member = until(lambda: next((s for s in daemon.sessions() if s.parent_id == parent.id), None))
+    assert daemon.attach(own.pid, shared=True).id == own.id
+    daemon.detach(own, discard=True)
+    assert daemon.attach(own.pid, shared=True).id == member.id
+
+
+def test_a_family_is_saved_by_the_name_of_its_head_though_a_member_is_older(start_daemon, launch):
+    master = launch("prefork.py")
+    seconds = f"60.{secrets.randbits(128)}"  # what tells this worker's command from all others
+    pid = worker(master, "spawned", seconds)
+    daemon = start_daemon(f"auto_attach=command:*{seconds}", "sampling")
+    daemon.until_sampled(held := session_on(daemon, pid))
+    parent = daemon.attach(master.pid, "children", shared=True)
+    until(lambda: daemon.status(held).parent_id == parent.id)
+    os.kill(pid, signal.SIGKILL)
+    until(lambda: pid not in live(daemon))
+    daemon.attach(master.pid, "snapshot_name_format=mine-{pid}", shared=True)
+    stop(daemon)
+    assert [path.stem for path in daemon.state.rglob("snapshots/*.ynp")] == [f"mine-{master.pid}"]
 
 
 def test_each_session_of_a_rule_is_saved_by_its_own_name_format(start_daemon, launch):
