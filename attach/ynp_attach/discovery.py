@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Future, wait
 from dataclasses import dataclass
+from pathlib import Path
 
 from ynp_attach.cpython.builds import Verdicts, find_builds
 from ynp_attach.cpython.runtime import Unsettled, find_runtime
@@ -56,6 +57,16 @@ def python_descendants(pid: int) -> list[Found]:
 
 def python_children(pid: int) -> list[Found]:
     return [found for found in python_descendants(pid) if found.info.parent == pid]
+
+
+def runs_python_in_a_copy(pid: int) -> bool:
+    """Whether a child is Python and has the same executable, as in a one-file bundle."""
+    copies = []
+    for stat in all_processes():
+        with contextlib.suppress(OSError):
+            if stat.parent == pid and Path(f"/proc/{pid}/exe").samefile(f"/proc/{stat.pid}/exe"):
+                copies.append(stat.pid)
+    return any(found.python_version for found in _survey(copies))
 
 
 def is_ours(stat: Stat, info: ProcessInfo) -> bool:

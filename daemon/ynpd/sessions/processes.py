@@ -1,12 +1,15 @@
 """Looks at processes without a session: opens one, describes it, lists them."""
 
 import os
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
 from ynp.v1 import common_pb2, process_pb2
-from ynp_attach.discovery import python_children, python_processes
+from ynp_attach.cpython.builds import Verdicts
+from ynp_attach.cpython.runtime import Unsettled
+from ynp_attach.discovery import python_children, python_processes, runs_python_in_a_copy
 from ynp_attach.errors import NoSuchProcess, NotRunning
 from ynp_attach.process import info, lineage
 from ynp_attach.process.handle import Process
@@ -17,6 +20,9 @@ from ynpd.sessions.text import valid_text
 
 MAX_WAIT_SECONDS = 600
 
+_LOOK_SECONDS = 0.005
+_CHILD_LOOK_SECONDS = 0.05  # that look reads every process of the host
+
 mark_as_root = lineage.mark
 
 
@@ -25,21 +31,59 @@ class Opened:
     target: Target  # not resolved, if the process is a wrapper
     description: common_pb2.Process
     birth: int
+    bootloader: bool = False  # it is not Python, and a child of it runs the program
 
 
 def opened(target: Target) -> Opened:
     return Opened(target, describe(target), target.info.birth)
 
 
-def open_target(pid: int, wait: float = 0.0) -> Target:
+def _check_wait(wait: float) -> None:
     if not 0 <= wait <= MAX_WAIT_SECONDS:
         raise Refusal(
             Reason.INVALID_ARGUMENT,
             f"Cannot wait {wait:g} s for Python to start.",
             f"Wait between 0 and {MAX_WAIT_SECONDS} s.",
         )
+
+
+def open_target(pid: int, wait: float = 0.0) -> Target:
+    _check_wait(wait)
     with refusing_attach_errors():
         return Target.open(pid, wait)
+
+
+def open_starting(pid: int, wait: float) -> Opened:
+    """Wait for a process to become Python, or to prove the bootloader of a bundle."""
+    _check_wait(wait)
+    with refusing_attach_errors(), ExitStack() as on_failure:
+        target = on_failure.enter_context(Target(Process.open(pid)))
+        if _proves_bootloader(target, wait):
+            facts = info.describe(target.process)
+            root = Opened(target, describe_info(facts), facts.birth, bootloader=True)
+        else:
+            root = opened(target)
+        on_failure.pop_all()
+    return root
+
+
+def _proves_bootloader(target: Target, wait: float) -> bool:
+    """If not, the target is resolved."""
+    verdicts: Verdicts = {}
+    started = looked = time.monotonic()
+    while (now := time.monotonic()) - started < wait:
+        has_copy = False
+        if now - looked >= _CHILD_LOOK_SECONDS:
+            has_copy, looked = runs_python_in_a_copy(target.process.pid), time.monotonic()
+        # This comes second: a process that has just become Python and forked has a copy too.
+        with suppress(Unsettled):
+            if target.resolve(verdicts):
+                return False
+            if has_copy:
+                return True
+        target.process.wait(_LOOK_SECONDS)
+    target.refresh(0)
+    return False
 
 
 def open_root(pid: int, wait: float, wrapper: bool) -> Opened:

@@ -22,7 +22,7 @@ from ynpd.sessions.finder import Finder
 from ynpd.sessions.keeper import Keeper
 from ynpd.sessions.library import Library
 from ynpd.sessions.logs import SessionLogs
-from ynpd.sessions.processes import Opened, open_root, open_target, opened
+from ynpd.sessions.processes import Opened, open_root, open_starting, open_target, opened
 from ynpd.sessions.roster import Roster
 from ynpd.sessions.rule_search import RuleSearch
 from ynpd.sessions.settings import HostSettings, SessionSettings
@@ -112,7 +112,11 @@ class Registry(Roster):
                 defaults = replace(defaults, used_mem=None, periodic_mem=None)
             self._check_options(defaults, options)
             settings = applied(defaults, options)
-            process = open_root(pid, wait, settings.children)
+            if wait and not settings.children and "children" not in options:
+                process = open_starting(pid, wait)
+                settings = replace(settings, children=process.bootloader)
+            else:
+                process = open_root(pid, wait, settings.children)
             session, begun = self._begin(process, settings, None, shared, while_watched, patience)
             if begun:
                 self._set_going(session)

@@ -210,6 +210,7 @@ class RecordingStatus(_message.Message):
     TRACING_FIELD_NUMBER: _builtins.int
     ALLOC_FIELD_NUMBER: _builtins.int
     PROBES_FIELD_NUMBER: _builtins.int
+    UNRECORDED_PIDS_FIELD_NUMBER: _builtins.int
     recording: _common_pb2.Recording.ValueType
     state: Global___RecordingState.ValueType
     samples: _builtins.int
@@ -250,6 +251,12 @@ class RecordingStatus(_message.Message):
     def probes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProbeStatus]:
         """Every probe there is."""
 
+    @_builtins.property
+    def unrecorded_pids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """For the agent's recordings: the processes that hold none of it, because it is still pending or
+        has failed there.
+        """
+
     def __init__(
         self,
         *,
@@ -269,10 +276,11 @@ class RecordingStatus(_message.Message):
         tracing: Global___TracingSettings | None = ...,
         alloc: Global___AllocSettings | None = ...,
         probes: _abc.Iterable[Global___ProbeStatus] | None = ...,
+        unrecorded_pids: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "alloc", b"alloc", "end_time", b"end_time", "health", b"health", "pending_deadline", b"pending_deadline", "settings", b"settings", "start_time", b"start_time", "throttled_rate_hz", b"throttled_rate_hz", "tracing", b"tracing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "alloc", b"alloc", "disabled_by", b"disabled_by", "end_time", b"end_time", "failure", b"failure", "health", b"health", "lost", b"lost", "pending_deadline", b"pending_deadline", "pending_reason", b"pending_reason", "probes", b"probes", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state", "throttled_rate_hz", b"throttled_rate_hz", "tracing", b"tracing"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz", "alloc", b"alloc", "disabled_by", b"disabled_by", "end_time", b"end_time", "failure", b"failure", "health", b"health", "lost", b"lost", "pending_deadline", b"pending_deadline", "pending_reason", b"pending_reason", "probes", b"probes", "recording", b"recording", "samples", b"samples", "settings", b"settings", "start_time", b"start_time", "state", b"state", "throttled_rate_hz", b"throttled_rate_hz", "tracing", b"tracing", "unrecorded_pids", b"unrecorded_pids"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__throttled_rate_hz: _TypeAlias = _typing.Literal["throttled_rate_hz"]  # noqa: Y015
     _WhichOneofArgType__throttled_rate_hz: _TypeAlias = _typing.Literal["_throttled_rate_hz", b"_throttled_rate_hz"]  # noqa: Y015
@@ -560,7 +568,9 @@ class AttachRequest(_message.Message):
 
     @_builtins.property
     def wait(self) -> _duration_pb2.Duration:
-        """How long to wait for a process that is not running Python yet."""
+        """How long to wait for a process that is not running Python yet. If it turns out to be the
+        bootloader of a one-file bundle, the session gets `children`, unless the options name that.
+        """
 
     @_builtins.property
     def files(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
