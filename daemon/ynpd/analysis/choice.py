@@ -12,7 +12,6 @@ from ynpd.analysis.agent_choice import beyond_tracing, covers, cut_to
 from ynpd.analysis.estimate import with_estimated_cpu
 from ynpd.analysis.ranges import Origin, has_range, origin_of
 from ynpd.analysis.splice import outside
-from ynpd.analysis.task_counts import common_tick_ns
 from ynpd.profile.agent_runs import AGENT_RUNS
 from ynpd.profile.errors import BadRequest, NotRecorded
 from ynpd.profile.merge import merge
@@ -44,7 +43,6 @@ class Choice:
     samples: Samples
     data: tuple[Recording, ...]  # the first is the one that the reply is named for
     origin: Origin
-    task_tick_ns: float = 0.0  # if set, tasks are to count one sample for so much time
 
 
 def choose(profile: Profile, selector: Selector, now_ns: int | None, purpose: Purpose) -> Choice:
@@ -64,31 +62,20 @@ def choose(profile: Profile, selector: Selector, now_ns: int | None, purpose: Pu
     else:
         coarse, fine = sorted(kinds, key=lambda kind: whole[kind].health.achieved_rate_hz)
         parts = spliced(fine, coarse)
-
-    def holding() -> list[Recording]:
-        return [kind for kind in kinds if len(parts[kind].ticks)] or kinds[:1]
-
-    with_tasks = SAMPLING in holding() and TASKS in profile.data_sets
-    if purpose is Purpose.COUNTING and len(kinds) > 1 and len(parts[coarse].ticks):
-        parts = spliced(coarse, fine)
-    used = holding()
+        if purpose is Purpose.COUNTING and len(parts[coarse].ticks):
+            parts = spliced(coarse, fine)
+    used = [kind for kind in kinds if len(parts[kind].ticks)] or kinds[:1]
     if RECORDER in used:
         parts[RECORDER] = with_estimated_cpu(parts[RECORDER])
     if selector.data == RECORDER:
         used = list(dict.fromkeys([RECORDER, *used]))
-    elif with_tasks and purpose is not Purpose.THREADS:
+    elif SAMPLING in used and TASKS in profile.data_sets and purpose is not Purpose.THREADS:
         parts[TASKS] = within.cut(profile.data_sets[TASKS])
         used += [TASKS] if len(parts[TASKS].ticks) else []
 
-    tick_ns = 0.0
-    if purpose is Purpose.COUNTING and TASKS in used:
-        of_threads = [parts[kind].ticks for kind in used if kind != TASKS]
-        beside = profile.data_sets.get(SAMPLING, parts[TASKS])
-        tick_ns = common_tick_ns(of_threads or [beside.ticks], parts[TASKS].ticks)
-
     # The last part names the threads.
     samples = merge([parts[kind] for kind in reversed(used)]) if used[1:] else parts[used[0]]
-    return Choice(replace(samples, clock=whole[kinds[-1]].clock), tuple(used), origin, tick_ns)
+    return Choice(replace(samples, clock=whole[kinds[-1]].clock), tuple(used), origin)
 
 
 def _of_the_agent(

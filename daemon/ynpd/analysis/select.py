@@ -11,7 +11,6 @@ from ynpd.analysis.choice import Choice, Purpose, choose
 from ynpd.analysis.filters import filtered
 from ynpd.analysis.health import health_of
 from ynpd.analysis.matching import IDLE_STATES, in_states, matching_runs
-from ynpd.analysis.task_counts import recounted
 from ynpd.profile.agent_runs import AGENT_RUNS
 from ynpd.profile.errors import BadRequest
 from ynpd.profile.model import Clock, Profile, Runs, Samples, Ticks
@@ -42,8 +41,6 @@ def select_from(
 
     runs = matching_runs(profile, samples, selector)
     counts, weights_ns = _weigh(runs, samples.ticks, clock)
-    if choice.task_tick_ns:
-        counts = recounted(runs, counts, weights_ns, choice.task_tick_ns)
     idle_samples = 0
     if selector.no_idle:
         busy = ~in_states(runs, IDLE_STATES)

@@ -133,6 +133,8 @@ def saved_lines(name: str, format: str, coverage: Coverage) -> Iterator[str]:
     yield f"Saved {counted(coverage)} to {terminal.plain(name)} ({format})."
     if format == "collapsed":
         yield f"The number on each line counts {_unit(coverage)}."
+        if coverage.health.lost_ticks.get("tasks_cost") and coverage.clock != CLOCK_CPU:
+            yield "Tasks have fewer samples than threads for the same time. pprof keeps the times."
 
 
 def _unit(coverage: Coverage) -> str:

@@ -17,7 +17,6 @@ from ynpd.analysis.episodes import episodes
 from ynpd.analysis.excerpt import excerpt
 from ynpd.analysis.grid import grid
 from ynpd.analysis.select import select
-from ynpd.export import collapsed
 from ynpd.profile.merge import merge
 
 RECORDER = recorded([Run(("spike",), count=10, cpu_ns=1000 * MS), Run(("coarse",), 10, 20)])
@@ -74,36 +73,6 @@ def test_tasks_are_shown_with_sampling_but_not_among_threads():
     assert "task" not in self_ms(profile, Purpose.THREADS)
 
 
-def awaiting(name, first, count):
-    return Run((name,), first, count, 2, ThreadState.AWAITING, False)
-
-
-def collapsed_counts(profile, **selector):
-    selection = select(profile, Selector(**selector), None, Purpose.COUNTING)
-    lines = [line.decode().split() for line in collapsed.write(selection)]
-    counts = {words[0]: int(words[-1]) for words in lines}
-    assert sum(counts.values()) == selection.coverage.samples
-    return counts
-
-
-def test_throttled_tasks_are_counted_at_the_rate_of_the_threads():
-    runs = [awaiting("early", 0, 20), awaiting("late", 20, 4), awaiting("late", 20, 4)]
-    tasks = recorded(runs, start_ms=1550, weights_ns=[10 * MS] * 20 + [200 * MS] * 4)
-    profile = flight(RECORDER, FINE, tasks)
-    assert self_ms(profile) == {"fine": 1000, "early": 200, "late": 1600}
-    assert collapsed_counts(profile) == {"fine": 100, "early": 20, "late": 160}
-    assert collapsed_counts(profile, data=RECORDING_TASKS) == {"early": 20, "late": 160}
-    assert collapsed_counts(profile, functions=["late"]) == {"late": 160}
-    with_the_recorder = {"spike": 10, "coarse": 20, "early": 2, "late": 16}
-    assert collapsed_counts(profile, start=at(0)) == with_the_recorder
-
-
-def test_tasks_that_kept_the_rate_keep_their_counts():
-    runs = [awaiting("early", 0, 50), awaiting("late", 50, 50)]
-    tasks = recorded(runs, start_ms=1550, weights_ns=[9 * MS] * 50 + [11 * MS] * 50)
-    assert collapsed_counts(flight(None, FINE, tasks)) == {"fine": 100, "early": 50, "late": 50}
-
-
 def with_health(samples, rate_hz, ticks, lost, failed):
     health = SamplingHealth(
         requested_rate_hz=rate_hz,
@@ -118,7 +87,7 @@ def with_health(samples, rate_hz, ticks, lost, failed):
 def test_a_reply_has_the_losses_of_all_its_data_and_no_other():
     recorder = with_health(RECORDER, 10, 30, {"late": 1}, {})
     sampling = with_health(FINE, 100, 100, {"late": 7}, {"unsteady": 3})
-    tasks = recorded([awaiting("task", 0, 10)], start_ms=1550)
+    tasks = recorded([Run(("task",), 0, 10, 2, ThreadState.AWAITING, False)], start_ms=1550)
     profile = flight(recorder, sampling, with_health(tasks, 10, 10, {"cost": 90}, {"unsteady": 2}))
 
     def health(**selector):

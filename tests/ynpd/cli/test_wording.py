@@ -1,8 +1,11 @@
-"""Sizes, and tables on a narrow terminal."""
+"""Sizes, tables on a narrow terminal, and what is said of a saved file."""
 
 import pytest
 
+from ynp.v1.common_pb2 import CLOCK_WALL
+from ynp.v1.view_pb2 import Coverage
 from ynpd.cli import terminal, wording
+from ynpd.cli.destination import saved_lines
 from ynpd.cli.tables import Column, table
 
 
@@ -32,3 +35,16 @@ def test_a_narrow_terminal_cuts_names_and_never_ids(monkeypatch):
     assert table(columns, [row])[1].split() == row
     monkeypatch.setattr(terminal, "width", lambda: 62)
     assert table(columns, [row])[1].split() == ["i" * 30, f"…{'a' * 10}end", f"start{'界' * 4}…"]
+
+
+@pytest.mark.parametrize(
+    ("format", "reason", "warns"),
+    [
+        ("collapsed", "tasks_cost", True),
+        ("collapsed", "late", False),
+        ("pprof", "tasks_cost", False),
+    ],
+)
+def test_a_format_without_times_warns_of_throttled_tasks(format, reason, warns):
+    coverage = Coverage(clock=CLOCK_WALL, health={"lost_ticks": {reason: 90}})
+    assert ("fewer samples" in " ".join(saved_lines("a", format, coverage))) == warns
