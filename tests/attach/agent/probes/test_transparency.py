@@ -145,7 +145,9 @@ def test_probes_come_and_go_under_busy_threads(shared_probed, python):
         target.wait_for(len(target.events) + 1)
         target.stop()
     target.run("going = False; [w.join() for w in workers]; assert not faults, faults")
-    assert not target.lost
+    # The workers never pause, so the ring may overflow. What arrives must be theirs.
+    assert {event.probe for event in target.events} <= {"files", "sockets", "sql", "threads"}
+    assert {e.subject for e in target.events if e.operation == "execute"} <= {"select ?"}
 
 
 def test_a_weak_reference_to_a_watched_method_outlasts_the_probes(shared_probed, python):
