@@ -11,13 +11,15 @@ from typing import Self
 import ynp
 from ynp import requests, times
 from ynp.v1.session_pb2 import RECORDING_STATE_RUNNING
+from ynpd.cli import wording
 
 
 class Family:
     """Starts each recording once any process can, and ends it in the rest at its duration."""
 
     def __init__(self, session: ynp.Session) -> None:
-        self.gaps: list[str] = []  # why a process was not recorded
+        self._reasons: list[str] = []  # why a process was not recorded
+        self._left_out: set[int] = set()
         self._session = session
         self._timers: list[threading.Timer] = []
 
@@ -36,11 +38,29 @@ class Family:
             self._session.clear(name)
         if duration:
             end = time.monotonic() + times.duration(duration).ToNanoseconds() / 1e9
-            self._session.start(name, duration=duration, clock=clock)  # this waits for the rest
+            self._session.start(name, duration=duration, clock=clock)
             seconds = min(end - time.monotonic(), threading.TIMEOUT_MAX)
             self._timers.append(timer := threading.Timer(seconds, self._cut_off, [name]))
             timer.daemon = True
             timer.start()
+
+    def take_stock(self, name: str) -> None:
+        """Note where the recording has not begun. Once it is stopped, the daemon forgets that."""
+        for each in self._session.status().recordings:
+            if each.recording == requests.recording(name):
+                self._left_out.update(each.unrecorded_pids)
+                if reason := each.failure.partition("\n")[0] or each.pending_reason:
+                    self._reasons.append(reason)
+
+    def gaps(self) -> str:
+        """The processes that were not recorded, if any, and the first reason."""
+        if not self._reasons:
+            return ""
+        root = self._session.info.pid
+        names = [f"{root} (the parent)"] * (root in self._left_out)
+        names += map(str, sorted(self._left_out - {root}))
+        which = f" Left out: {wording.some(names)}." if names else ""
+        return f"The agent did not record every process.{which} {self._reasons[0]}"
 
     def _wait_for_any(self, name: str) -> None:
         try:
@@ -52,6 +72,5 @@ class Family:
 
     def _cut_off(self, name: str) -> None:
         with suppress(ynp.Error, ValueError):  # the latter is gRPC's for a closed channel
-            statuses = self._session.status().recordings
-            self.gaps.extend(each.pending_reason for each in statuses if each.pending_reason)
+            self.take_stock(name)
             self._session.stop(name)

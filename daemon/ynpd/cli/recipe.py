@@ -91,21 +91,32 @@ class Recipe:
         *,
         from_main: bool = False,
         family: Family | None = None,
+        advice: str = "",
     ) -> None:
-        """The options have started them. Start each again with what only the command knows."""
+        """The options have started them. Start each again with what only the command knows.
+
+        `advice` is for a user whose process does not load the agent.
+        """
         pending = [
             each
             for each in session.info.recordings
             if each.HasField("pending_deadline") and each.state != RECORDING_STATE_RUNNING
         ]
         if pending and not from_main:  # they all wait for the same load
-            terminal.note(*session_status.notes(pending[:1]))
+            terminal.note(*session_status.notes(pending[:1]), *filter(None, [advice]))
         clock = self.tracing_clock
         for name in self.by_agent:
             if family:
                 family.start(name, duration, clock if name == "tracing" else None)
                 continue
-            session.wait_started(name)
+            try:
+                session.wait_started(name)
+            except ynp.Unavailable:
+                raise
+            except ynp.Error as error:
+                if not advice:
+                    raise
+                raise type(error)(error.cause, f"{error.remedy} {advice}".strip()) from None
             if name == "tracing" and (from_main or clock or duration):
                 session.start(name, duration=duration, clock=clock, from_main=from_main)
                 session.wait_started(name)

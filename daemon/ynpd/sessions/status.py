@@ -62,6 +62,7 @@ def summed(statuses: Sequence[RecordingStatus]) -> RecordingStatus:
 def _add_agent_facts(whole: RecordingStatus, statuses: Sequence[RecordingStatus]) -> None:
     parent = statuses[0]
     whole.disabled_by = parent.disabled_by
+    whole.unrecorded_pids.extend(pid for each in statuses for pid in each.unrecorded_pids)
     whole.lost.update(sum((Counter(dict(each.lost)) for each in statuses), Counter[str]()))
     for name in ("tracing", "alloc"):
         if parent.HasField(name):

@@ -13,7 +13,7 @@ import ynp
 from ynp import requests, times
 from ynp.addresses import listener_pid
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED, SamplingSettings
-from ynpd.cli import formats, leads, parameters, terminal
+from ynpd.cli import formats, leads, masters, parameters, terminal
 from ynpd.cli.context import any_daemon, broker_address, daemon_address, open_source
 from ynpd.cli.destination import Destination, Saved, named_or_new, rescue, save
 from ynpd.cli.family import Family
@@ -127,24 +127,27 @@ def _record_one(
         process = target if isinstance(target, int) else Launch(target, hold=bool(recipe.by_agent))
         launch = stack.enter_context(process) if isinstance(process, Launch) else None
         client = stack.enter_context(any_daemon(context))
+        advice = masters.advice(client, process, recipe) if isinstance(process, int) else ""
+        if advice and duration:
+            recipe = masters.impatient(recipe, duration)
         session = stack.enter_context(_attach(client, process, recipe))
+        # The daemon's own options may have asked for them.
+        is_alone = "children" not in session.info.options
+        advice = advice if is_alone else ""
 
         interrupts = Interrupts()
         # A child that is forked from the program never starts a __main__.
         from_main = launch is not None and not launch.missed and not recipe.children
-        family = stack.enter_context(Family(session)) if recipe.children else None
+        family = None if is_alone or from_main else stack.enter_context(Family(session))
+        start = partial(recipe.start_agent, from_main=from_main, family=family, advice=advice)
         try:
-            interrupts.wait(
-                partial(recipe.start_agent, session, duration, from_main=from_main, family=family)
-            )
+            interrupts.wait(partial(start, session, duration))
             recipe.start_sampling(session, duration)
         except ynp.Error as error:
             discard(session)
             raise (_early_failure(launch, error) if launch else error) from None
         if launch:
             launch.release()
-        # The daemon's own options may have asked for them.
-        is_alone = "children" not in session.info.options
         root = session.info.pid
         lookout = stack.enter_context(leads.Lookout(client, root)) if is_alone else None
         failure = _wait(session, recipe, family, interrupts)
@@ -154,8 +157,8 @@ def _record_one(
         left_out = lookout.workers(is_running=not ended) if lookout else ""
 
     summary.print(context, bool(destination and destination.is_stdout))
-    if family and family.gaps:
-        terminal.note(f"The agent did not record every process. {family.gaps[0]}")
+    if family and (gaps := family.gaps()):
+        terminal.note(gaps)
     if left_out:
         terminal.note(f"{left_out} Add --children to record them too.")
     # How a launched command exited is told below, but not that it had left Python before.
@@ -256,10 +259,12 @@ def _wait(
         except ynp.Error as failure:
             if not family or recording not in recipe.by_agent:
                 return failure
-            family.gaps.append(failure.cause)
+            family.take_stock(recording)
     if interrupts.received:
         terminal.progress("")  # past the echo of ^C
         for recording in recipe.recordings:
+            if family and recording in recipe.by_agent:
+                family.take_stock(recording)
             with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
                 session.stop(recording)
     return None

@@ -16,6 +16,7 @@ class Pace:
         self.downloading = threading.Semaphore(_DOWNLOADS_AT_ONCE)
         # Between two looks at a host, so that the client's work does not grow with their number.
         self.period = min(max(0.03 * hosts, 5.0), 30.0)
+        self.brisk_period = min(max(0.03 * hosts, 0.5), 30.0)  # while a process awaits the agent
         self._lock = threading.Lock()
         self._awaited = hosts
         self._last_arrival = time.monotonic()

@@ -93,10 +93,10 @@ class Worker:
 
     def _follow(self) -> None:
         """Until the end, or until no process is left. The daemon samples on through an outage."""
-        pause = self._pace.period
         while (self._live() or not self._next_search) and (
             left := self._deadline - time.monotonic()
         ) > 0:
+            pause = self._pace.brisk_period if self._unloaded() else self._pace.period
             if self._pace.stopped.wait(min(pause, left)) or left <= pause:
                 return
             try:
@@ -148,8 +148,12 @@ class Worker:
         self._next_search = began + pause
 
     def _start(self, client: ynp.Client, seconds: float | None) -> None:
+        for id in self._unloaded():
+            self._on(client, id, ynp.Session.renew)
+        # A master may never load the agent, so with several processes none is waited for.
+        later = self._unloaded() if len(self._live()) > 1 else {}
         for id in self._live():
-            if id not in self._started:
+            if id not in self._started and id not in later:
                 if self._on(client, id, lambda session: self._plan.start(session, seconds)):
                     self._started.add(id)
                 elif failed := self.sessions.get(id):
@@ -163,6 +167,9 @@ class Worker:
                 with suppress(ynp.WrongState):  # a stuck target must not cost what was recorded
                     session.stop(recording)
 
+        for id, reason in self._unloaded().items():
+            cause = f"PID {self.sessions[id].pid} was not recorded. {reason}"
+            self.problems.append(ynp.Error(cause, "Try again while it is at work."))
         for id in list(self.sessions):
             self._on(client, id, stop)
         for info in self.sessions.values():
@@ -192,6 +199,16 @@ class Worker:
 
     def _live(self) -> list[str]:
         return [id for id, info in self.sessions.items() if info.state == SESSION_STATE_ATTACHED]
+
+    def _unloaded(self) -> dict[str, str]:
+        """The sessions that have not started because they wait for the agent, with the reason."""
+        return {
+            id: recording.pending_reason
+            for id in self._live()
+            if id not in self._started
+            for recording in self.sessions[id].recordings
+            if recording.HasField("pending_deadline")
+        }
 
     def _on(self, client: ynp.Client, id: str, act: Callable[[ynp.Session], object]) -> bool:
         """What goes wrong with one session is noted, and the others go on."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ynp.v1 import session_pb2 as pb
 from ynpd.sessions.agent import options, probe_rules
 from ynpd.sessions.agent.kinds import NAMES, PROBES, Recording
+from ynpd.sessions.agent.progress import Progress
 from ynpd.sessions.agent.wishes import Wish, by_request
 from ynpd.sessions.attachment import Attachment
 from ynpd.sessions.errors import Reason, Refusal
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ynpd.sessions.session import Session
 
 _SETTLE_SECONDS = 3.0
+_STRAGGLER_SECONDS = 1.0  # for a one-shot command, whose duration begins only after the wait
 
 PROBE_MODES = {
     pb.PROBE_MODE_ON: probe_rules.ON,
@@ -101,7 +103,15 @@ class AgentCommands:
         deadline = time.monotonic() + _SETTLE_SECONDS
         for member in self._session.members():
             if not member.ending:
-                member.agent.recorder.settle(recordings, deadline)
+                member.agent.recorder.settle(recordings, deadline, self._straggles)
+
+    def _straggles(self, progress: Progress) -> bool:
+        """A master may never load the agent. Once others record, it is waited for only once."""
+        patience = _STRAGGLER_SECONDS if self._session.origin.while_watched else _SETTLE_SECONDS
+        if progress.loading_since is None or time.monotonic() - progress.loading_since < patience:
+            return False
+        recorders = (member.agent.recorder for member in self._session.members())
+        return any(each.running for it in recorders for each in it.progress.values())
 
     def confirm(self, recordings: Collection[Recording]) -> None:
         """Wait for what is under way, and refuse if one of these has failed everywhere."""

@@ -15,6 +15,7 @@ class Progress:
     stopping: bool = False  # the agent has yet to confirm it, and to hand over the rest
     failure: str = ""
     probes: tuple[str, ...] = ()  # those that record
+    loading_since: float | None = None  # on the monotonic clock, until the agent is loaded
 
     @property
     def running(self) -> bool:

@@ -51,6 +51,7 @@ class AgentRecorder:
             each: Refusal(Reason.WRONG_STATE, *text.partition("\n")[::2])
             for each, text in record.failures.items()
         }
+        self.pid = record.origin.pid
         self._claim = record.origin.pid, record.origin.birth, record.origin.id
         self._is_child = bool(record.origin.parent_id)
         self._holdings = holdings
@@ -130,11 +131,19 @@ class AgentRecorder:
             self.progress = {each: Progress(failure=self._last_word(each)) for each in NAMES}
             self._changed.notify_all()
 
-    def settle(self, recordings: Collection[Recording], deadline: float) -> None:
-        """Wait until the agent has answered for these, or until a monotonic time."""
+    def settle(
+        self,
+        recordings: Collection[Recording],
+        deadline: float,
+        is_excused: Callable[[Progress], bool],
+    ) -> None:
+        """Wait until each of these is answered by the agent or excused, or for a monotonic time."""
         with self._changed:
             self._changed.wait_for(
-                lambda: all(self.progress[each].settled for each in recordings),
+                lambda: all(
+                    self.progress[each].settled or is_excused(self.progress[each])
+                    for each in recordings
+                ),
                 deadline - time.monotonic(),
             )
 

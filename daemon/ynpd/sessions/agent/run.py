@@ -134,7 +134,8 @@ class AgentRun:
             reason = (
                 _NO_GIL if self._link else f"The agent cannot load yet: {self._loading.reason}."
             )
-        return Progress(pb.RECORDING_STATE_PENDING, reason, deadline.time_ns)
+        since = None if self._link else self._born
+        return Progress(pb.RECORDING_STATE_PENDING, reason, deadline.time_ns, loading_since=since)
 
     def drain(self) -> None:
         """While a start is unanswered, what it records has no place yet, and stays in the agent."""

@@ -41,6 +41,8 @@ def _status(
         status.pending_reason = valid_text(progress.reason)
         if progress.deadline_ns:
             status.pending_deadline.FromNanoseconds(progress.deadline_ns)
+    if (status.failure or status.HasField("pending_deadline")) and not held.span_ns:
+        status.unrecorded_pids.append(recorder.pid)
     wish = recorder.last_wishes.get(recording) or by_options(recording, settings)
     if wish.tracing:
         status.tracing.CopyFrom(wish.tracing)

@@ -625,6 +625,7 @@ export interface RecordingStatus {
   tracing?: TracingSettings;
   alloc?: AllocSettings;
   probes: ProbeStatus[];
+  unrecorded_pids: number[];
 }
 
 export interface SamplingHealth {

@@ -456,6 +456,7 @@ export const messages = {
     [14, "tracing", "TracingSettings", "optional"],
     [15, "alloc", "AllocSettings", "optional"],
     [16, "probes", "ProbeStatus", "repeated"],
+    [17, "unrecorded_pids", "int32", "repeated"],
   ],
   RecordingStatus_LostEntry: [
     [1, "key", "string", "plain"],
