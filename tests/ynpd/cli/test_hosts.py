@@ -16,11 +16,13 @@ import pytest
 from tests.conftest import TARGETS
 from tests.interpreters import lacking
 from tests.waiting import until
+from tests.ynpd.cli.test_masters import start_master
 from tests.ynpd.fleet import brokers, fleets
 from tests.ynpd.recordings import Run, profile_of
 from ynp import Error, connect
 from ynp.broker import host_names
 from ynp.hosts import Hosts
+from ynp.v1.common_pb2 import RECORDING_EXCEPTIONS
 from ynp.v1.session_pb2 import SESSION_STATE_ENDED
 from ynpd.cli.many.crew import Crew, Outcome
 from ynpd.cli.many.joining import join
@@ -187,6 +189,33 @@ def test_a_viewer_is_told_that_recording_needs_an_operator(fleet, app, ynp, monk
     err = ynp("record", "--hosts", "web-*", "--app", app, "-d", "1s", status=1)
     assert "None of the 2 hosts was recorded" in err and "operator" in err
     assert len(err.splitlines()) == 2 and not list(Path().iterdir())
+
+
+def test_when_all_hosts_fail_each_is_named_with_its_cause(fleet, ynp):
+    err = ynp("record", "--hosts", "web-*,gone", "--app", fleets.unique_app(), "-d", 1, status=1)
+    assert "gone: It is not on the broker." in err
+    assert "web-1, web-2: No Python process there is called" in err
+
+
+def test_a_master_that_never_loads_the_agent_does_not_cost_its_host(fleet, spawn, start_ynp):
+    master, worker = start_master(spawn)
+    app = fleets.unique_app()
+    for pid in master.pid, worker:
+        fleet.attach("web-1", pid, app)
+    options = "-O", "exceptions=on", "-r", 50
+    recording = start_ynp("record", "--hosts", "web-1", "--app", app, *options)
+    until(
+        lambda: any(
+            each.recording == RECORDING_EXCEPTIONS and each.samples
+            for session in fleet.sampling("web-1")
+            if session.pid == worker
+            for each in session.recordings
+        )
+    )
+    recording.send_signal(signal.SIGINT)
+    out, err = recording.communicate(timeout=120)
+    assert recording.returncode == 0 and "KeyError" in out
+    assert f"PID {master.pid} was not recorded. The agent cannot load yet" in err
 
 
 def test_the_recipe_in_the_docs_works(spawn, tmp_path, monkeypatch):

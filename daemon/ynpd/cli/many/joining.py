@@ -5,6 +5,7 @@ from pathlib import Path
 
 import ynp
 from ynpd.cli.many.crew import Outcome
+from ynpd.cli.many.failures import total_failure
 from ynpd.profile import archive
 from ynpd.profile.errors import ProfileError, SnapshotTooLarge
 from ynpd.profile.hosts import join_hosts
@@ -33,13 +34,15 @@ def join(outcomes: Mapping[str, Outcome], path: Path) -> None:
                     archive.check_limit(unpacked := unpacked + size, _MOST_BYTES, "bytes in parts")
                 if profile := _read(file, outcome.problems):
                     recorded.setdefault(name, []).append(profile)
-        if not recorded:
-            raise _nothing(outcomes)
+        if not recorded and not any(each.problems for each in outcomes.values()):
+            raise ynp.Error("No host was recorded: the processes exited first.")
         for name, outcome in outcomes.items():
             if not outcome.problems and not any(p.holds_anything for p in recorded.get(name, ())):
                 outcome.problems.append(
                     ynp.Error("Nothing was recorded before its processes or the recording ended.")
                 )
+        if not recorded:
+            raise total_failure(outcomes)
         problems = {name: _text(each.problems) for name, each in outcomes.items() if each.problems}
         with path.open("wb") as opened:
             write_snapshot(join_hosts(recorded, problems), opened)
@@ -66,13 +69,3 @@ def _text(problems: Sequence[ynp.Error]) -> str:
     causes = list(dict.fromkeys(each.cause[:_MOST_CHARACTERS] for each in problems))
     rest = len(causes) - _MOST_CAUSES
     return " ".join(causes[:_MOST_CAUSES]) + f" And {rest:,} more." * (rest > 0)
-
-
-def _nothing(outcomes: Mapping[str, Outcome]) -> ynp.Error:
-    """A host that does not run the application tells least about why."""
-    failures = [(name, each.problems[0]) for name, each in outcomes.items() if each.problems]
-    if not failures:
-        return ynp.Error("No host was recorded: the processes exited first.")
-    name, error = min(failures, key=lambda each: (isinstance(each[1], ynp.NotFound), each[0]))
-    which = "No host" if len(outcomes) == 1 else f"None of the {len(outcomes):,} hosts"
-    return ynp.Error(f"{which} was recorded. {name}: {error.cause}", error.remedy)

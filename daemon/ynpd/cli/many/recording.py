@@ -1,6 +1,6 @@
 """Sees a recording of many hosts through, from the roll call to one snapshot file."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -8,12 +8,11 @@ import ynp
 from ynp.hosts import Hosts
 from ynpd.cli import terminal, wording
 from ynpd.cli.interrupts import Interrupts
-from ynpd.cli.many.crew import Crew, Outcome
+from ynpd.cli.many.crew import Crew
+from ynpd.cli.many.failures import name_failures
 from ynpd.cli.many.joining import join
 from ynpd.cli.many.plan import Plan
 from ynpd.cli.many.scratch import Scratch
-
-_MOST_NAMES = 20
 
 
 @contextmanager
@@ -45,7 +44,7 @@ def recorded(
                 raise type(error)(error.cause, remedy) from error
             yield joined, interrupts
             saved = True
-            _name_failures(crew.outcomes)
+            name_failures(crew.outcomes)
         finally:
             crew.tidy_up(saved)
 
@@ -61,13 +60,3 @@ def _run(crew: Crew, interrupts: Interrupts, what: str) -> None:
         interrupts.wait(crew.wait)
         interrupts.received |= first
         crew.give_up_the_rest()
-
-
-def _name_failures(outcomes: Mapping[str, Outcome]) -> None:
-    alike: dict[tuple[str, str], list[str]] = {}
-    for name, outcome in sorted(outcomes.items()):
-        for problem in outcome.problems[:1]:
-            cause = wording.without_address(problem.cause, name)
-            alike.setdefault((cause, problem.remedy), []).append(name)
-    for (cause, remedy), names in alike.items():
-        terminal.complain(f"{wording.some(names, _MOST_NAMES)}: {cause}", remedy)
