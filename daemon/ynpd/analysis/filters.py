@@ -19,7 +19,7 @@ MAX_PATTERNS = 10_000
 def filtered(samples: Samples, rules: Sequence[FilterRule]) -> Samples:
     if not rules:
         return samples
-    stacks, judge = samples.stacks, _Judge(rules)
+    stacks, judge = samples.stacks, Judge(rules)
     hidden = np.array([judge.hides(function) for function in samples.functions], np.bool_)
     is_root = stacks.parent == NO_PARENT
     # A function written in C belongs to the code that called it.
@@ -63,7 +63,9 @@ def _absorbers(parent: Indexes, absorbed: Mask) -> Indexes:
     return nearest
 
 
-class _Judge:
+class Judge:
+    """Tells which functions the rules filter. There must be a rule."""
+
     def __init__(self, rules: Sequence[FilterRule]) -> None:
         self._hide_the_rest = rules[0].include
         self._verdicts: dict[str, tuple[int, bool]] = {}  # the last rule's place, and if it hides

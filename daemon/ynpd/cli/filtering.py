@@ -24,7 +24,10 @@ Exclude = Annotated[
     ),
 ]
 NoFilters = Annotated[
-    bool, typer.Option("--no-filters", help="Ignore the filters that are on by default.")
+    bool,
+    typer.Option(
+        "--no-filters", help="Show every frame: ignore the filters that are on by default."
+    ),
 ]
 
 

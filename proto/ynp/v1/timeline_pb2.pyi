@@ -355,7 +355,9 @@ class GetFrozenRequest(_message.Message):
     SELECTOR_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     @_builtins.property
-    def selector(self) -> _view_pb2.Selector: ...
+    def selector(self) -> _view_pb2.Selector:
+        """Only its own filters collapse frames, not the session's."""
+
     def __init__(
         self,
         *,
@@ -404,7 +406,9 @@ class GetStallsRequest(_message.Message):
     SELECTOR_FIELD_NUMBER: _builtins.int
     source: _builtins.str
     @_builtins.property
-    def selector(self) -> _view_pb2.Selector: ...
+    def selector(self) -> _view_pb2.Selector:
+        """Only its own filters collapse frames, not the session's."""
+
     def __init__(
         self,
         *,

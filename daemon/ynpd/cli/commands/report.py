@@ -1,5 +1,6 @@
 """`ynp report`: a view of a session or a snapshot."""
 
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Annotated, Any
@@ -22,6 +23,7 @@ from ynpd.cli.interrupts import Interrupts
 from ynpd.cli.views import VIEW_OF_DATA
 from ynpd.cli.views.query import ROWS, Query
 
+_EPISODE_VIEWS = ("frozen", "stalls")
 _HEAP_VIEWS = ("paths", "classes", "dominators")
 # Each is a module of ynpd.cli.views.
 _VIEWS = (
@@ -34,15 +36,14 @@ _VIEWS = (
     "timeline",
     "stacks",
     "telemetry",
-    "frozen",
-    "stalls",
+    *_EPISODE_VIEWS,
     "allocations",
     "exceptions",
     "probes",
     *_HEAP_VIEWS,
 )
 # The `lines` of these also takes the query.
-_WORDED_BY_QUERY = ("frozen", "stalls", *VIEW_OF_DATA.values())
+_WORDED_BY_QUERY = (*_EPISODE_VIEWS, *VIEW_OF_DATA.values())
 _VIEWS_OF = {
     "--at": ["stacks"],
     "--follow": ["telemetry"],
@@ -182,6 +183,8 @@ def report(
         raise ynp.InvalidArgument(
             "A subject has no one stack.", "Leave out --by and --sort, and name one with --subject."
         )
+    if name in _EPISODE_VIEWS and wants_json(context):
+        flags = replace(flags, no_filters=True)  # scripts get whole stacks unless they give rules
     selectors = ynp.Selectors() if name in _HEAP_VIEWS else flags.selectors(context)
     if at is not None:
         times.point(at)  # wrong usage is reported before a daemon is looked for

@@ -5,11 +5,15 @@ from collections.abc import Iterable, Iterator
 from ynp.v1.common_pb2 import ThreadState
 from ynp.v1.episode_pb2 import Episode
 from ynpd.cli import wording
+from ynpd.cli.folding import folded_lines, folds
 from ynpd.cli.stacks import stack_lines
 from ynpd.cli.terminal import plain, styled
+from ynpd.cli.views.query import Query
 
 
-def episode_lines(episodes: Iterable[Episode], with_pid: bool) -> Iterator[str]:
+def episode_lines(episodes: Iterable[Episode], with_pid: bool, query: Query) -> Iterator[str]:
+    """Libraries' frames are folded, unless the query says what to filter or to filter nothing."""
+    show = folded_lines if query.selectors.get("filters") is None else stack_lines
     alike: dict[tuple[tuple[str, str, int], ...], list[Episode]] = {}
     for episode in episodes:
         stack = tuple((frame.function, frame.file, frame.line) for frame in episode.frames)
@@ -17,7 +21,16 @@ def episode_lines(episodes: Iterable[Episode], with_pid: bool) -> Iterator[str]:
     for group in alike.values():
         for episode in group:
             yield styled(plain(_heading(episode, with_pid)), bold=True)
-        yield from (*stack_lines(group[0].frames), "")
+        yield from (*show(group[0].frames), "")
+
+
+def omission_lines(episodes: Iterable[Episode], query: Query) -> Iterator[str]:
+    """How to see the frames that `episode_lines` does not show."""
+    filters = query.selectors.get("filters")
+    if filters:
+        yield "Filtered frames are part of the root or of a call marked *. --no-filters shows them."
+    elif filters is None and any(folds(each.frames) for each in episodes):
+        yield "Library frames are folded. --no-filters shows whole stacks."
 
 
 def _heading(episode: Episode, with_pid: bool) -> str:

@@ -9,7 +9,7 @@ from ynp.v1.timeline_pb2 import GetFrozenResponse
 from ynpd.cli import wording
 from ynpd.cli.terminal import plain, styled
 from ynpd.cli.views.coverage import host_lines, range_line
-from ynpd.cli.views.episodes import episode_lines
+from ynpd.cli.views.episodes import episode_lines, omission_lines
 from ynpd.cli.views.query import Query
 
 
@@ -25,7 +25,7 @@ def lines(reply: GetFrozenResponse, query: Query) -> Iterator[str]:
     rows = sorted(reply.rows[: query.limit or None], key=lambda row: not row.lock.id)
     for (_, lock), group in groupby(rows, _awaited):
         yield styled(plain(_title(lock)), bold=True)
-        yield from (line and f"  {line}" for line in episode_lines(group, with_pid))
+        yield from (line and f"  {line}" for line in episode_lines(group, with_pid, query))
     yield from wording.more(len(reply.rows) - len(rows), "row")
     for row in rows:
         if row.lock.deadlock:
@@ -33,6 +33,7 @@ def lines(reply: GetFrozenResponse, query: Query) -> Iterator[str]:
             yield plain(f"Deadlock: thread {waiter} waits for {_owner(row.lock)}.")
     if rows:
         yield f"{summary(reply)}."
+        yield from omission_lines(rows, query)
     else:
         yield "No thread was seen to stand still for frozen_after (10 s by default)."
         yield "Plain idling, such as a pool that waits for work, does not count."

@@ -6,7 +6,7 @@ import ynp
 from ynp.v1.timeline_pb2 import GetStallsResponse
 from ynpd.cli import wording
 from ynpd.cli.views.coverage import host_lines, range_line
-from ynpd.cli.views.episodes import episode_lines
+from ynpd.cli.views.episodes import episode_lines, omission_lines
 from ynpd.cli.views.query import Query
 
 
@@ -20,10 +20,11 @@ def fetch(source: ynp.Source, query: Query) -> GetStallsResponse:
 def lines(reply: GetStallsResponse, query: Query) -> Iterator[str]:
     if reply.rows:
         latest = reply.rows[-(query.limit or 0) :]
-        yield from episode_lines(latest, with_pid=len(reply.coverage.processes) > 1)
+        yield from episode_lines(latest, len(reply.coverage.processes) > 1, query)
         yield from wording.more(len(reply.rows) - len(latest), "stall")
         yield f"{summary(reply)}."
         yield "A length runs from the first sample of a stall to its last, so is a lower bound."
+        yield from omission_lines(latest, query)
     else:
         yield "No callback was seen to hold an asyncio event loop for stall_after (200 ms by"
         yield "default)."
