@@ -1,10 +1,15 @@
 """Lets Ctrl-C and its kin end a wait, and nothing else."""
 
+import _thread
 import atexit
 import signal
+import threading
+import time
 from collections.abc import Callable, Container
+from types import FrameType
 
 _ALL = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_RETRY_SECONDS = 0.01
 
 
 class _Interrupted(BaseException):
@@ -36,8 +41,32 @@ class Interrupts:
         except _Interrupted:
             pass
 
-    def _receive(self, number: int, _: object) -> None:
+    def _receive(self, number: int, frame: FrameType | None) -> None:
         self.received.add(number)
-        if number in self._ending:
+        if number not in self._ending:
+            return
+        if _is_busy_in_grpc(frame):
+            # A Thread's start takes locks, which the interrupted code may hold.
+            _thread.start_new_thread(self._send_again, (number, threading.get_ident()))
+        else:
             self._ending = ()
             raise _Interrupted
+
+    def _send_again(self, number: int, thread: int) -> None:
+        time.sleep(_RETRY_SECONDS)
+        if number in self._ending:
+            signal.pthread_kill(thread, number)
+
+
+def _is_busy_in_grpc(frame: FrameType | None) -> bool:
+    """An exception there can leave a channel's lock held, and then the save hangs.
+
+    Its wait for a stream's next reply is safe to leave.
+    """
+    if frame and frame.f_code is threading.Condition.wait.__code__:
+        frame = frame.f_back
+        if frame and frame.f_globals.get("__name__") == "grpc._common":
+            return False
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] != "grpc":
+        frame = frame.f_back
+    return frame is not None
