@@ -39,6 +39,18 @@ def test_readings_agree_with_the_target_and_the_kernel(launch, python):
     assert (readings["gil_held_ns"] == -1).all() == python.free_threaded
 
 
+def test_a_thread_that_exits_takes_no_context_switches_with_it(launch):
+    process = launch("obedient.py")
+    order(process, "import concurrent.futures as cf, time; pool = cf.ThreadPoolExecutor(1)")
+    with watching(process.pid, **OFTEN) as watch:
+        watch.readings(1)
+        order(process, "pool.submit(lambda: [time.sleep(1e-4) for _ in range(500)]).result()")
+        watch.readings(3)
+        order(process, "pool.shutdown()")
+        switches = watch.readings(3)["context_switches"]
+    assert switches.min() >= 0 and switches.sum() >= 250
+
+
 def test_time_in_the_collector_is_a_frame_of_its_own(launch, python):
     process = launch("chores.py", python=python)
     order(process, "collect_for_ever")

@@ -73,7 +73,7 @@ bool task_read_time(struct task *task)
         cpu_ns = stat.cpu_ns;
     bool moved = task->lacks_schedstat || cpu_ns != task->cpu_ns || slices != task->slices;
     task->cpu_ns = MAX(task->cpu_ns, cpu_ns);
-    task->slices = slices;
+    task->slices = MAX(task->slices, slices); /* a thread that has exited has no file to read */
     return moved;
 }
 
