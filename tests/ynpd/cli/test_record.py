@@ -173,7 +173,11 @@ def test_on_a_terminal_it_stays_until_ctrl_c_ends_the_command(start_ynp):
 
 @pytest.mark.parametrize(
     ("command", "named"),
-    [("false", "exited with status 1 before it could be sampled"), ("./none", "No such file")],
+    [
+        ("false", "exited with status 1 before it could be sampled"),
+        ("true", "use --children"),
+        ("./none", "No such file"),
+    ],
 )
 def test_a_command_that_never_ran_python(start_ynp, tmp_path, command, named):
     record = start_ynp("record", "--", command)

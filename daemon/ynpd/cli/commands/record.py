@@ -239,7 +239,7 @@ def _early_failure(launch: Launch, error: ynp.Error) -> ynp.Error:
             )
         return ynp.Error(
             f"'{launch.name}' {ending} before it could be sampled.",
-            "Record a command that is Python itself, or execs it, and that runs for longer.",
+            "Record a Python that runs for longer. If the command only starts one, use --children.",
         )
     return ynp.Error(error.cause, f"{error.remedy} It runs on, as PID {launch.pid}.".strip())
 
