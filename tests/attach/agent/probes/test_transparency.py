@@ -3,6 +3,7 @@
 import pytest
 
 from tests.attach.agent.probes.probed import told
+from tests.waiting import until
 from ynp_attach.errors import AttachError
 
 # Stand-ins for the two libraries that are not installed in every interpreter.
@@ -140,12 +141,13 @@ def test_probes_come_and_go_under_busy_threads(shared_probed, python):
         for worker in workers:
             worker.start()
     """)
+    header = target.host.link._region.header
     for _ in range(10):
         target.start()
-        target.wait_for(len(target.events) + 1)
+        until(lambda: header.events_written > header.events_read)
         target.stop()
+        target.drain()  # only now, or on a busy machine each drain would be longer than the last
     target.run("going = False; [w.join() for w in workers]; assert not faults, faults")
-    # The workers never pause, so the ring may overflow. What arrives must be theirs.
     assert {event.probe for event in target.events} <= {"files", "sockets", "sql", "threads"}
     assert {e.subject for e in target.events if e.operation == "execute"} <= {"select ?"}
 
