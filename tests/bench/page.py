@@ -11,6 +11,7 @@ import ynp
 from tests.bench import rig
 from tests.bench.timeline import HOUR_TICKS, hour
 from tests.ynpd.web.conftest import CHROMIUM_FLAGS, serving
+from tests.ynpd.web.screen import PAINTED
 from ynpd.server.embedded import Embedded
 
 BAR_FIRST_MS, BAR_MOVE_MS = 1500, 50
@@ -19,8 +20,6 @@ VISITS = 3
 WINDOW_START_MS = 2000  # a new window starts processes of its own, whatever it shows
 MOVES = "+++aad+a-dd---"
 
-# A task posted from a frame's callback runs once that frame is painted.
-PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 WATCH_FIRST = f"""
 window.firstPicture = new Promise((found) => {{
   const watcher = new MutationObserver(async () => {{

@@ -10,6 +10,7 @@ import numpy as np
 from playwright.sync_api import sync_playwright
 
 from tests.ynpd.web.conftest import CHROMIUM_FLAGS, serving
+from tests.ynpd.web.screen import PAINTED
 from ynp.v1 import common_pb2
 from ynpd.profile.model import Function, Profile, Runs, Samples, Thread, Ticks
 from ynpd.profile.snapshot import write_snapshot
@@ -19,8 +20,6 @@ NODES, FUNCTIONS, DEPTH, ROUNDS = 50_000, 5000, 10_000, 3
 FIRST_SECONDS, CHANGE_MS = 1.5, 50
 JSON = {"Content-Type": "application/json"}
 
-# A task posted from an animation frame runs once that frame has been laid out and painted.
-PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 FIRST = f"""async () => {{
   while (!document.querySelector("[role=treegrid] [aria-level], canvas[width]")) await {PAINTED};
   await {PAINTED};

@@ -3,6 +3,8 @@
 from urllib.parse import parse_qs, urlsplit
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
+# A task posted from a frame's callback runs once that frame has been laid out and painted.
+PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 
 
 def button(page, name):

@@ -13,15 +13,15 @@ from playwright.sync_api import expect
 import ynp
 from tests.conftest import TARGETS
 from tests.ynpd.web.profiles import SHOP, START_MS, write
-from tests.ynpd.web.screen import button, drag
+from tests.ynpd.web.screen import PAINTED, button, drag
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
 THREADS = ["MainThread", "sleeper", "crosser", HOSTILE, "cruncher"]
 
-# The colours in one column of a canvas.
-COLUMN = """(canvas, x) => {
-  const {data} = canvas.getContext("2d").getImageData(x - canvas.getBoundingClientRect().left, 0, 1, canvas.height);
-  return Array.from({length: canvas.height}, (_, y) => [...data.slice(4 * y, 4 * y + 4)]);
+# The colours in three columns of a canvas, since one may be a line of the grid.
+COLUMNS = """(canvas, x) => {
+  const {data} = canvas.getContext("2d").getImageData(x - 1 - canvas.getBoundingClientRect().left, 0, 3, canvas.height);
+  return Array.from({length: data.length / 4}, (_, at) => [...data.slice(4 * at, 4 * at + 4)]);
 }"""  # noqa: E501
 
 
@@ -105,6 +105,7 @@ class Plot:
 
     def settle(self):
         self.page.wait_for_selector("[data-refined=true]")
+        self.page.evaluate(PAINTED)  # a change of size is drawn with the next frame
 
     def x(self, moment):
         box = self.page.locator(".time-axis").bounding_box()
@@ -128,7 +129,7 @@ class Plot:
         wanted = list(bytes.fromhex(value.strip()[1:]))
         return any(
             alpha > 100 and all(abs(a - b) < 40 for a, b in zip(colour, wanted, strict=True))
-            for *colour, alpha in canvas.evaluate(COLUMN, self.x(moment))
+            for *colour, alpha in canvas.evaluate(COLUMNS, self.x(moment))
         )
 
 
