@@ -5,11 +5,12 @@ import atexit
 import signal
 import threading
 import time
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection
 from types import FrameType
 
 _ALL = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _RETRY_SECONDS = 0.01
+_STEP_SECONDS = 0.1
 
 
 class _Interrupted(BaseException):
@@ -21,7 +22,7 @@ class Interrupts:
 
     def __init__(self) -> None:
         self.received: set[int] = set()
-        self._ending: Container[int] = ()
+        self._ending: Collection[int] = ()
         for number in _ALL:
             # Shells ignore SIGINT for every background job, but only nohup ignores SIGHUP.
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
@@ -29,8 +30,12 @@ class Interrupts:
                 # As it exits, Python gives a signal that has a handler its default action back.
                 atexit.register(signal.signal, number, signal.SIG_IGN)
 
-    def wait(self, wait: Callable[[], object], ending: Container[int] = _ALL) -> None:
-        """Call `wait` until it returns or one of the `ending` signals has come, now or earlier."""
+    def wait(self, wait: Callable[[], object], ending: Collection[int] = _ALL) -> None:
+        """Call `wait` until it returns or one of the `ending` signals has come, now or earlier.
+
+        It must wake now and then, as gRPC's calls do: Python does not act on a signal that comes
+        just as it begins to block, until it wakes for another reason.
+        """
         try:
             try:
                 self._ending = ending
@@ -40,6 +45,11 @@ class Interrupts:
                 self._ending = ()
         except _Interrupted:
             pass
+
+    def until(self, done: Callable[[], object], ending: Collection[int] = _ALL) -> None:
+        """The same for something that can only be asked whether it is done."""
+        while self.received.isdisjoint(ending) and not done():
+            time.sleep(_STEP_SECONDS)
 
     def _receive(self, number: int, frame: FrameType | None) -> None:
         self.received.add(number)

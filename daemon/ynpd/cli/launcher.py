@@ -61,10 +61,9 @@ class Launch:
         if self._gate:
             self._gate.open()
 
-    def ending(self, *, wait: bool = False) -> str | None:
+    def ending(self) -> str | None:
         """How the command ended, or None while it runs. It stays unreaped, so keeps its PID."""
-        flags = os.WEXITED | os.WNOWAIT | (0 if wait else os.WNOHANG)
-        result = os.waitid(os.P_PID, self.pid, flags)
+        result = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG)
         if result is None:
             return None
         if result.si_code == os.CLD_EXITED:

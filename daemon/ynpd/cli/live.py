@@ -45,7 +45,8 @@ def watch(context: typer.Context, pid: int, seconds: float, rate: float, idle: b
                 run = partial(_run, screen, session, ended, seconds or math.inf, idle, left_out)
                 interrupts.wait(run)
         else:
-            interrupts.wait(partial(ended.wait, seconds or _ONCE_SECONDS))
+            end = time.monotonic() + (seconds or _ONCE_SECONDS)
+            interrupts.until(lambda: ended.is_set() or time.monotonic() >= end)
         # The last picture of a process that is gone cannot be had again, so it stays on the screen.
         has_ended = session.status().state == SESSION_STATE_ENDED
         if has_ended or not is_live:

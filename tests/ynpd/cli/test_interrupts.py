@@ -5,11 +5,20 @@ import threading
 from contextlib import suppress
 
 import grpc
+import pytest
 
 from ynpd.cli.interrupts import Interrupts
 
 
-def test_a_signal_inside_grpc_ends_the_wait_afterwards(daemon):
+@pytest.fixture
+def interrupts():
+    caught = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
+    yield Interrupts()
+    for number, handler in caught.items():
+        signal.signal(number, handler)
+
+
+def test_a_signal_inside_grpc_ends_the_wait_afterwards(daemon, interrupts):
     steps = []
 
     def serialize(_):
@@ -23,10 +32,11 @@ def test_a_signal_inside_grpc_ends_the_wait_afterwards(daemon):
         threading.Event().wait(60)
         steps.append("waited it out")
 
-    caught = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)}
-    try:
-        Interrupts().wait(call_and_wait)
-    finally:
-        for number, handler in caught.items():
-            signal.signal(number, handler)
+    interrupts.wait(call_and_wait)
     assert steps == ["serialized"]
+
+
+def test_a_signal_that_does_not_wake_the_main_thread_still_ends_a_wait(interrupts):
+    sender = threading.Thread(target=signal.raise_signal, args=[signal.SIGTERM])
+    interrupts.until(lambda: sender.ident is None and sender.start())
+    assert interrupts.received == {signal.SIGTERM}

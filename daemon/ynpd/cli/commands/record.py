@@ -301,5 +301,5 @@ def _see_off(launch: Launch, interrupts: Interrupts) -> None:
     """Say what became of the command. On a terminal, stay with it: an orphan cannot read there."""
     if not launch.ending() and os.isatty(0):
         terminal.progress(f"Waiting for '{launch.name}', PID {launch.pid}. Ctrl-C goes to it.")
-        interrupts.wait(partial(launch.ending, wait=True), (signal.SIGTERM, signal.SIGHUP))
+        interrupts.until(launch.ending, (signal.SIGTERM, signal.SIGHUP))
     terminal.note(f"'{launch.name}' {launch.ending() or f'runs on, as PID {launch.pid}'}.")

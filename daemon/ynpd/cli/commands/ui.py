@@ -51,7 +51,7 @@ def ui(
             )
         if not no_browser:
             _open_browser(f"{origin}/{keys.ticket}")
-        interrupts.wait(server.join)
+        interrupts.until(lambda: not server.is_alive())
         if not interrupts.received:
             raise ynp.Error("The web server has stopped.", "This is a bug. Please report it.")
 
