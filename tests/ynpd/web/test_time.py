@@ -251,6 +251,12 @@ def test_flames_mark_the_time_on_a_cpu(page, shop):
     assert not plot.shows(canvas, START_MS + 500, "--danger")
 
 
+def test_nothing_can_be_copied_before_the_timeline_has_come(page, shop):
+    page.route("**/GetTimeline", lambda _: None)
+    page.goto(shop.at("timeline", at=START_MS + 500))
+    expect(button(page, "Copy all")).to_be_disabled()
+
+
 def test_the_tree_of_a_range_is_copied_as_text(page, shop):
     asleep = {"from": START_MS + 995, "to": START_MS + 2000}
     page.goto(shop.at("timeline", **asleep))

@@ -51,6 +51,7 @@ export class Stacks {
     const buttons = h("span", { class: "segmented" }, this.actions);
     const toolbar = h("div", { class: "toolbar" }, this.title, this.copied, this.only.element, this.apply.element, buttons, this.clear);
     this.element = h("section", { class: "time-below", "aria-label": "Stacks" }, toolbar, this.body);
+    this.#offer(undefined);
   }
 
   /** @param {import("./lanes.js").Selection} selection @param {Selector | undefined} selector undefined if no thread is left */
