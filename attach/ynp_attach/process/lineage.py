@@ -52,10 +52,12 @@ class Lineage:
             if stat not in self:
                 self._members.pop(stat.pid, None)
         others = [stat for stat in processes if stat.birth >= self._birth and stat not in self]
-        suspicious = any(stat.parent in self._reapers for stat in others)
-        refresh = suspicious or time.monotonic() - self._refreshed_at > _REFRESH_EVERY
+        # A parent that is exiting can no longer be seen, and has yet to hand its children on.
+        parents = {stat.parent for stat in others}
+        of_orphans = {pid for pid in parents if pid in self._reapers or not peek(pid)}
+        refresh = bool(of_orphans) or time.monotonic() - self._refreshed_at > _REFRESH_EVERY
         living = self._read_members() if refresh else []
-        while found := [stat for stat in others if self._descends(stat)]:
+        while found := [stat for stat in others if self._descends(stat, of_orphans)]:
             self._note(found)
             living += found
             others = [stat for stat in others if stat not in self]
@@ -79,10 +81,10 @@ class Lineage:
             if not stat.forked and stat.placement[-1] in _RANDOM_STACKS:
                 self._traits.add(stat.placement)
 
-    def _descends(self, stat: Stat) -> bool:
+    def _descends(self, stat: Stat, of_orphans: set[int]) -> bool:
         if stat.parent in self._members:
             return True
-        if stat.parent not in self._reapers:
+        if stat.parent not in of_orphans:
             return False
         traits = _inherited(stat)
         if stat.parent == self._elder:  # a shell puts all of a pipeline in the first one's group

@@ -72,3 +72,14 @@ def test_the_rest_of_a_pipeline_is_no_descendant(spawn):
     ]
     shell.stdin.close()
     shell.wait()
+
+
+def test_a_child_that_was_read_as_its_parent_exited_is_known_like_an_orphan(spawn):
+    script = "sh -c 'sleep 60 & echo $!; read line'; echo; read line"
+    shells = [spawn("sh", "-c", script) for _ in range(2)]
+    root = peek(shells[0].pid)
+    descendant, stranger = (peek(int(shell.stdout.readline())) for shell in shells)
+    for shell in shells:
+        print(file=shell.stdin, flush=True)
+        shell.stdout.readline()
+    assert Lineage(root.pid, root.birth, [root]).admit([descendant, stranger]) == [descendant]
