@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 import ynp
 from tests.conftest import TARGETS
 from tests.ynpd.web.profiles import SHOP, START_MS, write
-from tests.ynpd.web.screen import PAINTED, button, drag
+from tests.ynpd.web.screen import button, drag
 
 HOSTILE = "</script><img onerror=alert(1) src=x>"
 THREADS = ["MainThread", "sleeper", "crosser", HOSTILE, "cruncher"]
@@ -105,7 +105,6 @@ class Plot:
 
     def settle(self):
         self.page.wait_for_selector("[data-refined=true]")
-        self.page.evaluate(PAINTED)  # a change of size is drawn with the next frame
 
     def x(self, moment):
         box = self.page.locator(".time-axis").bounding_box()
@@ -123,12 +122,12 @@ class Plot:
     def drag(self, row, start, end):
         drag(self.page, (self.x(start), self.y(row)), (self.x(end), self.y(row)))
 
-    def shows(self, canvas, moment, token):
+    def shows(self, canvas, moment, token, faintest=100):
         """Whether the canvas has the token's colour at that time."""
         value = canvas.evaluate("(e, name) => getComputedStyle(e).getPropertyValue(name)", token)
         wanted = list(bytes.fromhex(value.strip()[1:]))
         return any(
-            alpha > 100 and all(abs(a - b) < 40 for a, b in zip(colour, wanted, strict=True))
+            alpha > faintest and all(abs(a - b) < 40 for a, b in zip(colour, wanted, strict=True))
             for *colour, alpha in canvas.evaluate(COLUMNS, self.x(moment))
         )
 
@@ -158,8 +157,9 @@ def copied(page):
 def test_charts_read_out_together_and_leave_a_gap_open(page, scene):
     plot = Plot(page, scene, "telemetry")
     memory = page.get_by_role("region", name="Memory")
-    assert plot.shows(memory.locator("canvas"), scene.burst, "--series-1")
-    assert not plot.shows(memory.locator("canvas"), scene.gap, "--series-1")
+    # By the pale area under the line: the line itself may blend with the rule at the scale's top.
+    assert plot.shows(memory.locator("canvas"), scene.burst, "--series-1", faintest=15)
+    assert not plot.shows(memory.locator("canvas"), scene.gap, "--series-1", faintest=15)
 
     point = next(p for p in scene.source.telemetry().points if milliseconds(p.time) > scene.burst)
     middle = (milliseconds(point.start_time) + milliseconds(point.time)) / 2
