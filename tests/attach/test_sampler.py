@@ -85,7 +85,8 @@ def test_two_spinning_threads_take_turns_with_the_gil(launch):
     dump_when(process.pid, in_states(sleep=ThreadState.SLEEP))
     with watching(process.pid, 1000) as watch:
         watch.more(600)
-    assert watch.count("holds_gil")[True] <= watch.ticks
+    # Both count in a tick during which the GIL changed hands.
+    assert watch.count("holds_gil")[True] < 1.2 * watch.ticks
     for name in ("spin1", "spin2"):
         states = watch.count("state", name)
         assert min(states[ThreadState.RUNNING], states[ThreadState.GIL_WAIT]) > watch.ticks / 10
