@@ -3,6 +3,7 @@
 import ctypes
 import os
 import signal
+import time
 from pathlib import Path
 from typing import NoReturn, Self
 
@@ -10,6 +11,8 @@ import ynp
 from ynpd.cli.gate import Gate, obstacle
 
 _PR_SET_PTRACER = 0x59616D61
+_EXIT_SECONDS = 5.0
+_POLL_SECONDS = 0.01
 
 
 class Launch:
@@ -60,6 +63,12 @@ class Launch:
     def release(self) -> None:
         if self._gate:
             self._gate.open()
+
+    def await_exit(self) -> None:
+        """The daemon sees its memory go a moment before the kernel has a status to give."""
+        deadline = time.monotonic() + _EXIT_SECONDS
+        while not self.ending() and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
 
     def ending(self) -> str | None:
         """How the command ended, or None while it runs. It stays unreaped, so keeps its PID."""

@@ -1,10 +1,11 @@
-"""A program that takes its time to exit, after its agent has left."""
+"""A program that takes its time to exit, after its agent has left or its memory has gone."""
 
 import sys
 import threading
 
 from tests.waiting import until
 from ynpd.sessions.agent.run import AgentRun
+from ynpd.sessions.errors import Reason, Refusal
 
 PROGRAM = """
 import os
@@ -28,3 +29,12 @@ def test_a_slow_exit_is_no_failure(start_ynp, daemon, monkeypatch):
     out, err = record.communicate("\n", timeout=60)
     assert record.returncode == 0, err
     assert "Slow" in out
+
+
+def test_a_command_that_is_exiting_is_not_said_to_run_on(start_ynp, daemon, monkeypatch):
+    def find_it_gone(*_):
+        raise Refusal(Reason.NO_SUCH_PROCESS, "It has exited.", "")
+
+    monkeypatch.setattr("ynpd.sessions.registry.open_starting", find_it_gone)
+    _, err = start_ynp("record", "--", "sleep", "0.3").communicate(timeout=60)
+    assert "'sleep' exited with status 0" in err

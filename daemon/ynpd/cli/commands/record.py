@@ -167,6 +167,8 @@ def _record_one(
     if launch:
         if launch.missed:
             terminal.note(f"The program's start is not in the recording: {launch.missed}.")
+        if ended and session.info.end_reason == EXITED:
+            launch.await_exit()
         _see_off(launch, interrupts)
     if failure:
         raise failure
@@ -231,6 +233,8 @@ def _attach(client: ynp.Client, process: int | Launch, recipe: Recipe) -> ynp.Se
 
 def _early_failure(launch: Launch, error: ynp.Error) -> ynp.Error:
     """The error, with what has become of the command."""
+    if isinstance(error, ynp.NoSuchProcess):
+        launch.await_exit()
     if ending := launch.ending():
         if launch.missed:
             return ynp.Error(
