@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from pathlib import Path
 
 import faults
 from celery import Celery, signals
@@ -9,7 +10,7 @@ from celery import Celery, signals
 app = Celery(broker="filesystem://")
 app.conf.broker_transport_options = {
     "data_folder_in": "queue",
-    "data_folder_out": "queue",
+    "data_folder_out": ".",
     "polling_interval": 0.1,
 }
 app.conf.worker_enable_remote_control = False
@@ -23,6 +24,9 @@ def job(fault):
 def send():
     for line in sys.stdin:
         job.delay(line.strip())
+        # This broker would take a file that is still being written, and the worker die of it.
+        for message in Path().glob("*.msg"):
+            message.rename("queue" / message)
 
 
 @signals.worker_ready.connect
